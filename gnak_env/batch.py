@@ -1,0 +1,183 @@
+"""Thousands of games, stepped in place."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gnak_env.checks import check_integer, check_integers, check_seed
+from gnak_env.engine import loops
+from gnak_env.engine.actions import NUM_ACTIONS
+from gnak_env.engine.layout import HIDDEN_SIZE, observation_size
+from gnak_env.engine.state import NOBODY, NUM_SEATS, Array, blank_states
+from gnak_env.engine.threads import MAX_THREADS, run_in_slices
+from gnak_env.game import Game, IllegalAction, seed_array
+from gnak_env.rules import DEFAULT_RULES, Rules, check_rules, team_index
+
+MAX_BATCH_SIZE = 2**24
+_LEAST_GAMES_PER_THREAD = 512  # below this, waking a thread costs more than it saves
+
+
+class StepResult(NamedTuple):
+    """One entry for each game that was stepped, as it stood before any restart."""
+
+    winners: Array  # 0 for prune's team, 1 for blanc's, -1 for none
+    ended: Array  # won or cut off
+    lengths: Array  # decisions taken in the game
+
+    @property
+    def terminated(self) -> Array:
+        return np.asarray(self.winners != NOBODY)
+
+    @property
+    def truncated(self) -> Array:
+        return np.asarray(self.ended & (self.winners == NOBODY))
+
+    def rewards(self, team: str) -> Array:
+        """+1 where the team of this colour has just won, -1 where it has lost, else 0."""
+        by_winner = np.array([1, -1, 0] if team_index(team) == 0 else [-1, 1, 0], np.float32)
+        return np.asarray(by_winner[self.winners])
+
+
+class GameBatch:
+    """Independent games under one set of rules.
+
+    `observations` and `masks` have a row for each game, for the seat to move, and every step overwrites them.
+    A game that ends starts again at once, unless `restart` is false: then it waits for `reset`.
+    Where a method takes `games`, it works on those rows alone. They are given in rising order.
+    """
+
+    _random_seats = 0  # a bit for each seat that plays at random inside the kernels
+
+    def __init__(
+        self, size: int, seed: int = 0, rules: Rules = DEFAULT_RULES, threads: int = 1, *, restart: bool = True
+    ) -> None:
+        size = check_integer("size", size, 1, MAX_BATCH_SIZE)
+        self._rules = check_rules(rules)
+        self._threads = check_integer("threads", threads, 1, MAX_THREADS)
+        self._restart = bool(restart)
+        check_seed(seed)
+        self._all_games = np.arange(size)
+        self._states = blank_states(size, rules)
+        self._observations = np.empty((size, observation_size(rules)), np.int8)
+        self._masks = np.empty((size, NUM_ACTIONS), np.bool_)
+        self.reseed(seed)
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def observations(self) -> Array:
+        return self._observations
+
+    @property
+    def masks(self) -> Array:
+        return self._masks
+
+    @property
+    def to_move(self) -> Array:
+        """The seat to move in each game, as an index into SEATS, or -1 if it is over. Its team is `seat % 2`."""
+        return self._states["to_move"].copy()
+
+    @property
+    def seeds(self) -> Array:
+        """Each game's own seed: `Game(seed)` has the same deals."""
+        return self._states["seed"].copy()
+
+    def step(self, actions: ArrayLike, games: ArrayLike | None = None) -> StepResult:
+        """Take one action in each game. If any is illegal, raises IllegalAction, and no game moves."""
+        rows = self._rows(games)
+        checked = self.check_actions(actions, games)
+        count = len(rows)
+        result = StepResult(np.empty(count, np.int8), np.empty(count, np.bool_), np.empty(count, np.int32))
+        self._run(loops.step_games, count, rows, checked, self._random_seats, self._restart, *self._arrays(), *result)
+        return result
+
+    def check_actions(self, actions: ArrayLike, games: ArrayLike | None = None) -> Array:
+        """The actions as an int64 array, if `step` would accept them. Otherwise raises IllegalAction."""
+        rows = self._rows(games)
+        try:
+            checked = check_integers("actions", actions, len(rows), np.int64, rows)
+        except ValueError as error:
+            raise IllegalAction(str(error)) from None
+        for row in self._run(loops.find_illegal, len(rows), rows, checked, self._states):
+            if row >= 0:
+                try:
+                    self.game(rows[row]).step(checked[row])
+                except IllegalAction as error:
+                    raise IllegalAction(f"game {rows[row]}: {error}", game=int(rows[row])) from None
+        return checked
+
+    def random_actions(self) -> Array:
+        """A uniform legal action for each game, fresh on every call. A game that is over gets 0."""
+        actions = np.empty(len(self), np.int64)
+        self._run(loops.draw_actions, len(self), self._seed, self._draws, self._states, actions)
+        self._draws += 1
+        return actions
+
+    def reseed(self, seed: int) -> None:
+        """Start again as a new batch of this seed would. Each game gets an independent seed of its own."""
+        self._seed, self._draws = seed_array(seed), 0
+        seeds = np.empty(len(self), np.uint64)
+        loops.draw_first_seeds(self._seed, seeds)
+        self.reset(seeds=seeds)
+
+    def reset(self, games: ArrayLike | None = None, seeds: ArrayLike | None = None) -> None:
+        """Start new games, with the given seeds or else with those that follow their present ones."""
+        rows = self._rows(games)
+        if seeds is None:
+            checked = np.empty(len(rows), np.uint64)
+            loops.draw_next_seeds(rows, self._states, checked)
+        else:
+            checked = check_integers("seeds", seeds, len(rows), np.uint64, rows)
+        self._run(loops.start_games, len(rows), rows, checked, self._random_seats, *self._arrays())
+
+    def observe(self, seats: ArrayLike, games: ArrayLike | None = None) -> Array:
+        """New observations for one given seat of each game, to move or not."""
+        return self._observe(seats, games, everything=False)
+
+    def full_states(self, seats: ArrayLike | None = None, games: ArrayLike | None = None) -> Array:
+        """`Game.full_state` of each game, by default for the seat to move. For a critic, never for a policy."""
+        if seats is None:
+            seats = np.maximum(self._states["to_move"][self._rows(games)], 0)
+        return self._observe(seats, games, everything=True)
+
+    def decision_seeds(self, games: ArrayLike | None = None) -> Array:
+        """A seed for each pending decision, with which a random policy plays the same in any batch."""
+        rows = self._rows(games)
+        seeds = np.empty(len(rows), np.uint64)
+        loops.draw_decision_seeds(rows, self._states, seeds)
+        return seeds
+
+    def game(self, index: int) -> Game:
+        """A copy of one game."""
+        index = check_integer("the game's index", index, 0, len(self) - 1)
+        return Game._from_states(self._states[index : index + 1].copy(), self._rules)
+
+    def _observe(self, seats: ArrayLike, games: ArrayLike | None, everything: bool) -> Array:
+        rows = self._rows(games)
+        checked = check_integers("seats", seats, len(rows), np.int64, rows)
+        if ((checked < 0) | (checked >= NUM_SEATS)).any():
+            raise ValueError(f"seats must be from 0 to {NUM_SEATS - 1}")
+        out = np.empty((len(rows), observation_size(self._rules) + everything * HIDDEN_SIZE), np.int8)
+        loops.observe_games(rows, checked, self._states, out, everything)
+        return out
+
+    def _rows(self, games: ArrayLike | None) -> Array:
+        if games is None:
+            return self._all_games
+        rows = check_integers("games", games, None, np.int64)
+        if not loops.are_rising_rows(rows, len(self)):
+            raise ValueError(f"games must be distinct rows from 0 to {len(self) - 1}, in rising order")
+        return rows
+
+    def _arrays(self) -> tuple[Array, Array, Array]:
+        return self._states, self._observations, self._masks
+
+    def _run(self, loop: Callable[..., Any], count: int, *arguments: Any) -> list[Any]:
+        return run_in_slices(loop, count, min(self._threads, count // _LEAST_GAMES_PER_THREAD), *arguments)

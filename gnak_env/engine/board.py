@@ -1,0 +1,162 @@
+"""The board: how pawns enter, move, block, eat and get home."""
+
+from gnak_env.engine.compiler import inline_kernel, kernel
+from gnak_env.engine.intrinsics import choose
+from gnak_env.engine.state import LANE_LENGTH, NUM_PAWNS, NUM_SEATS, STORE, State, partner_of, seat_after
+
+BACKWARD_STEPS = 4
+
+
+@inline_kernel
+def on_track(game: State, progress: int) -> bool:
+    return (progress > STORE) & (progress <= game.track_length)
+
+
+@inline_kernel
+def in_lane(game: State, progress: int) -> bool:
+    return progress > game.track_length
+
+
+@inline_kernel
+def is_entrant(game: State, seat: int, progress: int) -> bool:
+    return (game.entrant[seat] != 0) & (progress == game.gate_offset)
+
+
+@inline_kernel
+def has_finished(game: State, seat: int) -> bool:
+    return in_lane(game, game.pawns[seat, NUM_PAWNS - 1])
+
+
+@inline_kernel
+def team_has_won(game: State, seat: int) -> bool:
+    return has_finished(game, seat) & has_finished(game, partner_of(seat))
+
+
+@inline_kernel
+def plays_for(game: State, seat: int) -> int:
+    """Whose pawns the seat moves: its own until all four are home, then the partner's."""
+    return choose(has_finished(game, seat), partner_of(seat), seat)
+
+
+@inline_kernel
+def around(game: State, squares: int) -> int:
+    """Wrap a count that is at most one lap off into 1 to `track_length`."""
+    length = game.track_length
+    return squares + choose(squares < 1, length, 0) - choose(squares > length, length, 0)
+
+
+@inline_kernel
+def same_square(game: State, seat: int, progress: int, other: int) -> int:
+    """The progress that a pawn of `other` has on the track square where `seat` has `progress`."""
+    return around(game, progress + (seat - other) * (game.track_length // NUM_SEATS))
+
+
+@inline_kernel
+def steps_to_entrant(game: State, seat: int, progress: int, direction: int) -> int:
+    """How far the nearest entrant is, forward (1) or backward (-1). A whole lap if there is none."""
+    nearest = game.track_length + 0
+    for places in range(NUM_SEATS):
+        entry = game.gate_offset + places * (game.track_length // NUM_SEATS)
+        steps = around(game, (entry - progress) * direction)
+        nearest = choose((game.entrant[seat_after(seat, places)] != 0) & (steps < nearest), steps, nearest)
+    return nearest
+
+
+@inline_kernel
+def lane_limit(game: State, seat: int, progress: int) -> int:
+    """The furthest progress that a pawn can get to without meeting a pawn in its lane."""
+    limit = game.track_length + LANE_LENGTH
+    for pawn in range(NUM_PAWNS):
+        other = game.pawns[seat, pawn]
+        limit = choose(in_lane(game, other) & (other > progress), other - 1, limit)
+    return limit
+
+
+@inline_kernel
+def reach(game: State, seat: int, progress: int) -> int:
+    """The longest legal forward move of a pawn. Every shorter one is legal too."""
+    along_track = steps_to_entrant(game, seat, progress, 1) - 1
+    into_lane = lane_limit(game, seat, progress) - progress
+    gets_to_gate = progress + along_track >= game.track_length
+    from_track = choose(gets_to_gate & (into_lane > along_track), into_lane, along_track)
+    return choose(progress == STORE, 0, choose(in_lane(game, progress), into_lane, from_track))
+
+
+@inline_kernel
+def can_move_backward(game: State, seat: int, progress: int) -> bool:
+    return on_track(game, progress) & (steps_to_entrant(game, seat, progress, -1) > BACKWARD_STEPS)
+
+
+@inline_kernel
+def landing(game: State, seat: int, progress: int, steps: int) -> int:
+    """Where a legal move ends: in the lane if it fits there, else on the track, for an extra lap if need be."""
+    target = progress + steps
+    fits_in_lane = in_lane(game, target) & (target <= lane_limit(game, seat, progress))
+    return choose(fits_in_lane, target, around(game, target))
+
+
+@inline_kernel
+def can_enter(game: State, seat: int) -> bool:
+    return (game.pawns[seat, NUM_PAWNS - 1] == STORE) & (game.entrant[seat] == 0)
+
+
+@inline_kernel
+def can_be_switched(game: State, opponent: int, progress: int) -> bool:
+    return on_track(game, progress) & (not is_entrant(game, opponent, progress))
+
+
+@kernel
+def relocate(game: State, seat: int, source: int, target: int) -> None:
+    """Put one pawn elsewhere and keep the seat's pawns sorted. An entrant that leaves is one no longer."""
+    game.entrant[seat] &= source != game.gate_offset
+    pawns = game.pawns[seat]
+    moved = 0
+    for pawn in range(NUM_PAWNS):
+        moved = choose(pawns[pawn] == source, pawn, moved)
+    pawns[moved] = target
+    # One pass each way carries the single misplaced pawn to its place.
+    for pawn in range(NUM_PAWNS - 1):
+        _order(game, seat, pawn)
+    for pawn in range(NUM_PAWNS - 3, -1, -1):
+        _order(game, seat, pawn)
+
+
+@inline_kernel
+def _order(game: State, seat: int, pawn: int) -> None:
+    first, second = game.pawns[seat, pawn], game.pawns[seat, pawn + 1]
+    game.pawns[seat, pawn] = choose(first < second, second, first)
+    game.pawns[seat, pawn + 1] = choose(first < second, first, second)
+
+
+@kernel
+def eat(game: State, seat: int, progress: int) -> None:
+    """Send the pawn on a track square back to its store, whoever owns it."""
+    for victim in range(NUM_SEATS):
+        square = same_square(game, seat, progress, victim)
+        is_there = False
+        for pawn in range(NUM_PAWNS):
+            is_there |= game.pawns[victim, pawn] == square
+        if is_there:
+            relocate(game, victim, square, STORE)
+
+
+@kernel
+def enter(game: State, seat: int) -> None:
+    eat(game, seat, game.gate_offset)
+    relocate(game, seat, STORE, game.gate_offset)
+    game.entrant[seat] = 1
+
+
+@kernel
+def move(game: State, seat: int, progress: int, steps: int) -> None:
+    """A plain move, forward or backward. It eats only where it lands."""
+    target = landing(game, seat, progress, steps)
+    if on_track(game, target):
+        eat(game, seat, target)
+    relocate(game, seat, progress, target)
+
+
+@kernel
+def switch(game: State, seat: int, progress: int, opponent: int, opponent_progress: int) -> None:
+    relocate(game, seat, progress, same_square(game, opponent, opponent_progress, seat))
+    relocate(game, opponent, opponent_progress, same_square(game, seat, progress, opponent))

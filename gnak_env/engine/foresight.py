@@ -1,0 +1,74 @@
+"""Loops over observations that come from outside: checking them, and trying their moves."""
+
+from gnak_env.engine.actions import count_legal, nth_legal
+from gnak_env.engine.compiler import inline_kernel, kernel
+from gnak_env.engine.intrinsics import scratch_copy
+from gnak_env.engine.knowledge import recall
+from gnak_env.engine.layout import (
+    FIVES_LEFT,
+    FOURS_LEFT,
+    GATE_OFFSET,
+    HAND,
+    HAND_SIZES,
+    PAWNS,
+    PHASE,
+    SEEN,
+    STEPS_LEFT,
+    TO_MOVE,
+    TRACK,
+    TRACK_LENGTH,
+)
+from gnak_env.engine.observation import observe
+from gnak_env.engine.state import DEALING, NUM_PAWNS, NUM_RANKS, NUM_SEATS, NUM_SUITS, OVER, SPLITTING, Array
+from gnak_env.engine.turn import apply_action
+
+
+@kernel
+def find_invalid_observation(observations: Array, high: Array) -> int:
+    """The first row that is not safe to recall as the view of a seat to move, or -1."""
+    for row in range(len(observations)):
+        if not _is_valid(observations[row], high):
+            return row
+    return -1
+
+
+@inline_kernel
+def _is_valid(view: Array, high: Array) -> bool:
+    valid = True
+    for index in range(len(view)):
+        valid &= (view[index] >= 0) & (view[index] <= high[index])
+    for seat in range(NUM_SEATS):
+        for index in range(PAWNS + seat * NUM_PAWNS, PAWNS + (seat + 1) * NUM_PAWNS - 1):
+            valid &= view[index] >= view[index + 1]
+    held = 0
+    for card in range(NUM_RANKS):
+        held += view[HAND + card]
+        valid &= view[HAND + card] + view[SEEN + card] <= NUM_SUITS
+    phase = view[PHASE]
+    valid &= (view[TRACK_LENGTH] == len(view) - TRACK) & (view[GATE_OFFSET] > 0) & (held == view[HAND_SIZES])
+    valid &= (view[TO_MOVE] == 0) & (phase != OVER) & ((view[STEPS_LEFT] > 0) == (phase == SPLITTING))
+    if phase == DEALING:
+        return valid & (view[FOURS_LEFT] > 0) & (view[FIVES_LEFT] > 0) & (held == 0)
+    return valid & ((held > 0) | (phase == SPLITTING))
+
+
+@kernel
+def count_moves(observations: Array, scratch: Array) -> int:
+    count = 0
+    for row in range(len(observations)):
+        recall(observations[row], 0, scratch[0])
+        count += count_legal(scratch[0])
+    return count
+
+
+@kernel
+def write_move_results(observations: Array, scratch: Array, rows: Array, actions: Array, results: Array) -> None:
+    game, written = scratch[0], 0
+    for row in range(len(observations)):
+        recall(observations[row], 0, game)
+        for index in range(count_legal(game)):
+            rows[written], actions[written] = row, nth_legal(game, index)
+            result = scratch_copy(game)
+            apply_action(result, actions[written])
+            observe(result, 0, results[written])
+            written += 1

@@ -1,0 +1,122 @@
+"""Machine operations that Numba does not offer. Nothing here knows the rules."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic as numba_intrinsic
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba_intrinsic
+
+_BYTE, _WORD = ir.IntType(8), ir.IntType(64)
+_CACHE_LINE = 64
+
+
+@intrinsic
+def scratch_copy(typing_context: Any, record: Any) -> Any:
+    """A copy of a record on the calling kernel's stack. It must not be returned from that kernel."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        copy = cgutils.alloca_once(builder, context.get_data_type(record))
+        copy.align = 8
+        cgutils.raw_memcpy(builder, copy, arguments[0], _WORD(record.size), 1)
+        return copy
+
+    return record(record), generate
+
+
+@intrinsic
+def copy_record(typing_context: Any, target: Any, source: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        cgutils.raw_memmove(builder, arguments[0], arguments[1], _WORD(source.size), 1)
+
+    return (types.void(target, source), generate) if target == source else None
+
+
+@intrinsic
+def clear_record(typing_context: Any, record: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        cgutils.memset(builder, arguments[0], _WORD(record.size), 0)
+
+    return types.void(record), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, record: Any) -> Any:
+    """Start loading a record that will soon be written, so that a large batch does not wait for memory."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        flag, pointer = ir.IntType(32), _BYTE.as_pointer()
+        function_type = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        for offset in range(0, record.size, _CACHE_LINE):
+            address = builder.gep(builder.bitcast(arguments[0], pointer), [_WORD(offset)])
+            builder.call(function, [address, flag(1), flag(3), flag(1)])  # for writing, in all caches, as data
+
+    return types.void(record), generate
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [start])
+
+
+def _is_bytes(array: Any) -> bool:
+    return array.layout == "C" and array.dtype in (types.int8, types.boolean)
+
+
+@intrinsic
+def copy_bytes(typing_context: Any, target: Any, to: Any, source: Any, start: Any, count: Any) -> Any:
+    """`target.flat[to:to + count] = source.flat[start:start + count]`, in a few wide moves."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        destination = _address(context, builder, target, *arguments[0:2])
+        origin = _address(context, builder, source, *arguments[2:4])
+        cgutils.raw_memcpy(builder, destination, origin, arguments[4], 1)
+
+    signature = types.void(target, types.int64, source, types.int64, types.int64)
+    return (signature, generate) if _is_bytes(target) and _is_bytes(source) else None
+
+
+@intrinsic
+def unpack_bits(typing_context: Any, target: Any, to: Any, bits: Any) -> Any:
+    """Write 64 bits, lowest first, as 64 bytes from `target[to]` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        flags = builder.bitcast(arguments[2], ir.VectorType(ir.IntType(1), 64))
+        unpacked = builder.zext(flags, ir.VectorType(_BYTE, 64))
+        destination = _address(context, builder, target, *arguments[0:2])
+        builder.store(unpacked, builder.bitcast(destination, unpacked.type.as_pointer()), align=1)
+
+    return (types.void(target, types.int64, types.int64), generate) if _is_bytes(target) else None
+
+
+@intrinsic
+def count_bits(typing_context: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def lowest_bit(typing_context: Any, bits: Any) -> Any:
+    """The index of the lowest set bit, or 64 when there is none."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def choose(typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """`if_true if condition else if_false` on integers, with no branch for the processor to guess wrong."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), generate

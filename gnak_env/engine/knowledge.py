@@ -1,0 +1,164 @@
+"""From an observation back to a game: what the seat knows, and a guess at the rest.
+
+Whatever is built here starts from an observation, so it cannot depend on a hidden card.
+"""
+
+from gnak_env.engine.board import plays_for, team_has_won
+from gnak_env.engine.chance import HIDDEN_CARDS, NEXT_GAME, draw, draw_below, draw_game_seed
+from gnak_env.engine.compiler import inline_kernel, kernel
+from gnak_env.engine.intrinsics import choose, clear_record, copy_bytes, scratch_copy
+from gnak_env.engine.layout import (
+    DEALER,
+    ENTRANTS,
+    FIVES_LEFT,
+    FOURS_LEFT,
+    GATE_OFFSET,
+    GIVEN,
+    HAND,
+    HAND_SIZES,
+    IDLE_SWITCH_RULE,
+    PAWNS,
+    PHASE,
+    PLAYED,
+    RECEIVED,
+    SEEN,
+    SHARED,
+    STEPS_LEFT,
+    TO_MOVE,
+    TRACK_LENGTH,
+)
+from gnak_env.engine.legal import find_legal_actions
+from gnak_env.engine.state import (
+    CARDS_PER_ROUND,
+    EXCHANGING,
+    LARGE_HAND,
+    NO_CARD,
+    NOBODY,
+    NUM_PAWNS,
+    NUM_RANKS,
+    NUM_SEATS,
+    NUM_SUITS,
+    OVER,
+    SMALL_HAND,
+    Array,
+    State,
+    partner_of,
+    seat_after,
+    team_of,
+)
+from gnak_env.rules import DEFAULT_RULES
+
+_MAX_ROUNDS = DEFAULT_RULES.max_rounds
+
+
+@kernel
+def recall(observation: Array, seat: int, game: State) -> None:
+    """Make `game` hold what the observer, placed at `seat`, knows. The other hands have a size but no cards."""
+    clear_record(game)
+    game.track_length, game.gate_offset = observation[TRACK_LENGTH], observation[GATE_OFFSET]
+    game.idle_switch, game.max_rounds = observation[IDLE_SWITCH_RULE], _MAX_ROUNDS
+    game.winner = NOBODY
+    for places in range(NUM_SEATS):
+        other = seat_after(seat, places)
+        copy_bytes(game.pawns, other * NUM_PAWNS, observation, PAWNS + places * NUM_PAWNS, NUM_PAWNS)
+        copy_bytes(game.played, other * NUM_RANKS, observation, PLAYED + places * NUM_RANKS, NUM_RANKS)
+        game.entrant[other] = observation[ENTRANTS + places]
+        game.hand_size[other] = observation[HAND_SIZES + places]
+        game.gift[other] = NO_CARD
+    copy_bytes(game.hands, seat * NUM_RANKS, observation, HAND, NUM_RANKS)
+    copy_bytes(game.seen, 0, observation, SEEN, NUM_RANKS)
+    game.gift[seat] = _marked_card(observation, GIVEN)
+    game.gift[partner_of(seat)] = _marked_card(observation, RECEIVED)
+
+    game.phase = observation[PHASE]
+    game.to_move = seat_after(seat, observation[TO_MOVE])
+    game.dealer = seat_after(seat, observation[DEALER])
+    game.dealt = CARDS_PER_ROUND - observation[FOURS_LEFT] * SMALL_HAND - observation[FIVES_LEFT] * LARGE_HAND
+    game.steps_left = observation[STEPS_LEFT]
+    shares = 0
+    for pawn in range(NUM_PAWNS):
+        if observation[SHARED + pawn]:
+            game.shared[shares] = game.pawns[plays_for(game, game.to_move), pawn]
+            shares += 1
+    if game.phase == OVER:
+        game.to_move = NOBODY
+        for other in range(2):
+            game.winner = choose(team_has_won(game, other), team_of(other), game.winner)
+    find_legal_actions(game)
+
+
+@inline_kernel
+def _marked_card(observation: Array, start: int) -> int:
+    marked = NO_CARD
+    for card in range(NUM_RANKS):
+        marked = choose(observation[start + card] != 0, card, marked)
+    return marked
+
+
+@inline_kernel
+def partner_holds_gift(game: State, seat: int) -> bool:
+    """Whether the card that the seat gave is known to be in the partner's hand still."""
+    partner, card = partner_of(seat), game.gift[seat]
+    return card != NO_CARD and game.phase != EXCHANGING and game.played[partner, card] == 0
+
+
+@inline_kernel
+def count_unseen(game: State, seat: int, card: int) -> int:
+    """How many cards of this rank the seat cannot place."""
+    is_with_partner = card == game.gift[seat] and (game.phase == EXCHANGING or partner_holds_gift(game, seat))
+    return NUM_SUITS - game.seen[card] - game.hands[seat, card] - is_with_partner
+
+
+@kernel
+def guess_hidden_cards(game: State, seat: int, seed: int) -> None:
+    """Deal at random all that a recalled game leaves open: hands, gifts, the deck and the later rounds."""
+    game.seed = draw_game_seed(seed, NEXT_GAME)
+    stream = draw(seed, HIDDEN_CARDS)
+    unseen = scratch_copy(game).seen
+    for card in range(NUM_RANKS):
+        unseen[card] = count_unseen(game, seat, card)
+
+    for places in range(1, NUM_SEATS):
+        other = seat_after(seat, places)
+        to_draw = game.hand_size[other] + 0
+        if other == partner_of(seat) and partner_holds_gift(game, seat):
+            game.hands[other, game.gift[seat]] += 1
+            to_draw -= 1
+        for _ in range(to_draw):
+            game.hands[other, _take_card(unseen, stream)] += 1
+    for other in range(NUM_SEATS):
+        for index in range(game.dealt, CARDS_PER_ROUND):
+            game.deck[other, index] = _take_card(unseen, stream)
+
+    for places in range(1, NUM_SEATS):
+        giver = seat_after(seat, places)
+        if game.phase == EXCHANGING:
+            if _turns_after_dealer(game, giver) < _turns_after_dealer(game, game.to_move):
+                game.gift[giver] = _take_card(unseen, stream)
+        elif game.gift[seat] != NO_CARD and giver != partner_of(seat):
+            # An opponent's gift is one of the cards that the other opponent holds or has played.
+            received = scratch_copy(game).seen
+            for card in range(NUM_RANKS):
+                received[card] = game.hands[partner_of(giver), card] + game.played[partner_of(giver), card]
+            game.gift[giver] = _take_card(received, draw(stream, -places))
+    find_legal_actions(game)
+
+
+@inline_kernel
+def _turns_after_dealer(game: State, seat: int) -> int:
+    return seat_after(seat, -game.dealer - 1)
+
+
+@kernel
+def _take_card(counts: Array, stream: int) -> int:
+    """Remove a random card from cards counted by rank."""
+    total = 0
+    for card in range(NUM_RANKS):
+        total += counts[card]
+    index = draw_below(stream, total, total)
+    card = 0
+    while card < NUM_RANKS - 1 and index >= counts[card]:
+        index -= counts[card]
+        card += 1
+    counts[card] -= 1
+    return card

@@ -1,0 +1,113 @@
+"""Which actions the seat to move may take."""
+
+import numpy as np
+
+from gnak_env.engine.actions import (
+    DEAL,
+    DISCARD,
+    DISTANCE_CARDS,
+    DISTANCES,
+    ENTER,
+    GIVE,
+    IDLE_SWITCH,
+    MOVE,
+    NUM_DISTANCES,
+    SHARE,
+    SWITCH,
+    SWITCH_TARGETS,
+    allow,
+    count_legal,
+)
+from gnak_env.engine.board import can_be_switched, can_enter, can_move_backward, on_track, plays_for, reach
+from gnak_env.engine.cards import ranks_held
+from gnak_env.engine.compiler import inline_kernel, kernel
+from gnak_env.engine.intrinsics import choose, scratch_copy
+from gnak_env.engine.seven import SEVEN_STEPS, playable_shares
+from gnak_env.engine.state import (
+    ACE,
+    DEALING,
+    EXCHANGING,
+    JACK,
+    KING,
+    NUM_PAWNS,
+    PLAYING,
+    SEVEN,
+    SPLITTING,
+    STORE,
+    State,
+    seat_after,
+)
+
+# Sets of distances, as bits in the order of DISTANCES.
+_LONGEST_MOVE = int(DISTANCES.max())
+_BITS = 1 << np.arange(NUM_DISTANCES)
+_FORWARD_UP_TO = np.array([_BITS[(DISTANCES > 0) & (steps >= DISTANCES)].sum() for steps in range(_LONGEST_MOVE + 1)])
+_BACKWARD = int(_BITS[DISTANCES < 0].sum())
+
+
+@kernel
+def find_legal_actions(game: State) -> None:
+    """Bring `game.legal` up to date."""
+    game.legal[0] = game.legal[1] = 0
+    seat = game.to_move
+    if game.phase == PLAYING:
+        _allow_cards(game, seat)
+    elif game.phase == EXCHANGING:
+        allow(game, GIVE, ranks_held(game, seat))
+    elif game.phase == SPLITTING:
+        _allow_shares(game, game)
+    elif game.phase == DEALING:
+        allow(game, DEAL, 0b11)
+
+
+@inline_kernel
+def _allow_cards(game: State, seat: int) -> None:
+    owner = plays_for(game, seat)
+    hand = game.hands[seat]
+    allow(game, ENTER, choose(can_enter(game, owner), (hand[ACE] > 0) | (hand[KING] > 0) << 1, 0))
+    _allow_moves(game, seat, owner)
+    if hand[JACK]:
+        _allow_switches(game, seat, owner)
+    if hand[SEVEN]:
+        opened = scratch_copy(game)
+        opened.steps_left = SEVEN_STEPS
+        _allow_shares(game, opened)
+    allow(game, DISCARD, count_legal(game) == 0)
+
+
+@inline_kernel
+def _allow_moves(game: State, seat: int, owner: int) -> None:
+    held = 0
+    for distance in range(NUM_DISTANCES):
+        held |= (game.hands[seat, DISTANCE_CARDS[distance]] > 0) << distance
+    moves = 0
+    for pawn in range(NUM_PAWNS):
+        progress = game.pawns[owner, pawn]
+        if progress == STORE:
+            break
+        possible = _FORWARD_UP_TO[min(reach(game, owner, progress), _LONGEST_MOVE)]
+        possible |= choose(can_move_backward(game, owner, progress), _BACKWARD, 0)
+        moves |= (possible & held) << (pawn * NUM_DISTANCES)
+    allow(game, MOVE, moves)
+
+
+@inline_kernel
+def _allow_switches(game: State, seat: int, owner: int) -> None:
+    targets = 0
+    for side in range(2):
+        opponent = seat_after(seat, 1 + 2 * side)
+        for pawn in range(NUM_PAWNS):
+            targets |= can_be_switched(game, opponent, game.pawns[opponent, pawn]) << (side * NUM_PAWNS + pawn)
+    switches = 0
+    for pawn in range(NUM_PAWNS):
+        switches |= choose(on_track(game, game.pawns[owner, pawn]), targets, 0) << (pawn * SWITCH_TARGETS)
+    allow(game, SWITCH, switches)
+    allow(game, IDLE_SWITCH, (switches == 0) & (game.idle_switch != 0))
+
+
+@kernel
+def _allow_shares(game: State, opened: State) -> None:
+    """`opened` is the game with the 7 on the table."""
+    owner = plays_for(game, game.to_move)
+    for pawn in range(NUM_PAWNS):
+        allow(game, SHARE + pawn * SEVEN_STEPS, playable_shares(opened, game.pawns[owner, pawn]))

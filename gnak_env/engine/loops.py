@@ -1,0 +1,195 @@
+"""The kernels that Python calls: loops over the games of a batch, and their one-game forms.
+
+A loop takes `first, last` to work on that slice of `games`, so that threads can share one call.
+"""
+
+import numpy as np
+
+from gnak_env.engine.actions import NUM_ACTIONS, count_legal, is_legal, nth_legal, write_mask
+from gnak_env.engine.cards import shuffle
+from gnak_env.engine.chance import BATCH_GAMES, DECISION, NEXT_GAME, RANDOM_ACTIONS, draw, draw_below, draw_game_seed
+from gnak_env.engine.compiler import inline_kernel, kernel
+from gnak_env.engine.intrinsics import prefetch
+from gnak_env.engine.knowledge import guess_hidden_cards, recall
+from gnak_env.engine.legal import find_legal_actions
+from gnak_env.engine.observation import observe, observe_all
+from gnak_env.engine.state import OVER, Array, State
+from gnak_env.engine.turn import apply_action, start, step, trace
+
+ILLEGAL = -1
+
+
+@inline_kernel
+def _decision_seed(game: State) -> np.uint64:
+    """Depends on the game alone, whatever batch it is in. Cut to 32 bits, it does not give the deal away."""
+    return draw(draw(game.seed, DECISION), game.decisions) >> np.uint64(32)
+
+
+@inline_kernel
+def _play_random_seats(game: State, random_seats: int) -> None:
+    """Let the seats whose bits are set play at random until another seat is to move."""
+    while game.phase != OVER and (random_seats >> game.to_move) & 1:
+        step(game, nth_legal(game, draw_below(_decision_seed(game), 0, count_legal(game))))
+
+
+@kernel
+def start_games(
+    first: int, last: int, games: Array, seeds: Array, random_seats: int,
+    states: Array, observations: Array, masks: Array,
+) -> None:  # fmt: skip
+    for row in range(first, last):
+        index = games[row]
+        game = states[index]
+        start(game, seeds[row])
+        _play_random_seats(game, random_seats)
+        observe(game, game.to_move, observations[index])
+        write_mask(game, masks[index])
+
+
+@kernel
+def are_rising_rows(games: Array, size: int) -> bool:
+    previous = -1
+    for index in games:
+        if not previous < index < size:
+            return False
+        previous = index
+    return True
+
+
+@kernel
+def find_illegal(first: int, last: int, games: Array, actions: Array, states: Array) -> int:
+    """The first row whose action is illegal, or -1."""
+    for row in range(first, last):
+        if not is_legal(states[games[row]], actions[row]):
+            return row
+    return -1
+
+
+@kernel
+def step_games(
+    first: int, last: int, games: Array, actions: Array, random_seats: int, restart: bool,
+    states: Array, observations: Array, masks: Array, winners: Array, ended: Array, lengths: Array,
+) -> None:  # fmt: skip
+    for row in range(first, last):
+        prefetch(states[games[min(row + 2, last - 1)]])
+        index = games[row]
+        game = states[index]
+        mover = game.to_move
+        step(game, actions[row])
+        _play_random_seats(game, random_seats)
+        winners[row], ended[row], lengths[row] = game.winner, game.phase == OVER, game.decisions
+        if game.phase == OVER and restart:
+            start(game, draw_game_seed(game.seed, NEXT_GAME))
+            _play_random_seats(game, random_seats)
+        observe(game, mover if game.phase == OVER else game.to_move, observations[index])
+        write_mask(game, masks[index])
+
+
+@kernel
+def draw_actions(first: int, last: int, seed: Array, call: int, states: Array, actions: Array) -> None:
+    stream = draw(draw(seed[0], RANDOM_ACTIONS), call)
+    for index in range(first, last):
+        game = states[index]
+        count = count_legal(game)
+        actions[index] = nth_legal(game, draw_below(stream, index, count)) if count else 0
+
+
+@kernel
+def draw_first_seeds(seed: Array, seeds: Array) -> None:
+    for index in range(len(seeds)):
+        seeds[index] = draw_game_seed(draw(seed[0], BATCH_GAMES), index)
+
+
+@kernel
+def draw_next_seeds(games: Array, states: Array, seeds: Array) -> None:
+    for row in range(len(games)):
+        seeds[row] = draw_game_seed(states[games[row]].seed, NEXT_GAME)
+
+
+@kernel
+def draw_decision_seeds(games: Array, states: Array, seeds: Array) -> None:
+    for row in range(len(games)):
+        seeds[row] = _decision_seed(states[games[row]])
+
+
+@kernel
+def observe_games(games: Array, seats: Array, states: Array, out: Array, everything: bool) -> None:
+    for row in range(len(games)):
+        if everything:
+            observe_all(states[games[row]], seats[row], out[row])
+        else:
+            observe(states[games[row]], seats[row], out[row])
+
+
+# One game is an array of one state. Each call below does all that its caller needs, since a call from
+# Python costs more than a move.
+
+
+@kernel
+def list_legal(states: Array, legal: Array) -> int:
+    """Write the legal actions, and return their number."""
+    game = states[0]
+    for index in range(count_legal(game)):
+        legal[index] = nth_legal(game, index)
+    return count_legal(game)
+
+
+@kernel
+def start_one(states: Array, seed: Array) -> None:
+    start(states[0], seed[0])
+
+
+@kernel
+def step_one(states: Array, action: int, legal: Array) -> int:
+    """Step, then `list_legal`. Returns ILLEGAL, and changes nothing, if the action is not legal."""
+    if not is_legal(states[0], action):
+        return ILLEGAL
+    step(states[0], action)
+    return list_legal(states, legal)
+
+
+@kernel
+def play_random_seats_one(states: Array, random_seats: int) -> None:
+    _play_random_seats(states[0], random_seats)
+
+
+@kernel
+def observe_one(states: Array, seat: int, out: Array) -> None:
+    observe(states[0], seat, out)
+
+
+@kernel
+def observe_with_mask_one(states: Array, seat: int, out: Array, mask: Array) -> None:
+    game = states[0]
+    observe(game, seat, out)
+    if seat == game.to_move:
+        write_mask(game, mask)
+    else:
+        for action in range(NUM_ACTIONS):
+            mask[action] = 0
+
+
+@kernel
+def apply_one(states: Array, action: int) -> None:
+    apply_action(states[0], action)
+
+
+@kernel
+def trace_one(states: Array, action: int) -> tuple[int, int, int]:
+    return trace(states[0], action)
+
+
+@kernel
+def shuffle_one(states: Array) -> None:
+    shuffle(states[0])
+
+
+@kernel
+def refresh_one(states: Array) -> None:
+    find_legal_actions(states[0])
+
+
+@kernel
+def resample_one(observation: Array, seat: int, seed: Array, states: Array) -> None:
+    recall(observation, seat, states[0])
+    guess_hidden_cards(states[0], seat, seed[0])

@@ -1,0 +1,107 @@
+"""What a seat may know, written as one vector. Seats and squares are counted from the observer."""
+
+from gnak_env.engine.board import around, in_lane, on_track, plays_for
+from gnak_env.engine.cards import large_hands_left, small_hands_left
+from gnak_env.engine.compiler import inline_kernel, kernel
+from gnak_env.engine.intrinsics import choose, copy_bytes
+from gnak_env.engine.layout import (
+    ALL_GIFTS,
+    ALL_HANDS,
+    ALL_UNDEALT,
+    DEALER,
+    ENTRANTS,
+    FIVES_LEFT,
+    FOURS_LEFT,
+    GATE_OFFSET,
+    GIVEN,
+    HAND,
+    HAND_SIZES,
+    IDLE_SWITCH_RULE,
+    LANES,
+    PAWNS,
+    PHASE,
+    PLAYED,
+    RECEIVED,
+    SEEN,
+    SHARED,
+    STEPS_LEFT,
+    STORES,
+    TO_MOVE,
+    TRACK,
+    TRACK_LENGTH,
+)
+from gnak_env.engine.seven import has_had_share
+from gnak_env.engine.state import (
+    CARDS_PER_ROUND,
+    EXCHANGING,
+    LANE_LENGTH,
+    NO_CARD,
+    NUM_PAWNS,
+    NUM_RANKS,
+    NUM_SEATS,
+    OVER,
+    SPLITTING,
+    Array,
+    State,
+    partner_of,
+    seat_after,
+)
+
+
+@kernel
+def observe(game: State, seat: int, out: Array) -> None:
+    for index in range(len(out)):
+        out[index] = 0
+    for places in range(NUM_SEATS):
+        _observe_seat(game, seat_after(seat, places), places, out)
+
+    copy_bytes(out, HAND, game.hands, seat * NUM_RANKS, NUM_RANKS)
+    copy_bytes(out, SEEN, game.seen, 0, NUM_RANKS)
+    given, received = game.gift[seat], game.gift[partner_of(seat)]
+    out[GIVEN + max(given, 0)] = given != NO_CARD
+    out[RECEIVED + max(received, 0)] = (received != NO_CARD) & (game.phase != EXCHANGING)
+
+    out[PHASE] = game.phase
+    out[TO_MOVE] = choose(game.phase == OVER, 0, seat_after(game.to_move, -seat))
+    out[DEALER] = seat_after(game.dealer, -seat)
+    out[FOURS_LEFT], out[FIVES_LEFT] = small_hands_left(game), large_hands_left(game)
+    out[TRACK_LENGTH], out[GATE_OFFSET], out[IDLE_SWITCH_RULE] = game.track_length, game.gate_offset, game.idle_switch
+    if game.phase == SPLITTING:
+        out[STEPS_LEFT] = game.steps_left
+        for pawn in range(NUM_PAWNS):
+            out[SHARED + pawn] = has_had_share(game, game.pawns[plays_for(game, game.to_move), pawn])
+
+
+@inline_kernel
+def _observe_seat(game: State, seat: int, places: int, out: Array) -> None:
+    """All that is public about a seat, which sits so many places after the observer."""
+    copy_bytes(out, PAWNS + places * NUM_PAWNS, game.pawns, seat * NUM_PAWNS, NUM_PAWNS)
+    copy_bytes(out, PLAYED + places * NUM_RANKS, game.played, seat * NUM_RANKS, NUM_RANKS)
+    out[ENTRANTS + places] = game.entrant[seat]
+    out[HAND_SIZES + places] = game.hand_size[seat]
+    to_square = places * (game.track_length // NUM_SEATS) - game.gate_offset
+    to_lane_square = places * LANE_LENGTH - game.track_length - 1
+    for pawn in range(NUM_PAWNS):
+        progress = game.pawns[seat, pawn]
+        square = TRACK + around(game, progress + to_square + 1) - 1
+        off_track = choose(in_lane(game, progress), LANES + progress + to_lane_square, STORES + places)
+        out[choose(on_track(game, progress), square, off_track)] += choose(on_track(game, progress), 1 + places, 1)
+
+
+@kernel
+def observe_all(game: State, seat: int, out: Array) -> None:
+    """The full state: the seat's observation, then every hand, gift and undealt card."""
+    observe(game, seat, out)
+    hidden = out[TRACK + game.track_length :]
+    for places in range(NUM_SEATS):
+        other = seat_after(seat, places)
+        copy_bytes(hidden, _row(ALL_HANDS, places), game.hands, other * NUM_RANKS, NUM_RANKS)
+        if game.gift[other] != NO_CARD:
+            hidden[_row(ALL_GIFTS, places) + game.gift[other]] = 1
+        for index in range(game.dealt, CARDS_PER_ROUND):
+            hidden[_row(ALL_UNDEALT, places) + game.deck[other, index]] += 1
+
+
+@inline_kernel
+def _row(block: int, places: int) -> int:
+    return (block * NUM_SEATS + places) * NUM_RANKS

@@ -1,0 +1,181 @@
+"""One game."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gnak_env.checks import check_seed, is_integer, shown
+from gnak_env.engine import loops
+from gnak_env.engine.actions import NUM_ACTIONS
+from gnak_env.engine.layout import HIDDEN_SIZE, observation_size
+from gnak_env.engine.state import NOBODY, STATE, Array, blank_states
+from gnak_env.moves import Move, action_name, explain
+from gnak_env.position import read_position, write_position
+from gnak_env.rules import DEFAULT_RULES, PHASES, SEATS, Rules, check_rules, seat_index
+
+_PHASE, _TO_MOVE, _WINNER = (STATE.fields[name][1] for name in ("phase", "to_move", "winner"))  # type: ignore[index]
+_SEAT_NAMES: dict[int, str | None] = {**dict(enumerate(SEATS)), NOBODY: None}
+_SEAT_INDEX = {name: index for index, name in enumerate(SEATS)}
+
+
+class IllegalAction(ValueError):
+    """An action that cannot be taken now. Nothing has changed. In a batch, `game` is the row at fault, if one is."""
+
+    def __init__(self, message: str, game: int | None = None) -> None:
+        super().__init__(message)
+        self.game = game
+
+
+def seed_array(seed: object) -> Array:
+    """A checked seed in the one type that kernels take, whatever its size."""
+    return np.array([check_seed(seed)], np.uint64)
+
+
+class Game:
+    """A game of Gnak Gnak. The seed decides the first dealer and every deal."""
+
+    def __init__(self, seed: int = 0, rules: Rules = DEFAULT_RULES) -> None:
+        states = blank_states(1, check_rules(rules))
+        loops.start_one(states, seed_array(seed))
+        self._adopt(states, rules)
+
+    def _adopt(self, states: Array, rules: Rules) -> None:
+        self._rules = rules
+        self._states = states
+        self._observation_size = observation_size(rules)
+        # Python reads bytes several times faster than it reads NumPy scalars.
+        self._bytes = states.view(np.int8).data
+        self._legal = bytearray(NUM_ACTIONS)
+        self._legal_array = np.frombuffer(self._legal, np.uint8)
+        self._legal_count = loops.list_legal(states, self._legal_array)
+
+    @classmethod
+    def _from_states(cls, states: Array, rules: Rules) -> "Game":
+        game = cls.__new__(cls)
+        game._adopt(states, rules)
+        return game
+
+    @classmethod
+    def from_position(cls, position: Mapping[str, Any], seed: int = 0) -> "Game":
+        """The game in a position. `seed` decides what the position leaves open. See docs/positions.md."""
+        return cls._from_states(*read_position(position, check_seed(seed)))
+
+    def to_position(self) -> dict[str, Any]:
+        """The whole game, hidden cards included, ready for `json.dump`."""
+        return write_position(self._states[0], self._rules)
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def seed(self) -> int:
+        return int(self._states["seed"][0])
+
+    @property
+    def phase(self) -> str:
+        """One of "deal", "exchange", "play", "split" (inside a 7) and "over"."""
+        return PHASES[self._bytes[_PHASE]]
+
+    @property
+    def to_move(self) -> str | None:
+        return _SEAT_NAMES[self._bytes[_TO_MOVE]]
+
+    @property
+    def winner(self) -> str | None:
+        """The winning team, "prune" or "blanc". None while the game goes on, and if it was cut off."""
+        return _SEAT_NAMES[self._bytes[_WINNER]]
+
+    def legal_actions(self) -> list[int]:
+        return list(self._legal[: self._legal_count])
+
+    def action_mask(self) -> Array:
+        mask = np.zeros(NUM_ACTIONS, np.bool_)
+        mask[self._legal_array[: self._legal_count]] = True
+        return mask
+
+    def step(self, action: int) -> None:
+        if type(action) is not int or not 0 <= action < NUM_ACTIONS:
+            action = self._check_action(action)
+        count = loops.step_one(self._states, action, self._legal_array)
+        if count == loops.ILLEGAL:
+            self._check_action(action)
+        self._legal_count = count
+
+    def _check_action(self, action: Any) -> int:
+        """The action as an int if it is legal. Otherwise raises, with the cause."""
+        if isinstance(action, np.ndarray) and action.ndim == 0:
+            action = action[()]
+        if not is_integer(action):
+            raise IllegalAction(f"an action must be an integer, not {shown(action)}")
+        action = int(action)
+        if not 0 <= action < NUM_ACTIONS:
+            raise IllegalAction(f"action {shown(action)} is out of range: actions are 0 to {NUM_ACTIONS - 1}")
+        if self._legal.find(action, 0, self._legal_count) >= 0:
+            return int(action)
+        if self.phase == "over":
+            raise IllegalAction(f"action {action} is illegal: the game is over")
+        raise IllegalAction(
+            f"action {action} ({action_name(action)}) is illegal for {self.to_move} in the {self.phase} phase: "
+            f"the legal actions are {self.legal_actions()}"
+        )
+
+    def preview(self, action: int) -> Move:
+        """What a legal action would do: the card, the pawn, where it lands and what it eats."""
+        return explain(self._states, self._check_action(action))
+
+    def describe(self, action: int) -> str:
+        """An action in words. An illegal one is described in general, with no squares."""
+        if is_integer(action) and 0 <= action < NUM_ACTIONS and action not in self.legal_actions():
+            return action_name(int(action))
+        return str(self.preview(action))
+
+    def observe(self, seat: str) -> Array:
+        """What the seat may know, laid out as `observation_layout` says."""
+        try:
+            index = _SEAT_INDEX[seat]
+        except (KeyError, TypeError):
+            index = seat_index(seat)
+        observation = np.empty(self._observation_size, np.int8)
+        loops.observe_one(self._states, index, observation)
+        return observation
+
+    def full_state(self, seat: str = "prune") -> Array:
+        """The seat's observation followed by all the hidden cards. It is for a critic, never for a policy."""
+        out = np.empty((1, self._observation_size + HIDDEN_SIZE), np.int8)
+        loops.observe_games(np.zeros(1, np.int64), np.array([seat_index(seat)], np.int64), self._states, out, True)
+        return out[0]
+
+    def clone(self) -> "Game":
+        return self._from_states(self._states.copy(), self._rules)
+
+    def resample(self, seat: str, seed: int = 0) -> "Game":
+        """A game that the seat cannot tell from this one. It depends only on what the seat knows, and the seed."""
+        states = np.empty(1, STATE)
+        loops.resample_one(self.observe(seat), seat_index(seat), seed_array(seed), states)
+        for public in ("round", "max_rounds", "decisions"):
+            states[public] = self._states[public]
+        return self._from_states(states, self._rules)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A position, unlike the record, is a versioned format.
+        return _restore, (type(self), self.to_position())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Game":
+        return self.clone()
+
+    def __copy__(self) -> "Game":
+        return self.clone()
+
+    def __repr__(self) -> str:
+        return f"<Game phase={self.phase!r} to_move={self.to_move!r} winner={self.winner!r}>"
+
+    def __str__(self) -> str:
+        from gnak_env.render.text import render_text
+
+        return render_text(self)
+
+
+def _restore(cls: type[Game], position: dict[str, Any]) -> Game:
+    return cls.from_position(position)
