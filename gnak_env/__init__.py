@@ -1,6 +1,45 @@
 """Gnak Gnak, a team card game with hidden information, as a reinforcement-learning environment."""
 
+import gymnasium
+import pettingzoo
+
+from gnak_env.aec import env, raw_env
 from gnak_env.batch import GameBatch, StepResult
 from gnak_env.engine.actions import NUM_ACTIONS
+from gnak_env.engine.layout import observation_layout
 from gnak_env.game import Game, IllegalAction
+from gnak_env.moves import ACTION_KINDS, Move
+from gnak_env.players import PolicyError
+from gnak_env.results import MoveResults, move_results
 from gnak_env.rules import CARDS, ENV_VERSION, SEATS, Rules
+from gnak_env.team import TeamEnv
+from gnak_env.team_vector import TeamVectorEnv
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ACTION_KINDS",
+    "CARDS",
+    "ENV_VERSION",
+    "NUM_ACTIONS",
+    "SEATS",
+    "Game",
+    "GameBatch",
+    "IllegalAction",
+    "Move",
+    "MoveResults",
+    "PolicyError",
+    "Rules",
+    "StepResult",
+    "TeamEnv",
+    "TeamVectorEnv",
+    "env",
+    "move_results",
+    "observation_layout",
+    "raw_env",
+]
+
+gymnasium.register(
+    f"GnakGnak-v{ENV_VERSION}", entry_point="gnak_env:TeamEnv", vector_entry_point="gnak_env:TeamVectorEnv"
+)
+pettingzoo.register("aec", f"gnak_gnak-v{ENV_VERSION}", entry_point="gnak_env:env")

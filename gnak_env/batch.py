@@ -89,10 +89,17 @@ class GameBatch:
         """Each game's own seed: `Game(seed)` has the same deals."""
         return self._states["seed"].copy()
 
+    @property
+    def states(self) -> Array:
+        """The engine's own records, read-only and with every hidden card, for compiled code that keeps statistics."""
+        view = self._states.view()
+        view.flags.writeable = False
+        return view
+
     def step(self, actions: ArrayLike, games: ArrayLike | None = None) -> StepResult:
         """Take one action in each game. If any is illegal, raises IllegalAction, and no game moves."""
         rows = self._rows(games)
-        checked = self.check_actions(actions, games)
+        checked = self._check_actions(actions, rows)
         count = len(rows)
         result = StepResult(np.empty(count, np.int8), np.empty(count, np.bool_), np.empty(count, np.int32))
         self._run(loops.step_games, count, rows, checked, self._random_seats, self._restart, *self._arrays(), *result)
@@ -100,7 +107,9 @@ class GameBatch:
 
     def check_actions(self, actions: ArrayLike, games: ArrayLike | None = None) -> Array:
         """The actions as an int64 array, if `step` would accept them. Otherwise raises IllegalAction."""
-        rows = self._rows(games)
+        return self._check_actions(actions, self._rows(games))
+
+    def _check_actions(self, actions: ArrayLike, rows: Array) -> Array:
         try:
             checked = check_integers("actions", actions, len(rows), np.int64, rows)
         except ValueError as error:
@@ -158,6 +167,14 @@ class GameBatch:
         """A copy of one game."""
         index = check_integer("the game's index", index, 0, len(self) - 1)
         return Game._from_states(self._states[index : index + 1].copy(), self._rules)
+
+    def set_game(self, index: int, game: Game) -> None:
+        """Put a copy of a game in one row."""
+        index = check_integer("the game's index", index, 0, len(self) - 1)
+        if not isinstance(game, Game) or game.rules != self._rules or game.to_move is None:
+            raise ValueError(f"the batch takes only a Game that is not over and has {self._rules}")
+        self._states[index] = game._states[0]
+        self._observations[index], self._masks[index] = game.observe(game.to_move), game.action_mask()
 
     def _observe(self, seats: ArrayLike, games: ArrayLike | None, everything: bool) -> Array:
         rows = self._rows(games)

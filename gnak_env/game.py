@@ -1,5 +1,6 @@
 """One game."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,11 +11,13 @@ from gnak_env.engine import loops
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.layout import HIDDEN_SIZE, observation_size
 from gnak_env.engine.state import NOBODY, STATE, Array, blank_states
+from gnak_env.files import read_data
 from gnak_env.moves import Move, action_name, explain
 from gnak_env.position import read_position, write_position
 from gnak_env.rules import DEFAULT_RULES, PHASES, SEATS, Rules, check_rules, seat_index
 
 _PHASE, _TO_MOVE, _WINNER = (STATE.fields[name][1] for name in ("phase", "to_move", "winner"))  # type: ignore[index]
+_USUAL_INTEGERS = {int, np.int64}
 _SEAT_NAMES: dict[int, str | None] = {**dict(enumerate(SEATS)), NOBODY: None}
 _SEAT_INDEX = {name: index for index, name in enumerate(SEATS)}
 
@@ -61,6 +64,15 @@ class Game:
         """The game in a position. `seed` decides what the position leaves open. See docs/positions.md."""
         return cls._from_states(*read_position(position, check_seed(seed)))
 
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str], seed: int = 0) -> "Game":
+        """The game in the position that a JSON file holds."""
+        position = read_data(path)
+        try:
+            return cls.from_position(position, seed)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+
     def to_position(self) -> dict[str, Any]:
         """The whole game, hidden cards included, ready for `json.dump`."""
         return write_position(self._states[0], self._rules)
@@ -96,7 +108,7 @@ class Game:
         return mask
 
     def step(self, action: int) -> None:
-        if type(action) is not int or not 0 <= action < NUM_ACTIONS:
+        if type(action) not in _USUAL_INTEGERS or not 0 <= (action := int(action)) < NUM_ACTIONS:
             action = self._check_action(action)
         count = loops.step_one(self._states, action, self._legal_array)
         if count == loops.ILLEGAL:
@@ -140,6 +152,15 @@ class Game:
         observation = np.empty(self._observation_size, np.int8)
         loops.observe_one(self._states, index, observation)
         return observation
+
+    def _observe_with_mask(self, seat: int, mask_type: type) -> tuple[Array, Array]:
+        """For the environments, in one call. The mask is empty if the seat is not to move."""
+        observation, mask = np.empty(self._observation_size, np.int8), np.empty(NUM_ACTIONS, mask_type)
+        loops.observe_with_mask_one(self._states, seat, observation, mask)
+        return observation, mask
+
+    def _play_random_seats(self, seats: int) -> None:
+        self._legal_count = loops.play_random_seats_one(self._states, seats, self._legal_array)
 
     def full_state(self, seat: str = "prune") -> Array:
         """The seat's observation followed by all the hidden cards. It is for a critic, never for a policy."""

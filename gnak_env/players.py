@@ -35,10 +35,12 @@ class PolicyError(ValueError):
 
 def check_player(role: str, player: object) -> None:
     if isinstance(player, str):
-        raise ValueError(f"{role} must be a policy, not the text {shown(player)}: pass agents.load_policy({shown(player)})")
+        raise ValueError(
+            f"{role} must be a policy, not the text {shown(player)}: pass agents.load_policy({shown(player)})"
+        )
     if isinstance(player, type) or not (callable(player) or hasattr(player, "act")):
         raise ValueError(
-            f"{role} must be a function (observations, masks) -> actions or an object with act(game), not {shown(player)}"
+            f"{role} must be a function (observations, masks) -> actions or have act(game), not {shown(player)}"
         )
 
 
@@ -73,3 +75,10 @@ def ask(player: Any, batch: GameBatch, games: Array) -> Array:
 def _as_scalar(action: Any) -> Any:
     """A 0-dimensional array or tensor as the number that it holds."""
     return np.asarray(action)[()] if getattr(action, "ndim", None) == 0 else action
+
+
+def ask_one(player: Any, game: Game) -> int:
+    """`ask`, for a single game."""
+    batch = GameBatch(1, rules=game.rules)
+    batch.set_game(0, game)
+    return int(ask(player, batch, np.zeros(1, np.int64))[0])

@@ -33,7 +33,7 @@ from gnak_env.rules import CARDS, PHASES, SEATS, Rules, seat_index
 
 POSITION_VERSION = 1
 
-_KEYS = (
+POSITION_KEYS = (
     "version", "rules", "phase", "to_move", "pawns", "hands", "dealer", "gifts", "played", "seen", "deck",
     "steps_left", "shared", "round", "decisions", "seed",
 )  # fmt: skip
@@ -69,7 +69,7 @@ def write_position(state: State, rules: Rules) -> dict[str, Any]:
 
 def read_position(position: object, seed: int) -> tuple[Array, Rules]:
     """The one-game array that a position describes. An impossible position raises ValueError, with the cause."""
-    fields = check_keys("the position", position, _KEYS)
+    fields = check_keys("the position", position, POSITION_KEYS)
     version = fields.get("version", POSITION_VERSION)
     if not is_integer(version) or version != POSITION_VERSION:
         raise ValueError(f"this release reads positions of version {POSITION_VERSION}, not {shown(version)}")
@@ -100,7 +100,9 @@ def _read_pawns(state: State, fields: dict[str, Any]) -> None:
             raise ValueError(f"{SEATS[seat]} has {len(values)} pawns, but a seat has only {NUM_PAWNS}")
         places = [read_place(value, int(state["track_length"])) for value in values]
         state["entrant"][seat] = "entrant" in places
-        state["pawns"][seat, : len(places)] = sorted((progress_at(state, seat, place) for place in places), reverse=True)
+        state["pawns"][seat, : len(places)] = sorted(
+            (progress_at(state, seat, place) for place in places), reverse=True
+        )
 
 
 def _read_cards(state: State, fields: dict[str, Any]) -> None:

@@ -25,7 +25,9 @@ def move_results(observations: ArrayLike) -> MoveResults:
     checked = check_observations(observations)
     scratch = np.empty(1, STATE)
     count = foresight.count_moves(checked, scratch)
-    results = MoveResults(np.empty(count, np.int64), np.empty(count, np.int64), np.empty((count, checked.shape[1]), np.int8))
+    results = MoveResults(
+        np.empty(count, np.int64), np.empty(count, np.int64), np.empty((count, checked.shape[1]), np.int8)
+    )
     foresight.write_move_results(checked, scratch, *results)
     return results
 

@@ -6,7 +6,7 @@ nothing: give them only states from `recall`, and only legal actions.
 
 from gnak_env.engine import actions, board, cards, layout, state
 from gnak_env.engine.actions import NUM_ACTIONS, count_legal, nth_legal
-from gnak_env.engine.chance import draw, draw_below
+from gnak_env.engine.chance import draw, draw_below, draw_game_seed
 from gnak_env.engine.compiler import inline_kernel, kernel, vector_kernel
 from gnak_env.engine.intrinsics import copy_record, scratch_copy
 from gnak_env.engine.knowledge import count_unseen, guess_hidden_cards, partner_holds_gift, recall
@@ -30,6 +30,7 @@ __all__ = [
     "count_unseen",
     "draw",
     "draw_below",
+    "draw_game_seed",
     "find_legal_actions",
     "guess_hidden_cards",
     "inline_kernel",

@@ -149,8 +149,14 @@ def step_one(states: Array, action: int, legal: Array) -> int:
 
 
 @kernel
-def play_random_seats_one(states: Array, random_seats: int) -> None:
+def play_random_seats_one(states: Array, random_seats: int, legal: Array) -> int:
     _play_random_seats(states[0], random_seats)
+    return list_legal(states, legal)
+
+
+@kernel
+def next_seed_one(seed: Array) -> np.uint64:
+    return draw_game_seed(seed[0], NEXT_GAME)
 
 
 @kernel

@@ -1,0 +1,126 @@
+"""The PettingZoo environment."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Dict, Space
+from pettingzoo import AECEnv
+
+from gnak_env import spaces
+from gnak_env.checks import unknown
+from gnak_env.engine.state import Array
+from gnak_env.episodes import episode_seed, start_episode
+from gnak_env.game import Game, IllegalAction
+from gnak_env.render import RENDER_FPS, RENDER_MODES, Renderer
+from gnak_env.rules import DEFAULT_RULES, ENV_VERSION, SEATS, Rules, check_rules
+
+AGENTS = ("prune_0", "blanc_0", "prune_1", "blanc_1")
+"""In the order of SEATS: each is named after its team."""
+
+_SEAT_INDEX = {agent: seat for seat, agent in enumerate(AGENTS)}
+_AGENT_AT = dict(zip(SEATS, AGENTS, strict=True))
+
+
+class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
+    """Four agents take turns. It checks its own calls, so it needs none of PettingZoo's slow wrappers."""
+
+    metadata = {  # noqa: RUF012
+        "name": f"gnak_gnak_v{ENV_VERSION}",
+        "render_modes": list(RENDER_MODES),
+        "render_fps": RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(self, render_mode: str | None = None, rules: Rules = DEFAULT_RULES) -> None:
+        self.rules = check_rules(rules)
+        self._renderer = Renderer(render_mode)
+        self.render_mode = self._renderer.mode
+        self.possible_agents = list(AGENTS)
+        self.action_spaces = {agent: spaces.action_space() for agent in AGENTS}
+        self.observation_spaces = {
+            agent: Dict(observation=spaces.observation_space(rules), action_mask=spaces.mask_space())
+            for agent in AGENTS
+        }
+        self.state_space = spaces.state_space(rules)
+        self._game: Game | None = None
+        self._seed: int | None = None
+
+    @property
+    def game(self) -> Game:
+        """The game in progress, hidden cards included."""
+        if self._game is None:
+            raise RuntimeError("call reset() before using the environment")
+        return self._game
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        seed = episode_seed(seed, self._seed)
+        self._game, self._seed = start_episode(seed, self.rules, options), seed
+        self.agents = list(AGENTS)
+        self.rewards = dict.fromkeys(AGENTS, 0.0)
+        self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
+        self.terminations = dict.fromkeys(AGENTS, False)
+        self.truncations = dict.fromkeys(AGENTS, False)
+        self.infos = {agent: {} for agent in AGENTS}
+        self.agent_selection = _AGENT_AT[self._game.to_move]  # type: ignore[index]
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        game = self.game
+        if game.to_move is None:
+            if not self.agents:
+                raise IllegalAction("the game is over and every agent has left: call reset()")
+            if action is not None:
+                raise IllegalAction("the game is over, so the only action is None")
+            self._was_dead_step(action)
+            return
+        game.step(action)
+        # Rewards come only with the last move, so there is never a cumulative one to clear before it.
+        if (seat := game.to_move) is None:
+            self._finish(game.winner)
+        else:
+            self.agent_selection = _AGENT_AT[seat]
+        if self.render_mode == "human":
+            self.render()
+
+    def _finish(self, winner: str | None) -> None:
+        for agent in AGENTS:
+            self.terminations[agent], self.truncations[agent] = winner is not None, winner is None
+            if winner is not None:
+                self.rewards[agent] = 1.0 if agent.startswith(winner) else -1.0
+        self._accumulate_rewards()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        if agent not in _SEAT_INDEX:
+            raise unknown("agent", agent, AGENTS)
+        observation, mask = self.game._observe_with_mask(_SEAT_INDEX[agent], np.int8)
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self._game is None:
+            raise RuntimeError("call reset() before using the environment")
+        return super().last(observe)
+
+    def state(self) -> Array:
+        """The full state from prune's seat, hidden cards included. It is for a critic, never for a policy."""
+        return self.game.full_state()
+
+    def render(self) -> Any:
+        return self._renderer.render(self.game)
+
+    def close(self) -> None:
+        self._renderer.close()
+
+
+def env(render_mode: str | None = None, rules: Rules = DEFAULT_RULES) -> GnakGnakEnv:
+    """The PettingZoo AEC environment."""
+    return GnakGnakEnv(render_mode, rules)
+
+
+raw_env = GnakGnakEnv

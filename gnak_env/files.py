@@ -1,0 +1,93 @@
+"""Reads JSON and TOML files as people save them, within limits."""
+
+import codecs
+import json
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from gnak_env.checks import shown
+
+MAX_FILE_BYTES = 2**20
+MAX_NESTING = 32
+
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16, whose mark it starts with
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_BRACKETS_AND_STRINGS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
+
+
+def encoding_of(start: bytes) -> str:
+    """The encoding of a text file, from its first four bytes."""
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
+        if start.startswith(mark):
+            return encoding
+    if b"\0" in start[:2]:  # UTF-16 with no mark: the first character is ASCII in all our formats
+        return "utf-16-be" if start[0] == 0 else "utf-16-le"
+    return "utf-8-sig"
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    with open(path, "rb") as file:
+        data = file.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+    encoding = encoding_of(data[:4])
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        if encoding != "utf-8-sig":
+            raise ValueError(f"it is not valid {encoding.upper()} text") from None
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not UTF-8 text: save the file as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+
+
+def parse_json(text: str) -> Any:
+    """`json.loads`, but a repeated key or deep nesting is an error."""
+    depth = 0
+    for token in _BRACKETS_AND_STRINGS.finditer(text):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if depth > MAX_NESTING:
+            raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels")
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not valid JSON: {error}") from None
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    if max((line.count(".") for line in text.splitlines() if not line.lstrip().startswith("#")), default=0) > 1000:
+        raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels")  # long dotted keys are slow
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels") from None
+    except tomllib.TOMLDecodeError as error:
+        line = re.search(r"at line (\d+)", str(error))
+        quoted = text.split("\n")[int(line[1]) - 1] if line else text.rstrip().rpartition("\n")[2]
+        raise ValueError(f"it is not valid TOML: {error} in {shown(quoted.strip())}") from None
+
+
+def read_data(path: str | os.PathLike[str]) -> Any:
+    """The contents of a JSON or TOML file. An error names the file."""
+    try:
+        text = read_text(path)
+        is_json = Path(path).suffix.lower() == ".json" or text.lstrip().startswith("{")
+        return parse_json(text) if is_json else parse_toml(text)
+    except ValueError as error:
+        raise ValueError(f"cannot read {path}: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise ValueError(f"the key {shown(key)} is repeated")
+        mapping[key] = value
+    return mapping

@@ -1,0 +1,101 @@
+"""The Gymnasium environment: one learner plays a team."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from gnak_env import spaces
+from gnak_env.checks import check_name, is_integer
+from gnak_env.engine.actions import NUM_ACTIONS
+from gnak_env.engine.state import Array
+from gnak_env.episodes import episode_seed
+from gnak_env.game import Game, IllegalAction
+from gnak_env.players import Player
+from gnak_env.render import RENDER_FPS, RENDER_MODES, Renderer
+from gnak_env.rules import DEFAULT_RULES, SEATS, Rules, check_rules
+from gnak_env.seating import ON_ILLEGAL, Seating
+
+
+class TeamEnv(gymnasium.Env[Array, Any]):
+    """The learner plays both seats of `team`, or that colour's seat alone beside `partner`.
+
+    `opponent` plays the other team, at random by default. A masked action loses the game and sets
+    `info["illegal_action"]`, since the libraries' checkers step without masks; `on_illegal="raise"` raises instead.
+    """
+
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        team: str = "prune",
+        opponent: Player | None = None,
+        *,
+        partner: Player | None = None,
+        rules: Rules = DEFAULT_RULES,
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+    ) -> None:
+        self.rules = check_rules(rules)
+        self._seating = Seating(team, opponent, partner, rules)
+        self._forfeits = check_name("on_illegal", on_illegal, ON_ILLEGAL) == "forfeit"
+        self._renderer = Renderer(render_mode)
+        self.render_mode = self._renderer.mode
+        self.observation_space = spaces.observation_space(rules)
+        self.action_space = spaces.action_space()
+        self._game: Game | None = None
+        self._seed: int | None = None
+        self._has_forfeited = False
+
+    @property
+    def game(self) -> Game:
+        """The game in progress, hidden cards included."""
+        if self._game is None:
+            raise gymnasium.error.ResetNeeded("call reset() before using the environment")
+        return self._game
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        game_seed = episode_seed(seed, self._seed)
+        self._game = self._seating.start(game_seed, self.rules, options)
+        self._seed, self._has_forfeited = game_seed, False
+        super().reset(seed=None if seed is None else game_seed)
+        return self._view()
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        game = self.game
+        if self._has_forfeited:
+            raise IllegalAction("the game was forfeited by an illegal action: call reset()")
+        try:
+            game.step(action)
+        except IllegalAction:
+            number = action[()] if isinstance(action, np.ndarray) else action
+            if not (self._forfeits and game.to_move and is_integer(number) and 0 <= number < NUM_ACTIONS):
+                raise
+            self._has_forfeited = True
+            observation, info = self._view()
+            return observation, -1.0, True, False, info
+        self._seating.play_others(game)
+        observation, info = self._view()
+        if game.to_move is not None:
+            return observation, 0.0, False, False, info
+        if game.winner is None:
+            return observation, 0.0, False, True, info
+        return observation, 1.0 if game.winner == SEATS[self._seating.seat % 2] else -1.0, True, False, info
+
+    def _view(self) -> tuple[Array, dict[str, Any]]:
+        game = self.game
+        seat = self._seating.seat if (to_move := game.to_move) is None else SEATS.index(to_move)
+        observation, mask = game._observe_with_mask(seat, np.int8)
+        if self.render_mode == "human":
+            self.render()
+        return observation, {"action_mask": mask, "illegal_action": self._has_forfeited}
+
+    def action_masks(self) -> Array:
+        """The legal actions as booleans, under the name that MaskablePPO looks for."""
+        return self.game.action_mask()
+
+    def render(self) -> Any:
+        return self._renderer.render(self.game)
+
+    def close(self) -> None:
+        self._renderer.close()
