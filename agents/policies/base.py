@@ -1,0 +1,104 @@
+"""What every policy offers."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gnak_env import NUM_ACTIONS, Game, Rules
+from gnak_env.checks import check_integers, check_seed
+from gnak_env.engine import Array
+from gnak_env.results import check_observations
+
+
+class Policy(ABC):
+    """A player for any seat."""
+
+    name: str
+    sha256: str | None = None
+    """Of the file that the policy was loaded from, if there is one."""
+    is_stateless = False
+    """Whether `act_batch` keeps nothing between calls, so that threads can share the policy."""
+    games_at_once = 4096
+    """How many games a match should run together. A slow policy takes fewer, so that progress shows."""
+
+    @abstractmethod
+    def act(self, game: Game) -> int:
+        """The action for the seat to move."""
+
+    def rate(self, game: Game) -> dict[int, float]:
+        """A score for each legal action, higher for better. By default 1 for the action chosen and 0 for the rest."""
+        chosen = self.act(game)
+        return {action: float(action == chosen) for action in game.legal_actions()}
+
+    def check_rules(self, rules: Rules) -> None:  # noqa: B027
+        """Raise ValueError if the policy cannot play under these rules."""
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}>"
+
+
+class BatchPolicy(Policy):
+    """A policy that sees only observations, and so cannot see a hidden card."""
+
+    is_stateless = True
+
+    def __init__(self, seed: int = 0) -> None:
+        self._generator = np.random.default_rng(check_seed(seed))
+        self._salt = self._draw_seeds(1)[0]
+
+    @abstractmethod
+    def _choose(self, observations: Array, masks: Array, seeds: Array) -> Array: ...
+
+    def act_batch(self, observations: ArrayLike, masks: ArrayLike, seeds: ArrayLike) -> Array:
+        """An action for each row. It depends on that row's observation and seed, and on no other row."""
+        checked, masks = check_observations(observations), np.asarray(masks)
+        if masks.shape != (len(checked), NUM_ACTIONS):
+            raise ValueError(f"masks must have the shape {(len(checked), NUM_ACTIONS)}, not {masks.shape}")
+        salted = check_integers("seeds", seeds, len(checked), np.uint64) ^ self._salt
+        return self._choose(checked, masks.astype(np.bool_, order="C", copy=False), salted)
+
+    def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        """An action for each row of a batch."""
+        return self.act_batch(observations, masks, self._draw_seeds(len(np.atleast_1d(observations))))
+
+    def act(self, game: Game) -> int:
+        return int(self(view_to_move(game), game.action_mask()[None])[0])
+
+    def _draw_seeds(self, count: int) -> Array:
+        return self._generator.integers(2**64, size=count, dtype=np.uint64)
+
+
+class ScoringPolicy(BatchPolicy):
+    """A policy that scores each legal action and takes the best."""
+
+    ROWS_AT_ONCE = 512  # keeps the scores in the processor's cache, and memory flat
+
+    @abstractmethod
+    def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
+        """Write the score of each legal action. `scores` has a row for each observation, and starts at -inf."""
+
+    def _scores(self, observations: Array, seeds: Array) -> Array:
+        scores = np.full((len(observations), NUM_ACTIONS), -np.inf, np.float32)
+        self._score(observations, seeds, scores)
+        return scores
+
+    def _choose(self, observations: Array, masks: Array, seeds: Array) -> Array:
+        actions = np.empty(len(observations), np.int64)
+        for first in range(0, len(observations), self.ROWS_AT_ONCE):
+            rows = slice(first, first + self.ROWS_AT_ONCE)
+            actions[rows] = self._scores(observations[rows], seeds[rows]).argmax(axis=1)
+        return actions
+
+    def rate(self, game: Game) -> dict[int, float]:
+        scores = self._scores(view_to_move(game), self._draw_seeds(1))[0]
+        # An action left unscored only reaches, by another order of shares, what a scored one reaches.
+        lowest = scores[np.isfinite(scores)].min()
+        return {action: float(max(scores[action], lowest)) for action in game.legal_actions()}
+
+
+def view_to_move(game: Game) -> Array:
+    """The observation of the seat to move, as a batch of one."""
+    if game.to_move is None:
+        raise ValueError("the game is over, so there is no action to choose")
+    return game.observe(game.to_move)[None]

@@ -1,0 +1,60 @@
+"""The `greedy` policy: one move ahead."""
+
+import numpy as np
+
+from agents.policies.base import ScoringPolicy
+from agents.policies.progress import ENTERED_BONUS, needs_entry, team_lead
+from gnak_env import CARDS
+from gnak_env.engine import (
+    STATE,
+    Array,
+    State,
+    apply_action,
+    count_legal,
+    inline_kernel,
+    kernel,
+    nth_legal,
+    recall,
+    scratch_copy,
+)
+from gnak_env.engine.actions import ACTION_CARD
+from gnak_env.engine.state import ACE, EXCHANGING, KING, PLAYING, partner_of
+
+# What it costs, in squares, to let go of a card.
+KEEP_WORTH = np.array([{"A": 8, "K": 7, "J": 6, "-4": 6, "7": 5}.get(card, 0) for card in CARDS])
+
+
+class GreedyPolicy(ScoringPolicy):
+    """Makes the move that most raises its team's lead, and keeps its strong cards if it can."""
+
+    name = "greedy"
+
+    def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
+        _score_moves(observations, np.empty(1, STATE), scores)
+
+
+@kernel
+def _score_moves(observations: Array, scratch: Array, scores: Array) -> None:
+    game, seat = scratch[0], 0
+    for row in range(len(observations)):
+        recall(observations[row], seat, game)
+        lead = team_lead(game, seat)
+        for index in range(count_legal(game)):
+            action = nth_legal(game, index)
+            card = ACTION_CARD[action]
+            if game.phase == EXCHANGING:
+                scores[row, action] = _gift_score(game, seat, card)
+                continue
+            result = scratch_copy(game)
+            apply_action(result, action)
+            # The steps left of a 7 will still be walked.
+            gain = team_lead(result, seat) - lead + result.steps_left
+            scores[row, action] = gain - (KEEP_WORTH[card] if game.phase == PLAYING and card >= 0 else 0)
+
+
+@inline_kernel
+def _gift_score(game: State, seat: int, card: int) -> int:
+    """An entry card if the partner needs one and it can be spared, else the weakest card."""
+    can_spare = game.hands[seat, ACE] + game.hands[seat, KING] > 1 or not needs_entry(game, seat)
+    is_wanted = (card == ACE or card == KING) and can_spare and needs_entry(game, partner_of(seat))
+    return ENTERED_BONUS * is_wanted - KEEP_WORTH[card]

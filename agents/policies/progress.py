@@ -1,0 +1,54 @@
+"""How far each team has come, counted in squares."""
+
+import numpy as np
+
+from gnak_env.engine import STATE, Array, State, inline_kernel, kernel, recall
+from gnak_env.engine.board import can_enter, in_lane, on_track, plays_for
+from gnak_env.engine.state import NUM_PAWNS, STORE, partner_of, seat_after
+
+ENTERED_BONUS = 20  # an entry card is rare, and a player with no pawn in play discards whole hands
+HOME_BONUS = 25  # a pawn at home can be neither eaten nor sent on an extra lap
+
+
+@inline_kernel
+def pawn_worth(game: State, progress: int) -> int:
+    return progress + ENTERED_BONUS * (progress != STORE) + HOME_BONUS * in_lane(game, progress)
+
+
+@inline_kernel
+def seat_worth(game: State, seat: int) -> int:
+    worth = 0
+    for pawn in range(NUM_PAWNS):
+        worth += pawn_worth(game, game.pawns[seat, pawn])
+    return worth
+
+
+@kernel
+def team_lead(game: State, seat: int) -> int:
+    """The worth of the pawns of the seat's team, less that of the opponents'."""
+    ours = seat_worth(game, seat) + seat_worth(game, partner_of(seat))
+    return ours - seat_worth(game, seat_after(seat, 1)) - seat_worth(game, seat_after(seat, -1))
+
+
+@kernel
+def needs_entry(game: State, seat: int) -> bool:
+    """Whether the seat has a pawn to enter and none on the track."""
+    owner = plays_for(game, seat)
+    needs = can_enter(game, owner)
+    for pawn in range(NUM_PAWNS):
+        needs &= not on_track(game, game.pawns[owner, pawn])
+    return needs
+
+
+def leads(observations: Array) -> Array:
+    """The observer's `team_lead` in each of the environment's observations."""
+    out = np.empty(len(observations), np.float32)
+    _write_leads(observations, np.empty(1, STATE), out)
+    return out
+
+
+@kernel
+def _write_leads(observations: Array, scratch: Array, out: Array) -> None:
+    for row in range(len(observations)):
+        recall(observations[row], 0, scratch[0])
+        out[row] = team_lead(scratch[0], 0)
