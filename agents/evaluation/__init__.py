@@ -1,0 +1,1 @@
+"""The policy benchmark: duplicate matches, their statistics, ratings and reports."""

@@ -1,0 +1,107 @@
+"""Plays a block of duplicate deals to the end. A block depends on no other, so it can run anywhere."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.evaluation.failure import find_failure
+from agents.evaluation.tally import EVENTS, tally
+from agents.evaluation.teams import Team, derived_seed
+from gnak_env import SEATS, GameBatch, PolicyError, Rules
+from gnak_env.engine import Array, draw_game_seed, kernel
+from gnak_env.players import ask
+
+_DEALS = 2**32  # the purpose that keeps a match's deals apart from those of a GameBatch with the same seed
+
+
+class Block(NamedTuple):
+    seed: int  # of the match
+    rules: Rules
+    deals: range
+    keeps_actions: bool = False
+
+
+class BlockResult(NamedTuple):
+    """Game 2i and game 2i + 1 have the same cards. The first team is prune in the even games and blanc in the odd.
+
+    Places 0 and 1 are the first team's members, and 2 and 3 the second's.
+    """
+
+    block: Block
+    seeds: Array  # of each game
+    winners: Array  # 0 for prune, 1 for blanc, -1 for a game that was cut off
+    events: Array  # by game, place and event
+    seconds: Array  # that each place's policy took
+    actions: list[list[int]]  # of each game, if they were kept
+
+    @property
+    def first_teams(self) -> Array:
+        return np.arange(len(self.winners)) % 2
+
+    @property
+    def scores(self) -> Array:
+        """The first team's score in each game: 1, 0, or a half if the game was cut off."""
+        return np.where(self.winners < 0, 0.5, self.winners == self.first_teams)
+
+
+PLACE_AT = np.array([[0, 2, 1, 3], [2, 0, 3, 1]])
+"""The place at each seat, in an even game and in an odd one."""
+
+
+def play_block(first: Team, second: Team, block: Block) -> BlockResult:
+    seeds = np.empty(2 * len(block.deals), np.uint64)
+    _draw_deals(np.array([derived_seed(block.seed, _DEALS)], np.uint64), block.deals.start, seeds)
+    batch = GameBatch(len(seeds), rules=block.rules, restart=False)
+    batch.reset(seeds=seeds)
+
+    members = [*first.members, *second.members]
+    # A policy that holds both seats of its team is asked once, under the first of its places.
+    asked_as = np.array([members.index(member) for member in members])[PLACE_AT]
+    askers = np.unique(asked_as).tolist()
+    events, seconds = np.zeros((len(seeds), len(SEATS), len(EVENTS)), np.int32), np.zeros(len(members))
+    winners, history = np.empty(len(seeds), np.int8), []
+
+    playing = np.arange(len(seeds))
+    while len(playing):
+        actions, asker = np.empty(len(playing), np.int64), np.empty(len(playing), np.int64)
+        _find_askers(batch.states, playing, asked_as, asker)
+        for place in askers:
+            if len(rows := (asker == place).nonzero()[0]):
+                start = time.perf_counter()
+                try:
+                    actions[rows] = ask(members[place], batch, playing[rows])
+                except PolicyError as error:
+                    raise find_failure(members[place], batch, error) from error.__cause__
+                seconds[place] += time.perf_counter() - start
+        tally(batch.states, playing, actions, events)
+        if block.keeps_actions:
+            history.append((playing.astype(np.int32), actions.astype(np.int8)))
+        result = batch.step(actions, playing)
+        if result.ended.any():
+            winners[playing[result.ended]] = result.winners[result.ended]
+            playing = playing[~result.ended]
+
+    seat_of = np.argsort(PLACE_AT)[np.arange(len(seeds)) % 2]
+    by_place = np.take_along_axis(events, seat_of[:, :, None], axis=1)
+    return BlockResult(block, seeds, winners, by_place, seconds, _actions_by_game(history))
+
+
+@kernel
+def _draw_deals(match_seed: Array, first_deal: int, seeds: Array) -> None:
+    for game in range(len(seeds)):
+        seeds[game] = draw_game_seed(match_seed[0], first_deal + game // 2)
+
+
+@kernel
+def _find_askers(states: Array, games: Array, asked_as: Array, asker: Array) -> None:
+    for row in range(len(games)):
+        asker[row] = asked_as[games[row] % 2, states[games[row]].to_move]
+
+
+def _actions_by_game(history: list[tuple[Array, Array]]) -> list[list[int]]:
+    if not history:
+        return []
+    games, actions = map(np.concatenate, zip(*history, strict=True))
+    in_order = actions[np.argsort(games, kind="stable")]
+    return [part.tolist() for part in np.split(in_order, np.bincount(games).cumsum()[:-1])]

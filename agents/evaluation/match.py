@@ -1,0 +1,159 @@
+"""A match: a fixed set of deals, each played twice with the teams swapped."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from agents.evaluation import statistics
+from agents.evaluation.blocks import Block, BlockResult, play_block
+from agents.evaluation.tally import EVENTS
+from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
+from gnak_env import Rules
+from gnak_env.checks import check_integer, check_seed
+from gnak_env.engine.threads import MAX_THREADS
+from gnak_env.rules import DEFAULT_RULES, check_rules
+
+DEFAULT_GAMES = 2000
+MAX_GAMES = 10**9
+MAX_BATCH_SIZE = 2**16
+DEAL_GROUPS = 1000
+"""Deals are summed into this many groups, which the bootstrap resamples. So memory does not grow with the games."""
+
+BlockRunner: TypeAlias = Callable[[Team, Team, Iterable[Block]], Iterator[BlockResult]]
+"""Plays blocks, and yields their results in order."""
+
+
+class MatchResult:
+    """The totals of a match, from the side of its first team."""
+
+    def __init__(self, first: Team, second: Team) -> None:
+        self.teams = first, second
+        self.wins = self.losses = self.cut_off = 0
+        self._pair_counts = np.zeros(len(statistics.PAIR_SCORES), np.int64)
+        self.group_scores, self.group_games = np.zeros(DEAL_GROUPS), np.zeros(DEAL_GROUPS)
+        self.events, self.seconds = np.zeros((4, len(EVENTS)), np.int64), np.zeros(4)  # by place
+
+    def add(self, played: BlockResult) -> None:
+        scores = played.scores
+        self.wins += int((scores == 1).sum())
+        self.losses += int((scores == 0).sum())
+        self.cut_off += int((played.winners < 0).sum())
+        pair_totals = scores.reshape(-1, 2).sum(axis=1)
+        self._pair_counts += np.bincount((2 * pair_totals).astype(np.int64), minlength=len(self._pair_counts))
+        groups = np.array(played.block.deals) % DEAL_GROUPS
+        np.add.at(self.group_scores, groups, pair_totals)
+        np.add.at(self.group_games, groups, 2)
+        self.events += played.events.sum(axis=0)
+        self.seconds += played.seconds
+
+    @property
+    def games(self) -> int:
+        return self.wins + self.losses + self.cut_off
+
+    @property
+    def win_rate(self) -> float:
+        """A game that was cut off counts as half a win."""
+        return (self.wins + self.cut_off / 2) / self.games
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of the win rate."""
+        return statistics.win_rate_interval(self._pair_counts)
+
+    @property
+    def variance_removed(self) -> float | None:
+        return statistics.variance_removed(self._pair_counts, self.cut_off)
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        cut_off = f", {self.cut_off:,} cut off" if self.cut_off else ""
+        return (
+            f"{self.teams[0].name} wins {self.win_rate:.1%} against {self.teams[1].name} "
+            f"(95% interval {low:.1%} to {high:.1%}, {self.games:,} games{cut_off})"
+        )
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How matches are played. Only the games, the seed and the rules bear on the result."""
+
+    games: int = DEFAULT_GAMES
+    seed: int = 0
+    rules: Rules = DEFAULT_RULES
+    batch_size: int | None = None
+    threads: int = 1
+    keeps_actions: bool = False
+    runner: BlockRunner | None = None
+
+    def __post_init__(self) -> None:
+        games = check_integer("games", self.games, 1, MAX_GAMES)
+        object.__setattr__(self, "games", games + games % 2)  # each deal is played twice
+        object.__setattr__(self, "seed", check_seed(self.seed))
+        check_rules(self.rules)
+        check_integer("threads", self.threads, 1, MAX_THREADS)
+        if self.batch_size is not None:
+            check_integer("batch_size", self.batch_size, 1, MAX_BATCH_SIZE)
+
+    def load_teams(self, specs: Iterable[TeamSpec]) -> list[Team]:
+        """Each gets a seed of its own, or `random` against `random` would make the same moves on both sides."""
+        teams = [load_team(spec, derived_seed(self.seed, index)) for index, spec in enumerate(specs)]
+        for team in teams:
+            for member in team.members:
+                member.check_rules(self.rules)
+        return teams
+
+    def play(self, first: Team, second: Team, on_block: Callable[[BlockResult], None] | None = None) -> MatchResult:
+        members = [*first.members, *second.members]
+        size = self.batch_size or min(member.games_at_once for member in members)
+        deals = self.games // 2
+        per_block = max(1, min(size // 2, -(-deals // self.threads)))
+        blocks = (
+            Block(self.seed, self.rules, range(start, min(start + per_block, deals)), self.keeps_actions)
+            for start in range(0, deals, per_block)
+        )
+        result = MatchResult(first, second)
+        for played in (self.runner or self._run_here)(first, second, blocks):
+            result.add(played)
+            if on_block:
+                on_block(played)
+        return result
+
+    def _run_here(self, first: Team, second: Team, blocks: Iterable[Block]) -> Iterator[BlockResult]:
+        if self.threads == 1 or not all(member.is_stateless for member in (*first.members, *second.members)):
+            yield from (play_block(first, second, block) for block in blocks)
+            return
+        pool = ThreadPoolExecutor(self.threads)
+        under_way: deque[Future[BlockResult]] = deque()
+        try:
+            for block in blocks:
+                under_way.append(pool.submit(play_block, first, second, block))
+                if len(under_way) > self.threads:
+                    yield under_way.popleft().result()
+            while under_way:
+                yield under_way.popleft().result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def play_match(
+    first: TeamSpec,
+    second: TeamSpec,
+    games: int = DEFAULT_GAMES,
+    seed: int = 0,
+    rules: Rules = DEFAULT_RULES,
+    *,
+    batch_size: int | None = None,
+    threads: int = 1,
+) -> MatchResult:
+    """Play two teams against each other on duplicate deals. An odd number of games is rounded up.
+
+    A team is anything that `load_policy` takes, `"A+B"`, a function `(observations, masks) -> actions`,
+    an object with `act(game)`, or a pair of these.
+    """
+    protocol = Protocol(games, seed, rules, batch_size, threads)
+    first_team, second_team = protocol.load_teams([first, second])
+    return protocol.play(first_team, second_team)

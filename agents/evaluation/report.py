@@ -1,0 +1,50 @@
+"""Results as one HTML page that needs no other file."""
+
+import json
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from agents.evaluation.tables import provenance, tables
+from agents.storage import write_whole
+
+
+def write_report(folder: Path, results: Mapping[str, Any]) -> Path:
+    """Write the page, and the results beside it as JSON. Returns the page's path."""
+    template = files("agents.evaluation").joinpath("report.html.jinja").read_text(encoding="utf-8")
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    page = environment.from_string(template).render(
+        results=results, tables=tables(results), provenance=provenance(results), chart=_chart(results)
+    )
+    write_whole(folder / "results.json", json.dumps(results, indent=2) + "\n")
+    write_whole(folder / "index.html", page.encode(errors="replace"))
+    return folder / "index.html"
+
+
+def _chart(results: Mapping[str, Any]) -> dict[str, Any]:
+    """A point and its interval for each rating, or else for each match, as percentages of the chart's width."""
+    if "ratings" in results:
+        points = [(each["name"], f"{each['elo']:+.0f}", each["elo"], *each["interval"]) for each in results["ratings"]]
+        ends = [end for point in points for end in point[2:]]
+        margin = 0.03 * (max(ends) - min(ends)) + 1
+        title, left, right, mark = f"Elo, with {results['anchor']} at 0", min(ends) - margin, max(ends) + margin, 0.0
+    else:
+        points = [
+            (
+                f"{each['first']} against {each['second']}",
+                f"{each['win_rate']:.1%}",
+                each["win_rate"],
+                *each["interval"],
+            )
+            for each in results["matches"]
+        ]
+        title, left, right, mark = "Win rate, with a line at 50%", -0.02, 1.02, 0.5
+
+    def across(value: float) -> float:
+        return round(100 * (value - left) / (right - left), 2)
+
+    rows = [(name, label, *map(across, values)) for name, label, *values in points]
+    return {"title": title, "mark": across(mark), "rows": rows}

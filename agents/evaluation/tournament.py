@@ -1,0 +1,131 @@
+"""Which matches an evaluation plays, and their results as plain data. docs/evaluation.md gives the format."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from functools import partial
+from itertools import combinations, combinations_with_replacement
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import gnak_env
+from agents.evaluation.blocks import BlockResult
+from agents.evaluation.match import MatchResult, Protocol
+from agents.evaluation.ratings import rate
+from agents.evaluation.tally import DECISIONS, EVENTS
+from agents.evaluation.teams import Team
+
+RESULTS_VERSION = 1
+ANCHOR = "greedy"
+MAX_TEAMS = 64
+
+
+class Schedule(NamedTuple):
+    kind: str  # "match", "gauntlet", "tournament" or "cross-play"
+    teams: list[Team]
+    pairings: list[tuple[int, int]]
+
+
+def all_pairs(teams: Sequence[Team]) -> Schedule:
+    kind = "match" if len(teams) == 2 else "tournament"
+    return Schedule(kind, _named_apart(teams), list(combinations(range(len(teams)), 2)))
+
+
+def gauntlet(teams: Sequence[Team]) -> Schedule:
+    """The first team against each of the others."""
+    return Schedule("gauntlet", _named_apart(teams), [(0, other) for other in range(1, len(teams))])
+
+
+def cross_play(teams: Sequence[Team], opponent: Team) -> Schedule:
+    """Each policy beside each policy, itself included, against one opponent."""
+    if mixed := [team.name for team in teams if team.members[0] is not team.members[1]]:
+        raise ValueError(f"cross-play makes the teams itself: give it single policies, not {mixed[0]}")
+    pairs = [
+        Team(f"{first.name}+{second.name}", (first.members[0], second.members[0]))
+        for first, second in combinations_with_replacement(_named_apart(teams), 2)
+    ]
+    return Schedule("cross-play", [*pairs, opponent], [(pair, len(pairs)) for pair in range(len(pairs))])
+
+
+def evaluate(
+    schedule: Schedule, protocol: Protocol, on_block: Callable[[Team, Team, BlockResult], None]
+) -> dict[str, Any]:
+    teams = schedule.teams
+    matches = {
+        (first, second): protocol.play(teams[first], teams[second], partial(on_block, teams[first], teams[second]))
+        for first, second in schedule.pairings
+    }
+    summaries = [_summarise(match) for match in matches.values()]
+    results: dict[str, Any] = {
+        "version": RESULTS_VERSION,
+        "kind": schedule.kind,
+        **(summaries[0] if schedule.kind == "match" else {}),
+        "seed": protocol.seed,
+        "rules": asdict(protocol.rules),
+        "environment_version": gnak_env.ENV_VERSION,
+        "release": gnak_env.__version__,
+        "teams": [{"name": team.name, "members": [member.name for member in team.members]} for team in teams],
+        "matches": summaries,
+        "policies": _policy_statistics(list(matches.values())),
+    }
+    if schedule.kind == "tournament":
+        names = [team.name for team in teams]
+        anchor = names.index(ANCHOR) if ANCHOR in names else 0
+        ratings = rate(matches, len(teams), anchor, protocol.seed)
+        results["anchor"] = names[anchor]
+        results["ratings"] = [
+            {"name": name, "elo": rating.elo, "interval": [rating.low, rating.high]}
+            for name, rating in sorted(zip(names, ratings, strict=True), key=lambda entry: -entry[1].elo)
+        ]
+    return results
+
+
+def _summarise(match: MatchResult) -> dict[str, Any]:
+    return {
+        "first": match.teams[0].name,
+        "second": match.teams[1].name,
+        "games": match.games,
+        "win_rate": match.win_rate,
+        "interval": list(match.interval),
+        "wins": match.wins,
+        "losses": match.losses,
+        "cut_off": match.cut_off,
+        "variance_removed": match.variance_removed,
+    }
+
+
+def _policy_statistics(matches: list[MatchResult]) -> list[dict[str, Any]]:
+    """Each policy's means over all its games. Events are scaled to two seats, whether it held one or both."""
+    seats: dict[str, list[tuple[MatchResult, int]]] = {}
+    hashes = {}
+    for match in matches:
+        for place, member in enumerate((*match.teams[0].members, *match.teams[1].members)):
+            seats.setdefault(member.name, []).append((match, place))
+            hashes[member.name] = member.sha256
+    statistics = []
+    for name, held in seats.items():
+        seat_games = sum(match.games for match, _ in held)
+        events = np.sum([match.events[place] for match, place in held], axis=0)
+        lengths = sum(int(match.events[:, DECISIONS].sum()) for match, _ in held)
+        statistics.append(
+            {
+                "name": name,
+                "sha256": hashes[name],
+                "game_length": lengths / seat_games,
+                **{event: 2 * int(count) / seat_games for event, count in zip(EVENTS, events, strict=True)},
+                "seconds_per_decision": float(sum(match.seconds[place] for match, place in held) / events[DECISIONS]),
+            }
+        )
+    return statistics
+
+
+def _named_apart(teams: Sequence[Team]) -> list[Team]:
+    """A name that comes again gets a number: greedy, greedy (2)."""
+    if len(teams) > MAX_TEAMS:
+        raise ValueError(f"an evaluation takes at most {MAX_TEAMS} policies, not {len(teams)}")
+    names = [team.name for team in teams]
+    repeats = [names[:index].count(name) for index, name in enumerate(names)]
+    return [
+        team._replace(name=f"{team.name} ({repeat + 1})") if repeat else team
+        for team, repeat in zip(teams, repeats, strict=True)
+    ]
