@@ -1,0 +1,1 @@
+"""The commands of `gnak`. Each module has `add_arguments(parser)` and `run(arguments)`."""

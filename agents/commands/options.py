@@ -1,0 +1,52 @@
+"""What several commands share."""
+
+import argparse
+import os
+from typing import Any
+
+from gnak_env import Rules
+from gnak_env.files import parse_json, read_data
+
+
+def add_rules_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--rules", help="the board, such as track_length=64,gate_offset=2; or JSON; or a JSON or TOML file"
+    )
+
+
+def parse_rules(text: str | None) -> Rules:
+    if text is None:
+        return Rules()
+    if text.lstrip().startswith("{"):
+        try:
+            return Rules.from_dict(parse_json(text))
+        except ValueError as error:
+            raise ValueError(f"cannot read --rules: {error}") from None
+    if os.path.exists(text):
+        options = read_data(text)
+        return Rules.from_dict(
+            options["rules"] if isinstance(options, dict) and list(options) == ["rules"] else options
+        )
+    if "=" not in text:
+        raise ValueError(f"--rules takes a file or options such as track_length=64, and there is no file {text}")
+    return Rules.from_dict(parse_assignments(text.split(",")))
+
+
+def parse_assignments(assignments: list[str]) -> dict[str, Any]:
+    """`name=value` pairs. A value is JSON in any letter case, or else text."""
+    values: dict[str, Any] = {}
+    for assignment in filter(str.strip, assignments):
+        name, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise ValueError(f"{assignment!r} is not of the form name=value")
+        if name.lower() in values:
+            raise ValueError(f"the key {name!r} is repeated")
+        try:
+            values[name.lower()] = parse_json(text.lower())
+        except ValueError:
+            values[name.lower()] = text
+    return values
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,1 @@
+"""Training: the algorithms, their settings and the run folder. It needs the extra `train`."""

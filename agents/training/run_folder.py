@@ -1,0 +1,109 @@
+"""A run's folder: its settings, its checkpoint and its weights. docs/training.md gives the formats."""
+
+import itertools
+import json
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+import gnak_env
+from agents.policies.network.files import WEIGHTS_FILE, load_tensors, save_tensors, save_weights
+from agents.policies.network.model import Weights
+from agents.runs import RUNS
+from agents.storage import write_whole
+from agents.training.learner import part, prefixed
+from agents.training.settings import Settings
+from gnak_env.engine import Array
+
+RUN_VERSION = 1
+SETTINGS_FILE = "settings.json"
+CHECKPOINT_FILE = "checkpoint.safetensors"
+MAX_CHECKPOINT_BYTES = 2**29
+
+_LOCK_FILE = ".lock"
+_PACKAGES = ("numpy", "numba", "torch", "gymnasium", "stable_baselines3", "sb3_contrib")
+
+
+@dataclass
+class Checkpoint:
+    """All that a run needs to go on. It is one file, so its parts always belong together."""
+
+    settings: Settings
+    weights: Weights
+    state: dict[str, Array] = field(default_factory=dict)  # the optimiser and the pool
+    counters: dict[str, int] = field(default_factory=dict)
+    seconds: float = 0.0
+    curve: list[dict[str, float]] = field(default_factory=list)
+
+
+def new_run_path(settings: Settings) -> Path:
+    """Make a folder under `runs/` that no other run has."""
+    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{settings.algo}-{settings.team}"
+    for attempt in itertools.count(1):
+        path = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
+        try:
+            path.mkdir(parents=True)
+        except FileExistsError:
+            if not RUNS.is_dir():
+                raise
+        else:
+            break
+    return path
+
+
+@contextmanager
+def claim(path: Path, is_new: bool) -> Iterator[None]:
+    """Hold the folder for one trainer. The system drops the lock if the trainer is killed."""
+    if is_new:
+        path.mkdir(parents=True, exist_ok=True)
+    elif not (path / CHECKPOINT_FILE).is_file():
+        raise ValueError(f"cannot resume {path}: it holds no {CHECKPOINT_FILE}")
+    if is_new and not (path / _LOCK_FILE).exists():
+        _check_unused(path)  # before a lock file is left in a folder that is not ours
+    try:
+        lock = filelock.FileLock(path / _LOCK_FILE).acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(f"another trainer is running in {path}") from None
+    with lock:
+        if is_new:
+            _check_unused(path)
+        for leftover in path.glob(".*.partial"):
+            leftover.unlink()
+        yield
+
+
+def _check_unused(path: Path) -> None:
+    if any(entry.name != _LOCK_FILE and entry.suffix != ".partial" for entry in path.iterdir()):
+        raise ValueError(f"{path} is not empty, and a run is never overwritten: choose another --out, or add --resume")
+
+
+def save(path: Path, checkpoint: Checkpoint) -> None:
+    settings = asdict(checkpoint.settings)
+    details = {"settings": settings, **{name: getattr(checkpoint, name) for name in ("counters", "seconds", "curve")}}
+    tensors = prefixed("weights", checkpoint.weights) | prefixed("state", checkpoint.state)
+    save_tensors(path / CHECKPOINT_FILE, tensors, checkpoint.settings.rules, details)
+    save_weights(path / WEIGHTS_FILE, checkpoint.weights, checkpoint.settings.rules)
+    spent = {"steps": checkpoint.counters.get("steps", 0), "seconds": round(checkpoint.seconds, 1)}
+    summary = {"version": RUN_VERSION, "settings": settings, "versions": _versions(), "spent": spent}
+    write_whole(path / SETTINGS_FILE, json.dumps(summary, indent=2) + "\n")
+
+
+def load(path: Path) -> Checkpoint:
+    stored = load_tensors(path / CHECKPOINT_FILE, MAX_CHECKPOINT_BYTES)
+    details = dict(stored.details)
+    if "settings" not in details:
+        raise ValueError(f"cannot load {path / CHECKPOINT_FILE}: it holds weights, but not a run's checkpoint")
+    settings = Settings.from_dict(details.pop("settings"))
+    return Checkpoint(settings, part("weights", stored.tensors), part("state", stored.tensors), **details)
+
+
+def _versions() -> dict[str, Any]:
+    own = {"gnak_gnak": gnak_env.__version__, "environment": gnak_env.ENV_VERSION, "python": platform.python_version()}
+    return own | {package: version(package) for package in _PACKAGES}

@@ -1,0 +1,115 @@
+"""Everything that decides a training run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from agents.policies.network.inputs import GROUPS
+from agents.policies.network.model import check_hidden
+from gnak_env import SEATS, Rules
+from gnak_env.checks import check_integer, check_keys, check_name, check_seed, shown
+from gnak_env.engine.threads import MAX_THREADS
+
+DEFAULT_MINUTES = 8.0
+"""With compiling and the closing match, the whole command then ends within ten minutes."""
+
+ALGORITHM_DEFAULTS: dict[str, dict[str, Any]] = {
+    "td": {"hidden": (128, 32), "learning_rate": 3e-3, "batch_size": 1024, "games": 256, "trace_decay": 0.7},
+    "ppo": {"hidden": (64, 32), "learning_rate": 2e-3, "batch_size": 2048, "games": 1024, "trace_decay": 0.8},
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """docs/training.md explains each one. `Settings.from_dict` fills in the defaults of the algorithm."""
+
+    hidden: tuple[int, ...]
+    learning_rate: float
+    batch_size: int
+    games: int
+    trace_decay: float
+
+    algo: str = "td"
+    team: str = "prune"
+    seed: int = 0
+    steps: int | None = None
+    minutes: float | None = None
+    rules: Rules = field(default_factory=Rules)
+    opponent: str | None = None
+    init: str | None = None
+    device: str = "cpu"
+    threads: int = 2
+    checkpoint_seconds: float = 30.0
+    pool_share: float = 0.0
+    pool_size: int = 8
+    hide_features: tuple[str, ...] = ()
+
+    temperature: float = 0.02  # td only
+
+    rollout_steps: int = 32  # ppo only, like the rest
+    epochs: int = 1
+    clip_range: float = 0.2
+    entropy_bonus: float = 0.01
+    shaping: float = 0.2
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "Settings":
+        given = check_keys("the settings", values, [setting.name for setting in fields(cls)])
+        algo = check_name("algorithm", given.get("algo", cls.algo), ALGORITHM_DEFAULTS)
+        settings = cls(**{**ALGORITHM_DEFAULTS[algo], **given, "algo": algo})
+        if settings.steps is not None and settings.minutes is not None:
+            raise ValueError("give steps or minutes, not both")
+        if settings.steps is None and settings.minutes is None:
+            settings = replace(settings, minutes=DEFAULT_MINUTES)
+        return replace(settings, **_checked(settings))
+
+
+_INTEGER_LIMITS = {
+    "batch_size": (2, 2**16),
+    "games": (1, 2**13),
+    "steps": (1, 10**13),
+    "threads": (1, MAX_THREADS),
+    "pool_size": (1, 64),
+    "rollout_steps": (2, 1024),
+    "epochs": (1, 100),
+}
+_NUMBER_LIMITS = {
+    "learning_rate": (1e-9, 1e30),
+    "trace_decay": (0, 1),
+    "minutes": (1e-6, 10**6),
+    "checkpoint_seconds": (0, 10**6),
+    "pool_share": (0, 1),
+    "temperature": (0, 100),
+    "clip_range": (1e-6, 1),
+    "entropy_bonus": (0, 10),
+    "shaping": (0, 10),
+}
+_OPTIONAL = ("steps", "minutes", "opponent", "init")
+
+
+def _checked(settings: Settings) -> dict[str, Any]:
+    """Each setting in its usual type and spelling."""
+    values = {name: value for name, value in vars(settings).items() if value is not None or name not in _OPTIONAL}
+    for name, value in values.items():
+        if name in _INTEGER_LIMITS:
+            values[name] = check_integer(name, value, *_INTEGER_LIMITS[name])
+        elif name in _NUMBER_LIMITS:
+            values[name] = _check_number(name, value, *_NUMBER_LIMITS[name])
+        elif name in ("opponent", "init", "device") and not isinstance(value, str):
+            raise ValueError(f"{name} must be text, not {shown(value)}")
+    if not isinstance(settings.hide_features, list | tuple):
+        raise ValueError(f"hide_features must be a list, not {shown(settings.hide_features)}")
+    return values | {
+        "team": check_name("team", settings.team, SEATS),
+        "seed": check_seed(settings.seed),
+        "device": settings.device.strip().lower(),
+        "hidden": check_hidden(settings.hidden),
+        "rules": settings.rules if isinstance(settings.rules, Rules) else Rules.from_dict(settings.rules),
+        "hide_features": tuple(check_name("feature group", group, GROUPS) for group in settings.hide_features),
+    }
+
+
+def _check_number(name: str, value: object, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+        raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {shown(value)}")
+    return float(value)

@@ -1,0 +1,105 @@
+"""The Stable-Baselines3 vector environment, which steps one batch."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from gnak_env import Rules, spaces
+from gnak_env.checks import check_seed
+from gnak_env.engine import Array
+from gnak_env.players import Player
+from gnak_env.rules import DEFAULT_RULES, check_rules
+from gnak_env.seating import Seating, TeamBatch
+
+
+class TeamVecEnv(VecEnv):
+    """Many `gnak_env.TeamEnv`s at once. A game that ends restarts in the same step, as SB3 expects."""
+
+    def __init__(
+        self,
+        num_envs: int,
+        team: str = "prune",
+        opponent: Player | None = None,
+        *,
+        partner: Player | None = None,
+        rules: Rules = DEFAULT_RULES,
+        on_illegal: str = "raise",
+        seed: int | None = None,
+        threads: int = 1,
+    ) -> None:
+        seating = Seating(team, opponent, partner, check_rules(rules))
+        self._next_seed: int | None = secrets.randbits(63) if seed is None else seed
+        self.batch = TeamBatch(num_envs, self._next_seed, rules, threads, seating, on_illegal)
+        self.rules, self.render_mode = rules, None
+        self._games = np.arange(len(self.batch))
+        super().__init__(len(self.batch), spaces.observation_space(rules), spaces.action_space())
+
+    def set_players(self, opponent: Player | None, partner: Player | None = None) -> None:
+        """Change the other seats' policies in the games under way, as self-play needs."""
+        seating = Seating(self.batch.seating.team, opponent, partner, self.rules)
+        if (partner is None) != ((seating.seat + 2) % 4 not in self.batch.seating.bots):
+            raise ValueError("a partner can be replaced, but not added or removed")
+        self.batch.seat(seating)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Seed the next reset. Each game derives an independent stream from this one seed."""
+        self._next_seed = secrets.randbits(63) if seed is None else check_seed(seed)
+        return [self._next_seed] * self.num_envs
+
+    def reset(self) -> Array:
+        if self._next_seed is None:
+            self.batch.reset()
+        else:
+            self.batch.reseed(self._next_seed)
+        for index, options in enumerate(self._options):
+            self.batch.start_from(index, options)
+        self._next_seed = None
+        self._reset_options()
+        return self.batch.observations.copy()
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        result, forfeited = self.batch.play(self._actions, self._games)
+        rewards = result.rewards(self.batch.seating.team)
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        ended = np.flatnonzero(result.ended)
+        for index in ended.tolist():
+            infos[index] = {
+                "terminal_observation": self.batch.observations[index].copy(),
+                "TimeLimit.truncated": bool(rewards[index] == 0),
+                "is_success": bool(rewards[index] > 0),
+                "illegal_action": bool(forfeited[index]),
+            }
+        if len(ended):
+            self.batch.reset(ended)
+        return self.batch.observations.copy(), rewards, result.ended, infos
+
+    def action_masks(self) -> Array:
+        return self.batch.masks.copy()
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        if method_name != "action_masks":
+            raise AttributeError(f"the games are one batch, with no method {method_name!r} of their own")
+        return list(self.action_masks() if indices is None else self.batch.masks[list(self._get_indices(indices))])
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+            raise ValueError("the games are one batch, so an attribute can be set only for all of them")
+        setattr(self, attr_name, value)
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        pass
