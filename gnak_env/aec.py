@@ -9,7 +9,7 @@ from pettingzoo import AECEnv
 from gnak_env import spaces
 from gnak_env.checks import unknown
 from gnak_env.engine.state import Array
-from gnak_env.episodes import episode_seed, start_episode
+from gnak_env.episodes import episode_seed, forfeits, is_masked_choice, start_episode
 from gnak_env.game import Game, IllegalAction
 from gnak_env.render import RENDER_FPS, RENDER_MODES, Renderer
 from gnak_env.rules import DEFAULT_RULES, ENV_VERSION, SEATS, Rules, check_rules
@@ -22,7 +22,10 @@ _AGENT_AT = dict(zip(SEATS, AGENTS, strict=True))
 
 
 class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
-    """Four agents take turns. It checks its own calls, so it needs none of PettingZoo's slow wrappers."""
+    """Four agents take turns. It checks its own calls, so it needs none of PettingZoo's slow wrappers.
+
+    A masked action raises IllegalAction. With `on_illegal="forfeit"` it loses the game for the agent's whole team.
+    """
 
     metadata = {  # noqa: RUF012
         "name": f"gnak_gnak_v{ENV_VERSION}",
@@ -31,7 +34,8 @@ class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
         "is_parallelizable": False,
     }
 
-    def __init__(self, render_mode: str | None = None, rules: Rules = DEFAULT_RULES) -> None:
+    def __init__(self, render_mode: str | None = None, rules: Rules = DEFAULT_RULES, *, on_illegal: str = "raise") -> None:
+        self._forfeits = forfeits(on_illegal)
         self.rules = check_rules(rules)
         self._renderer = Renderer(render_mode)
         self.render_mode = self._renderer.mode
@@ -61,26 +65,33 @@ class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         seed = episode_seed(seed, self._seed)
         self._game, self._seed = start_episode(seed, self.rules, options), seed
-        self.agents = list(AGENTS)
+        self.agents, self._is_over = list(AGENTS), False
         self.rewards = dict.fromkeys(AGENTS, 0.0)
         self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
         self.terminations = dict.fromkeys(AGENTS, False)
         self.truncations = dict.fromkeys(AGENTS, False)
-        self.infos = {agent: {} for agent in AGENTS}
+        self.infos = {agent: {"illegal_action": False} if self._forfeits else {} for agent in AGENTS}
         self.agent_selection = _AGENT_AT[self._game.to_move]  # type: ignore[index]
         if self.render_mode == "human":
             self.render()
 
     def step(self, action: Any) -> None:
         game = self.game
-        if game.to_move is None:
+        if self._is_over:
             if not self.agents:
                 raise IllegalAction("the game is over and every agent has left: call reset()")
             if action is not None:
                 raise IllegalAction("the game is over, so the only action is None")
             self._was_dead_step(action)
             return
-        game.step(action)
+        try:
+            game.step(action)
+        except IllegalAction:
+            if not (self._forfeits and is_masked_choice(game, action)):
+                raise
+            self.infos[self.agent_selection]["illegal_action"] = True
+            self._finish(SEATS[(_SEAT_INDEX[self.agent_selection] + 1) % 2])
+            return
         # Rewards come only with the last move, so there is never a cumulative one to clear before it.
         if (seat := game.to_move) is None:
             self._finish(game.winner)
@@ -90,6 +101,7 @@ class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
             self.render()
 
     def _finish(self, winner: str | None) -> None:
+        self._is_over = True
         for agent in AGENTS:
             self.terminations[agent], self.truncations[agent] = winner is not None, winner is None
             if winner is not None:
@@ -118,9 +130,9 @@ class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
         self._renderer.close()
 
 
-def env(render_mode: str | None = None, rules: Rules = DEFAULT_RULES) -> GnakGnakEnv:
+def env(render_mode: str | None = None, rules: Rules = DEFAULT_RULES, *, on_illegal: str = "raise") -> GnakGnakEnv:
     """The PettingZoo AEC environment."""
-    return GnakGnakEnv(render_mode, rules)
+    return GnakGnakEnv(render_mode, rules, on_illegal=on_illegal)
 
 
 raw_env = GnakGnakEnv

@@ -1,14 +1,26 @@
-"""How the single-game environments start one game after another."""
+"""What the environments share about episodes: how one starts, and how an illegal action may end it."""
 
 import secrets
 from collections.abc import Mapping
 from typing import Any
 
-from gnak_env.checks import check_keys, check_seed
-from gnak_env.engine import loops
+import numpy as np
+
+from gnak_env.checks import check_keys, check_name, check_seed, is_integer
+from gnak_env.engine import NUM_ACTIONS, loops
 from gnak_env.game import Game, seed_array
 from gnak_env.position import POSITION_KEYS
 from gnak_env.rules import Rules
+
+
+def forfeits(on_illegal: str) -> bool:
+    return check_name("on_illegal", on_illegal, ("forfeit", "raise")) == "forfeit"
+
+
+def is_masked_choice(game: Game, action: Any) -> bool:
+    """Whether a refused action was a choice in the action space. Anything else is a bug, and never a forfeit."""
+    number = action[()] if isinstance(action, np.ndarray) else action
+    return game.to_move is not None and is_integer(number) and 0 <= number < NUM_ACTIONS
 
 
 def episode_seed(seed: int | None, previous: int | None) -> int:

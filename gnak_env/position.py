@@ -154,7 +154,7 @@ def _read_seven(state: State, fields: dict[str, Any]) -> None:
 
 
 def _read_deck(state: State, fields: dict[str, Any]) -> None:
-    if "deck" not in fields and state["phase"] == DEALING:
+    if "deck" not in fields and state["phase"] == DEALING and not state["hand_size"].any():
         return  # the start of a round, with the cards that the seed gives
     piles: list[list[int]] = [[] for _ in SEATS]
     for seat, values in _by_seat(fields, "deck"):

@@ -10,12 +10,10 @@ from gnak_env.batch import GameBatch, StepResult
 from gnak_env.checks import check_integers, check_name
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.state import NOBODY, NUM_SEATS, Array
-from gnak_env.episodes import start_episode
+from gnak_env.episodes import forfeits, start_episode
 from gnak_env.game import Game, IllegalAction
 from gnak_env.players import Player, ask, ask_one, check_player
 from gnak_env.rules import SEATS, Rules
-
-ON_ILLEGAL = ("forfeit", "raise")
 
 
 class Seating:
@@ -55,7 +53,7 @@ class TeamBatch(GameBatch):
     """A batch in which every game waits for the learner, or is over and waits for `reset`."""
 
     def __init__(self, size: int, seed: int, rules: Rules, threads: int, seating: Seating, on_illegal: str) -> None:
-        self._forfeits = check_name("on_illegal", on_illegal, ON_ILLEGAL) == "forfeit"
+        self._forfeits = forfeits(on_illegal)
         self.seat(seating)
         super().__init__(size, seed, rules, threads, restart=False)
 

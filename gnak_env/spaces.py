@@ -1,5 +1,7 @@
 """The Gymnasium spaces that all the environments use."""
 
+from typing import Any
+
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
@@ -7,9 +9,23 @@ from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.layout import full_state_high, observation_high
 from gnak_env.rules import Rules
 
+_MASK_TYPES = (np.dtype(np.int8), np.dtype(np.bool_))
+
+
+class _Actions(Discrete):  # type: ignore[type-arg]
+    """`Discrete` with the same masked samples, drawn without the checks that cost more than a whole step."""
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        if probability is None and type(mask) is np.ndarray and mask.shape == (self.n,) and mask.dtype in _MASK_TYPES:
+            legal = mask.nonzero()[0]
+            if len(legal) == mask.tobytes().count(1) > 0:
+                return legal[self.np_random.integers(len(legal))]
+            mask = mask.view(np.int8)
+        return super().sample(mask, probability)
+
 
 def action_space() -> "Discrete[np.int64]":
-    return Discrete(NUM_ACTIONS)
+    return _Actions(NUM_ACTIONS)
 
 
 def mask_space() -> Box:

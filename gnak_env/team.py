@@ -6,15 +6,13 @@ import gymnasium
 import numpy as np
 
 from gnak_env import spaces
-from gnak_env.checks import check_name, is_integer
-from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.state import Array
-from gnak_env.episodes import episode_seed
+from gnak_env.episodes import episode_seed, forfeits, is_masked_choice
 from gnak_env.game import Game, IllegalAction
 from gnak_env.players import Player
 from gnak_env.render import RENDER_FPS, RENDER_MODES, Renderer
 from gnak_env.rules import DEFAULT_RULES, SEATS, Rules, check_rules
-from gnak_env.seating import ON_ILLEGAL, Seating
+from gnak_env.seating import Seating
 
 
 class TeamEnv(gymnasium.Env[Array, Any]):
@@ -38,7 +36,7 @@ class TeamEnv(gymnasium.Env[Array, Any]):
     ) -> None:
         self.rules = check_rules(rules)
         self._seating = Seating(team, opponent, partner, rules)
-        self._forfeits = check_name("on_illegal", on_illegal, ON_ILLEGAL) == "forfeit"
+        self._forfeits = forfeits(on_illegal)
         self._renderer = Renderer(render_mode)
         self.render_mode = self._renderer.mode
         self.observation_space = spaces.observation_space(rules)
@@ -68,8 +66,7 @@ class TeamEnv(gymnasium.Env[Array, Any]):
         try:
             game.step(action)
         except IllegalAction:
-            number = action[()] if isinstance(action, np.ndarray) else action
-            if not (self._forfeits and game.to_move and is_integer(number) and 0 <= number < NUM_ACTIONS):
+            if not (self._forfeits and is_masked_choice(game, action)):
                 raise
             self._has_forfeited = True
             observation, info = self._view()

@@ -10,13 +10,15 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from gnak_env import spaces
-from gnak_env.checks import check_name
+from gnak_env.checks import check_integer, check_name
 from gnak_env.engine.state import Array
 from gnak_env.game import IllegalAction
 from gnak_env.players import Player
 from gnak_env.render import RENDER_FPS, RENDER_MODES, Renderer
 from gnak_env.rules import DEFAULT_RULES, Rules, check_rules
 from gnak_env.seating import Seating, TeamBatch
+
+_NO_LIMIT = 2**62
 
 
 class TeamVectorEnv(VectorEnv[Array, Array, Array]):
@@ -39,7 +41,11 @@ class TeamVectorEnv(VectorEnv[Array, Array, Array]):
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         threads: int = 1,
+        max_episode_steps: int | None = None,
     ) -> None:
+        # Gymnasium has no vector form of TimeLimit, and hands its limit to the environment instead.
+        self._step_limit = _NO_LIMIT if max_episode_steps is None else max_episode_steps
+        check_integer("max_episode_steps", self._step_limit, 1, _NO_LIMIT)
         seating = Seating(team, opponent, partner, check_rules(rules))
         self.batch = TeamBatch(num_envs, secrets.randbits(63), rules, threads, seating, on_illegal)
         self.num_envs = len(self.batch)
@@ -66,7 +72,7 @@ class TeamVectorEnv(VectorEnv[Array, Array, Array]):
             super().reset(seed=int(seed))
         for index in range(self.num_envs if options else 0):
             self.batch.start_from(index, options)
-        self._ended = np.zeros(self.num_envs, np.bool_)
+        self._ended, self._steps = np.zeros(self.num_envs, np.bool_), np.zeros(self.num_envs, np.int64)
         return self.batch.observations.copy(), self._info(self._ended.copy())
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
@@ -84,6 +90,8 @@ class TeamVectorEnv(VectorEnv[Array, Array, Array]):
         terminated, truncated, illegal = np.zeros((3, self.num_envs), np.bool_)
         rewards[playing], illegal[playing] = result.rewards(self.batch.seating.team), forfeited
         terminated[playing], truncated[playing] = result.terminated, result.truncated
+        self._steps = (self._steps + 1) * ~self._ended
+        truncated |= self._steps >= self._step_limit
         self._ended = terminated | truncated
         return self.batch.observations.copy(), rewards, terminated, truncated, self._info(illegal)
 

@@ -1,0 +1,88 @@
+"""Where training's time goes, its decisions a second, and how soon it wins 55% against greedy."""
+
+import argparse
+import functools
+import json
+import time
+from collections import Counter
+from contextlib import closing
+from typing import Any
+
+import torch
+
+from agents import play_match
+from agents.policies.network.model import initial_weights
+from agents.policies.network.policy import NetworkPolicy
+from agents.training.settings import DEFAULT_MINUTES, Settings
+from agents.training.trainer import ALGORITHMS
+from agents.training.vec_env import TeamVecEnv
+from gnak_env import GameBatch
+
+TARGET = 0.55
+CHECK_GAMES, CHECK_SEED = 1000, 3_000_003
+
+
+def time_calls(owner: type, method: str, seconds: Counter[str], key: str) -> None:
+    """Add the processor time of each call of a method to `seconds[key]`."""
+    original = getattr(owner, method)
+
+    @functools.wraps(original)
+    def timed(*args: Any, **kwargs: Any) -> Any:
+        start = time.thread_time()
+        try:
+            return original(*args, **kwargs)
+        finally:
+            seconds[key] += time.thread_time() - start  # type: ignore[assignment]
+
+    setattr(owner, method, timed)
+
+
+def measure(algo: str, seconds: float, spent: Counter[str]) -> dict[str, Any]:
+    settings = Settings.from_dict({"algo": algo})
+    weights = initial_weights(settings.hidden, settings.seed)
+    with closing(ALGORITHMS[algo](settings, weights, None)) as warm_up:
+        warm_up.improve(0)
+
+    snapshots = []
+    with closing(ALGORITHMS[algo](settings, weights, None)) as learner:
+        spent.clear()
+        start, processor_start = time.perf_counter(), time.process_time()
+        while (elapsed := time.perf_counter() - start) < seconds:
+            learner.improve(elapsed / 60 / DEFAULT_MINUTES)
+            snapshots.append((time.perf_counter() - start, learner.network.weights()))
+        processor = time.process_time() - processor_start
+        environment = spent["vec_env"] - spent["opponent"] if algo == "ppo" else spent["batch"]
+
+    # The matches come afterwards, so that they take no time from the run.
+    seconds_to_target, checked_at = None, -1.0
+    for at, snapshot in snapshots:
+        if at - checked_at >= 1:
+            checked_at, policy = at, NetworkPolicy(snapshot, settings.rules)
+            if play_match(policy, "greedy", CHECK_GAMES, CHECK_SEED, threads=2).interval[0] >= TARGET:
+                seconds_to_target = round(at, 1)
+                break
+    return {
+        "algo": algo,
+        "decisions_per_second": round(learner.counters["steps"] / elapsed),
+        "environment_share_of_processor_time": round(environment / processor, 3),
+        "seconds_to_55_percent": seconds_to_target,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=40, help="of each algorithm's default run")
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    spent: Counter[str] = Counter()
+    time_calls(TeamVecEnv, "step_wait", spent, "vec_env")
+    time_calls(TeamVecEnv, "env_method", spent, "vec_env")
+    time_calls(NetworkPolicy, "act_batch", spent, "opponent")
+    for method in ("__init__", "step"):
+        time_calls(GameBatch, method, spent, "batch")
+    for algo in ALGORITHMS:
+        print(json.dumps(measure(algo, arguments.seconds, spent)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
