@@ -10,6 +10,8 @@ from gnak_env.engine.layout import observation_layout
 from gnak_env.game import Game, IllegalAction
 from gnak_env.moves import ACTION_KINDS, Move
 from gnak_env.players import PolicyError
+from gnak_env.record_files import read_records
+from gnak_env.records import Record
 from gnak_env.results import MoveResults, move_results
 from gnak_env.rules import CARDS, ENV_VERSION, SEATS, Rules
 from gnak_env.team import TeamEnv
@@ -29,6 +31,7 @@ __all__ = [
     "Move",
     "MoveResults",
     "PolicyError",
+    "Record",
     "Rules",
     "StepResult",
     "TeamEnv",
@@ -37,6 +40,7 @@ __all__ = [
     "move_results",
     "observation_layout",
     "raw_env",
+    "read_records",
 ]
 
 gymnasium.register(

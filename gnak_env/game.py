@@ -197,6 +197,11 @@ class Game:
 
         return render_text(self)
 
+    def _repr_svg_(self) -> str:
+        from gnak_env.render.svg import render_svg
+
+        return render_svg(self)
+
 
 def _restore(cls: type[Game], position: dict[str, Any]) -> Game:
     return cls.from_position(position)

@@ -6,6 +6,7 @@ import json
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from agents.evaluation import tournament
 from agents.evaluation.blocks import BlockResult
 from agents.evaluation.failure import PolicyFailure
 from agents.evaluation.games_csv import GamesCsv
+from agents.evaluation.games_jsonl import write_games
 from agents.evaluation.match import DEFAULT_GAMES, Protocol
 from agents.evaluation.report import write_report
 from agents.evaluation.teams import Team
@@ -26,7 +28,7 @@ from agents.policies.network.files import WEIGHTS_FILE, load_network
 from agents.runs import newest_run
 from agents.storage import replacing
 
-BASELINES = ("random", "greedy")
+BASELINES = ("random", "greedy", "heuristic")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--against", metavar="POLICY", help=f"the opponent in --cross-play (default: {ANCHOR})")
     parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
     parser.add_argument("--csv", type=Path, metavar="FILE", help="write a line for each game")
+    parser.add_argument("--record", type=Path, metavar="FILE", help="write each game, for `gnak replay`")
     parser.add_argument("--report", type=Path, metavar="DIR", help="write an HTML page, and the results as JSON")
     parser.add_argument("--batch-size", type=int, help="games played at once by a thread; the result is the same")
     parser.add_argument(
@@ -58,14 +61,19 @@ def run(arguments: argparse.Namespace) -> None:
         if not names:
             names = [str(path := newest_run(WEIGHTS_FILE))]
             rules = rules if arguments.rules else load_network(path).rules
-        protocol = Protocol(arguments.games, arguments.seed, rules, arguments.batch_size, arguments.threads)
+        protocol = Protocol(
+            arguments.games, arguments.seed, rules, arguments.batch_size, arguments.threads, bool(arguments.record)
+        )
         schedule = _schedule(names, arguments, protocol)
         if arguments.report:
             arguments.report.mkdir(parents=True, exist_ok=True)
-        writers = []
+        writers: list[Callable[[Team, Team, BlockResult], None]] = []
         if arguments.csv:
             file = stack.enter_context(replacing(arguments.csv, "w", encoding="utf-8", errors="replace", newline=""))
             writers.append(GamesCsv(file).write)
+        if arguments.record:
+            file = stack.enter_context(replacing(arguments.record, "w", encoding="utf-8", newline=""))
+            writers.append(partial(write_games, file))
         results = play(schedule, protocol, writers)
     print(json.dumps(results, indent=2) if arguments.json else format_results(results))
     if arguments.report:
