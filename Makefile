@@ -8,6 +8,7 @@ train: $(VENV)/.has-train
 	$(BIN)/python train.py --team prune $(ARGS)
 
 test: $(VENV)/.has-dev
+	$(BIN)/python tests/agents/table/chromium.py
 	$(BIN)/python -m pytest -n 2 $(ARGS)
 
 lint: $(VENV)/.has-dev

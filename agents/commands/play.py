@@ -1,0 +1,67 @@
+"""Play in the browser, with and against policies."""
+
+import argparse
+from pathlib import Path
+
+from agents.commands.options import add_rules_option, parse_rules
+from agents.evaluation.teams import load_team
+from agents.policies.loading import load_policy
+from agents.table.options import DEFAULT_POLICY, add_server_options, default_policy, require_serving
+from gnak_env import SEATS, Record
+from gnak_env.files import read_data
+from gnak_env.record_files import read_record
+from gnak_env.rules import seat_index
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seat", help="yours: prune (default), blanc, rose or gris")
+    for flag, role in (
+        ("--partner", "your partner"),
+        ("--against", "both opponents, or A+B"),
+        ("--hints", "gives hints"),
+    ):
+        parser.add_argument(flag, metavar="POLICY", help=f"{role} (default: {DEFAULT_POLICY})")
+    parser.add_argument("--seed", type=int, help="decides the first game's deals (default: a secret one)")
+    add_rules_option(parser)
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--position", type=Path, metavar="FILE", help="start from this position")
+    start.add_argument("--resume", type=Path, metavar="FILE", help="go on with a saved game")
+    parser.add_argument("--out", type=Path, default=Path(), metavar="DIR", help="for saved games (default: here)")
+    add_server_options(parser, port=8765)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    require_serving()
+    from agents.table.app import play_app
+    from agents.table.live import PERSON, LiveGame, secret_seed
+    from agents.table.server import serve
+
+    start = _start(arguments, secret_seed() if arguments.seed is None else arguments.seed)
+    saved_seat = next((seat for seat, player in start.players.items() if player == PERSON), SEATS[0])
+    index = seat_index(arguments.seat or saved_seat)
+    seat, left, partner, right = SEATS[index:] + SEATS[:index]
+    against, beside, hints = (
+        name or default_policy(start.rules) for name in (arguments.against, arguments.partner, arguments.hints)
+    )
+    opponents, adviser = load_team(against, seed=1).members, load_policy(hints)
+    bots = {left: opponents[0], partner: load_policy(beside), right: opponents[1]}
+    for policy in (*bots.values(), adviser):
+        policy.check_rules(start.rules)
+    if arguments.out.exists() and not arguments.out.is_dir():
+        raise ValueError(f"--out takes a folder, and {arguments.out} is a file")
+    serve(play_app(LiveGame(start, seat, bots, adviser, arguments.out)), arguments.port, not arguments.no_browser)
+
+
+def _start(arguments: argparse.Namespace, seed: int) -> Record:
+    if arguments.resume:
+        if arguments.rules or arguments.seed is not None:
+            raise ValueError("a saved game has its own rules and seed, so --resume takes neither")
+        return read_record(arguments.resume)
+    start = Record(seed, (), parse_rules(arguments.rules))
+    if not arguments.position:
+        return start
+    position = read_data(arguments.position)
+    try:
+        return Record(seed, (), start.rules, position=position or {})
+    except ValueError as error:
+        raise ValueError(f"{arguments.position}: {error}") from None

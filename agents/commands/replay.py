@@ -1,0 +1,67 @@
+"""Watch a recorded game in the browser, or make a GIF of it."""
+
+import argparse
+import re
+from pathlib import Path
+
+from agents.policies.loading import load_policy
+from agents.table.options import DEFAULT_POLICY, add_server_options, default_policy, require_serving
+from gnak_env import SEATS, Record
+from gnak_env.checks import check_integer, check_name, shown
+from gnak_env.record_files import read_record
+from gnak_env.render.raster import MAX_SIZE, MIN_SIZE, require_rendering
+from gnak_env.render.svg import DISPLAY_SIZE
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="from `gnak evaluate --record` or `gnak play`")
+    parser.add_argument("--game", type=int, default=1, metavar="N", help="which game of the file (default: 1)")
+    parser.add_argument("--seat", help="show only what this seat sees (default: every card)")
+    parser.add_argument(
+        "--policy", action="append", help=f"rates the legal moves; can be repeated (default: {DEFAULT_POLICY})"
+    )
+    add_server_options(parser, port=8766)
+    parser.add_argument("--gif", type=Path, metavar="FILE", help="write an animation, and open no page")
+    parser.add_argument("--moves", metavar="FIRST:LAST", help="of the GIF, such as 100:160 or 300: (default: all)")
+    parser.add_argument("--size", type=int, metavar="PIXELS", help=f"of the GIF (default: {DISPLAY_SIZE})")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    record = read_record(arguments.file, arguments.game)
+    seat = None if arguments.seat is None else check_name("seat", arguments.seat, SEATS)
+    if arguments.gif:
+        _export(record, seat, arguments)
+    elif arguments.moves is not None or arguments.size is not None:
+        raise ValueError("--moves and --size go with --gif")
+    else:
+        _show(record, seat, arguments)
+
+
+def _show(record: Record, seat: str | None, arguments: argparse.Namespace) -> None:
+    require_serving()
+    from agents.table.app import replay_app
+    from agents.table.review import Review
+    from agents.table.server import serve
+
+    raters = [load_policy(name) for name in arguments.policy or [default_policy(record.rules)]]
+    for rater in raters:
+        rater.check_rules(record.rules)
+    review = Review(record, f"{arguments.file.name}, game {arguments.game}", raters, seat)
+    serve(replay_app(review), arguments.port, not arguments.no_browser)
+
+
+def _export(record: Record, seat: str | None, arguments: argparse.Namespace) -> None:
+    require_rendering()
+    from agents.table.animation import write_gif
+
+    if arguments.gif.exists() and arguments.gif.samefile(arguments.file):
+        raise ValueError(f"the GIF would overwrite the record {arguments.file}")
+    span = re.fullmatch(r"\s*([0-9]{0,9})\s*:\s*([0-9]{0,9})\s*", arguments.moves or ":")
+    if not span:
+        raise ValueError(f"--moves takes FIRST:LAST, such as 100:160, not {shown(arguments.moves)}")
+    count = len(record.actions)
+    first = check_integer("the first of --moves", int(span[1] or 0), 0, count)
+    last = check_integer("the last of --moves", int(span[2] or count), first, count)
+    size = DISPLAY_SIZE if arguments.size is None else check_integer("--size", arguments.size, MIN_SIZE, MAX_SIZE)
+    write_gif(arguments.gif, record, seat, first, last, size)
+    print(arguments.gif)

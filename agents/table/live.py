@@ -1,0 +1,155 @@
+"""A game between one person and three policies. What it returns never depends on a card hidden from the person."""
+
+import itertools
+import secrets
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+from agents.policies.base import Policy
+from agents.storage import write_whole
+from agents.table.history import History
+from agents.table.pictures import choices, picture
+from agents.table.prompts import Prompt, card_face, prompt_for
+from agents.table.refusal import Refusal
+from gnak_env import SEATS, Game, IllegalAction, Move, Record
+from gnak_env.checks import is_integer, shown
+from gnak_env.players import ask_one, fair_view
+from gnak_env.render.scene import printable
+
+PERSON = "human"
+
+
+def secret_seed() -> int:
+    """Unrelated to any earlier seed, which a saved game gives away. Any JSON reader holds it exactly."""
+    return secrets.randbits(53)
+
+
+class LiveGame:
+    """Every call but `state` and `record` names the `turn` that the page shows, and is refused if that is stale."""
+
+    def __init__(self, start: Record, seat: str, bots: Mapping[str, Policy], adviser: Policy, folder: Path) -> None:
+        self._seat, self._bots, self._adviser, self._folder = seat, bots, adviser, folder
+        self._begin(start)
+
+    def _begin(self, start: Record) -> None:
+        players = {seat: PERSON if seat == self._seat else self._bots[seat].name for seat in SEATS}
+        self._start, self._actions = replace(start, players=players), list(start.actions)
+        self._history = History(self._start, len(self._actions))
+        self._game_id = secrets.token_hex(4)
+        self._file: Path | None = None
+
+    @property
+    def _game(self) -> Game:
+        return self._history.game
+
+    @property
+    def _turn(self) -> str:
+        return f"{self._game_id}-{len(self._actions)}"
+
+    def state(self) -> dict[str, Any]:
+        scene, game = self._history.scene(self._seat), self._game
+        is_my_turn = game.to_move == self._seat
+        return {
+            "turn": self._turn,
+            "seat": self._seat,
+            "waits_for": "you" if is_my_turn else "bot" if game.to_move else None,
+            "prompt": prompt_for(game, self._seat)._asdict(),
+            "hand": [card_face(card) for card in scene.hands[self._seat]],
+            "choices": choices(game, self._seat) if is_my_turn else [],
+            "picture": picture(scene),
+            "log": self._history.log(self._seat),
+        }
+
+    def draft(self, turn: str, actions: list[int]) -> dict[str, Any]:
+        """The state as it would look after these shares of a 7. Nothing is played."""
+        trial, moves = self._try(turn, actions)
+        if not moves or moves[0].kind != "share":
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "only the shares of a 7 can be tried out")
+        # Only the pawns come from the trial: its last share may end the hand, and deal the next.
+        scene = replace(self._history.scene(self._seat), pawns=trial.to_position()["pawns"], last=moves)
+        is_whole = trial.phase != "split"
+        whole = Prompt("All seven steps are shared", "Confirm them, or take a share back.")
+        return self.state() | {
+            "prompt": (whole if is_whole else prompt_for(trial, self._seat))._asdict(),
+            "choices": [] if is_whole else choices(trial, self._seat),
+            "picture": picture(scene),
+        }
+
+    def move(self, turn: str, actions: list[int]) -> dict[str, Any]:
+        """Play the person's whole turn: one action, or all the shares of a 7."""
+        trial, moves = self._try(turn, actions)
+        if not moves or trial.phase == "split":
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "the turn is not complete")
+        for action in actions:
+            self._step(action)
+        return self.state()
+
+    def advance(self, turn: str) -> dict[str, Any]:
+        """Let the bot whose turn it is take one decision."""
+        self._check_turn(turn)
+        if (bot := self._bots.get(str(self._game.to_move))) is None:
+            raise Refusal(HTTPStatus.CONFLICT, "no bot is to move")
+        self._step(ask_one(bot, self._game))
+        return self.state()
+
+    def hint(self, turn: str, actions: list[int]) -> dict[str, Any]:
+        """What the adviser would do next, after the shares of a 7 that are being tried out."""
+        trial, moves = self._try(turn, actions)
+        if moves and trial.phase != "split":
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "the turn is complete, so there is nothing to advise on")
+        name = printable(self._adviser.name)
+        return {"action": ask_one(self._adviser, fair_view(trial, len(self._actions))), "adviser": name}
+
+    def restart(self, turn: str) -> dict[str, Any]:
+        self._check_turn(turn)
+        self._begin(Record(secret_seed(), (), self._start.rules))
+        return self.state()
+
+    def save(self) -> dict[str, Any]:
+        """Write the game to a file of its own, which later saves bring up to date."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        names = (self._folder / f"game-{number}.jsonl" for number in itertools.count(1))
+        self._file = self._file or next(path for path in names if not path.exists())
+        write_whole(self._file, self._record().to_json() + "\n")
+        print(f"Saved {self._file}", file=sys.stderr)
+        return {"file": self._file.name}
+
+    def record(self) -> str:
+        if self._game.phase != "over":
+            raise Refusal(HTTPStatus.CONFLICT, "a record shows every card, so it waits until the game is over")
+        return self._record().to_json() + "\n"
+
+    def _record(self) -> Record:
+        return replace(self._start, actions=self._actions)
+
+    def _step(self, action: int) -> None:
+        self._history.step(action)
+        self._actions.append(action)
+
+    def _check_turn(self, turn: str) -> None:
+        if not isinstance(turn, str):
+            raise ValueError(f"turn must be text, not {shown(turn)}")
+        if turn != self._turn:
+            raise Refusal(HTTPStatus.CONFLICT, "the game has moved on")
+
+    def _try(self, turn: str, actions: list[int]) -> tuple[Game, list[Move]]:
+        """Take actions of the person's present turn on a copy of the game."""
+        if not isinstance(actions, list) or not all(map(is_integer, actions)):
+            raise ValueError(f"actions must be a list of integers, not {shown(actions)}")
+        self._check_turn(turn)
+        if self._game.to_move != self._seat:
+            raise Refusal(HTTPStatus.CONFLICT, "it is not your turn")
+        trial, moves = self._game.clone(), list[Move]()
+        for action in actions:
+            if moves and trial.phase != "split":
+                raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "the actions go on past the end of the turn")
+            try:
+                moves.append(trial.preview(action))
+            except IllegalAction as error:
+                raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
+            trial.step(action)
+        return trial, moves
