@@ -78,7 +78,8 @@ class ScoringPolicy(BatchPolicy):
     def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
         """Write the score of each legal action. `scores` has a row for each observation, and starts at -inf."""
 
-    def _scores(self, observations: Array, seeds: Array) -> Array:
+    def scores(self, observations: Array, seeds: Array) -> Array:
+        """A score for each action, -inf for an illegal one. The observations must have been checked."""
         scores = np.full((len(observations), NUM_ACTIONS), -np.inf, np.float32)
         self._score(observations, seeds, scores)
         return scores
@@ -87,11 +88,11 @@ class ScoringPolicy(BatchPolicy):
         actions = np.empty(len(observations), np.int64)
         for first in range(0, len(observations), self.ROWS_AT_ONCE):
             rows = slice(first, first + self.ROWS_AT_ONCE)
-            actions[rows] = self._scores(observations[rows], seeds[rows]).argmax(axis=1)
+            actions[rows] = self.scores(observations[rows], seeds[rows]).argmax(axis=1)
         return actions
 
     def rate(self, game: Game) -> dict[int, float]:
-        scores = self._scores(view_to_move(game), self._draw_seeds(1))[0]
+        scores = self.scores(view_to_move(game), self._draw_seeds(1))[0]
         # An action left unscored only reaches, by another order of shares, what a scored one reaches.
         lowest = scores[np.isfinite(scores)].min()
         return {action: float(max(scores[action], lowest)) for action in game.legal_actions()}

@@ -4,7 +4,7 @@ import numpy as np
 
 from agents.policies.outlook import LONGEST_MOVE, RANKS_FOR_STEPS
 from agents.policies.progress import team_lead
-from gnak_env.engine import State, inline_kernel, kernel, scratch_copy
+from gnak_env.engine import State, copy_record, inline_kernel, kernel, scratch_copy
 from gnak_env.engine.board import (
     BACKWARD_STEPS,
     around,
@@ -48,14 +48,23 @@ LONGEST = np.array([steps.max(initial=0) for steps in _STEPS])
 
 @kernel
 def best_gain(game: State, seat: int, card: int) -> int:
-    """The most that the card would raise the team's lead. Of a 7, only the first share is tried."""
+    return play_best(game, seat, card, scratch_copy(game))
+
+
+@kernel
+def play_best(game: State, seat: int, card: int, result: State) -> int:
+    """The most that the card would raise the team's lead, with the board that it leaves in `result`.
+
+    It is an estimate: of a 7 only the first share is tried, and a J leaves the board as it is.
+    """
     if card == JACK:
+        copy_record(result, game)
         return best_switch_gain(game, seat)
-    owner, lead, best = plays_for(game, seat), team_lead(game, seat), UNPLAYABLE
+    owner, best = plays_for(game, seat), UNPLAYABLE
     if (card == ACE or card == KING) and can_enter(game, owner):
-        trial = scratch_copy(game)
-        enter(trial, owner)
-        best = team_lead(trial, seat) - lead
+        copy_record(result, game)
+        enter(result, owner)
+        best = team_lead(result, seat)
     for pawn in range(NUM_PAWNS):
         progress = game.pawns[owner, pawn]
         if progress == STORE:
@@ -63,28 +72,33 @@ def best_gain(game: State, seat: int, card: int) -> int:
         longest = reach(game, owner, progress)
         if card == MINUS_FOUR:
             if can_move_backward(game, owner, progress):
-                best = max(best, _lead_after_move(game, seat, progress, -BACKWARD_STEPS) - lead)
+                best = _try_move(game, seat, card, progress, -BACKWARD_STEPS, best, result)
         elif card == SEVEN:
-            to_lane_end = lane_limit(game, owner, progress) - progress
-            steps = min(longest, SEVEN_STEPS, to_lane_end if to_lane_end + progress > game.track_length else longest)
+            limit = lane_limit(game, owner, progress)
+            steps = min(longest, SEVEN_STEPS, limit - progress if limit > game.track_length else longest)
             if steps:
-                trial = scratch_copy(game)
-                trial.to_move, trial.steps_left = seat, SEVEN_STEPS
-                play_share(trial, progress, steps)
-                best = max(best, team_lead(trial, seat) - lead)
+                best = _try_move(game, seat, card, progress, steps, best, result)
         else:
             if SHORTEST[card] <= longest:
-                best = max(best, _lead_after_move(game, seat, progress, SHORTEST[card]) - lead)
+                best = _try_move(game, seat, card, progress, SHORTEST[card], best, result)
             if SHORTEST[card] < LONGEST[card] <= longest:
-                best = max(best, _lead_after_move(game, seat, progress, LONGEST[card]) - lead)
-    return best
+                best = _try_move(game, seat, card, progress, LONGEST[card], best, result)
+    return UNPLAYABLE if best == UNPLAYABLE else best - team_lead(game, seat)
 
 
 @kernel
-def _lead_after_move(game: State, seat: int, progress: int, steps: int) -> int:
+def _try_move(game: State, seat: int, card: int, progress: int, steps: int, best: int, result: State) -> int:
+    """Keep the move in `result` if its lead beats the best so far, and return the better lead."""
     trial = scratch_copy(game)
-    move(trial, plays_for(game, seat), progress, steps)
-    return team_lead(trial, seat)
+    if card == SEVEN:
+        trial.to_move, trial.steps_left = seat, SEVEN_STEPS
+        play_share(trial, progress, steps)
+    else:
+        move(trial, plays_for(game, seat), progress, steps)
+    lead = team_lead(trial, seat)
+    if lead > best:
+        copy_record(result, trial)
+    return max(lead, best)
 
 
 @kernel

@@ -1,0 +1,152 @@
+"""The `heuristic` policy: a strong rule-based player. All its figures are in squares of progress."""
+
+import numpy as np
+
+from agents.policies.base import ScoringPolicy
+from agents.policies.outlook import (
+    LONGEST_MOVE,
+    chance_in_next_hand,
+    chance_to_hold,
+    count_cards,
+    ranks_that_eat,
+    ranks_that_move,
+)
+from agents.policies.progress import ENTERED_BONUS, needs_entry, pawn_worth, team_lead
+from agents.policies.prospects import UNPLAYABLE, best_gain, best_switch_gain, play_best
+from agents.policies.turns import MAX_TURNS, list_turns
+from gnak_env.engine import STATE, Array, State, inline_kernel, kernel, recall, scratch_copy
+from gnak_env.engine.actions import ACTION_CARD, DEAL
+from gnak_env.engine.board import in_lane, is_entrant, lane_limit, on_track, steps_to_entrant
+from gnak_env.engine.intrinsics import count_bits
+from gnak_env.engine.state import (
+    ACE,
+    DEALING,
+    EXCHANGING,
+    JACK,
+    KING,
+    LANE_LENGTH,
+    NUM_PAWNS,
+    NUM_RANKS,
+    NUM_SEATS,
+    partner_of,
+    seat_after,
+    team_of,
+)
+
+LATER_MOVE = 0.8  # a planned move counts for less than the one before it, since the board will have changed
+LANE_GAP = 6.0  # for each free lane square ahead of a pawn at home: it narrows the way in for the others
+ENTRANT = 5.0  # it cannot be eaten or switched, and a -4 takes it to the gate
+BLOCKED = 5.0  # for a pawn right behind an entrant, fading with the distance
+EXTRA_LAP = 1.0  # for each rank that would force one
+EATEN_IN_THIS_HAND, EATEN_IN_NEXT_HAND = 0.8, 0.25  # shares of the expected loss
+SWITCHED = 0.4
+THREAT = 0.4  # an opponent's risk, against one's own
+GIFT = 0.6  # the share of a gift's gain that the partner's own cards would not have made
+SPARE_JACK = 8.0
+
+
+class HeuristicPolicy(ScoringPolicy):
+    """Scores each whole turn by the board that it leaves, its risks, and the best order for the rest of the hand."""
+
+    name = "heuristic"
+    games_at_once = 512
+
+    def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
+        _score_turns(observations, np.empty(MAX_TURNS + 1, STATE), np.empty(MAX_TURNS, np.int64), scores)
+
+
+@kernel
+def _score_turns(observations: Array, scratch: Array, first_actions: Array, scores: Array) -> None:
+    game, results, seat = scratch[0], scratch[1:], 0
+    for row in range(len(observations)):
+        recall(observations[row], seat, game)
+        turns, before = list_turns(game, results, first_actions), _standing(game, seat)
+        for turn in range(turns):
+            result, action = results[turn], first_actions[turn]
+            if turns == 1:
+                score = 0.0
+            elif game.phase == DEALING:
+                score = 1.0 if (action != DEAL) == _wants_large_hand(game, seat) else 0.0
+            elif game.phase == EXCHANGING:
+                score = _plan(result, seat) + _gift_worth(result, seat, ACTION_CARD[action])
+            else:
+                score = _standing(result, seat) - before + _plan(result, seat) - _risk(result, seat)
+            scores[row, action] = max(scores[row, action], score)
+
+
+@kernel
+def _standing(game: State, seat: int) -> float:
+    """The team's lead, corrected for lanes that are badly packed, entrants, and looming extra laps."""
+    standing = float(team_lead(game, seat))
+    for owner in range(NUM_SEATS):
+        worth = ENTRANT * game.entrant[owner]
+        at_home = 0
+        for pawn in range(NUM_PAWNS):
+            progress = game.pawns[owner, pawn]
+            at_home += in_lane(game, progress)
+            if on_track(game, progress):
+                worth -= BLOCKED * max(1 - steps_to_entrant(game, owner, progress, 1) / LONGEST_MOVE, 0.0)
+        if at_home:
+            room = lane_limit(game, owner, 0) - game.track_length
+            worth -= LANE_GAP * (LANE_LENGTH - at_home - room)
+        playable, harmless = ranks_that_move(game, owner)
+        worth -= EXTRA_LAP * count_bits(playable & ~harmless)
+        standing += worth if team_of(owner) == team_of(seat) else -worth
+    return standing
+
+
+@kernel
+def _plan(game: State, seat: int) -> float:
+    """What the rest of the hand gains in its best order. A card that can be played must be, however bad."""
+    best, now = -np.inf, _standing(game, seat)
+    for card in range(NUM_RANKS):
+        if game.hands[seat, card]:
+            result = scratch_copy(game)
+            gain = play_best(game, seat, card, result)
+            if gain != UNPLAYABLE:
+                result.hands[seat, card] -= 1
+                result.hand_size[seat] -= 1
+                # Any later board is likely to offer a J some switch, so one held back keeps a worth of its own.
+                change = max(gain, SPARE_JACK) if card == JACK else _standing(result, seat) - now
+                best = max(best, change + (_plan(result, seat) if result.hand_size[seat] else 0.0))
+    return 0.0 if best == -np.inf else LATER_MOVE * best
+
+
+@kernel
+def _risk(game: State, seat: int) -> float:
+    """What the team stands to lose to the opponents' cards, less a share of what they stand to lose."""
+    unseen = scratch_copy(game).seen
+    total = count_cards(game, seat, unseen)
+    risk = 0.0
+    for attacker in range(NUM_SEATS):
+        # The seat's own cards are in its plan already.
+        in_hand = 0.0 if attacker == seat else EATEN_IN_THIS_HAND
+        loss = 0.0
+        for side in range(2):
+            victim = seat_after(attacker, 1 + 2 * side)
+            for pawn in range(NUM_PAWNS):
+                progress = game.pawns[victim, pawn]
+                if on_track(game, progress) and not is_entrant(game, victim, progress):
+                    ranks = ranks_that_eat(game, attacker, victim, progress)
+                    chance = in_hand * chance_to_hold(game, seat, attacker, ranks, unseen, total)
+                    loss += (chance + EATEN_IN_NEXT_HAND * chance_in_next_hand(ranks)) * pawn_worth(game, progress)
+        jack = in_hand * chance_to_hold(game, seat, attacker, 1 << JACK, unseen, total)
+        jack += EATEN_IN_NEXT_HAND * chance_in_next_hand(1 << JACK)
+        loss += SWITCHED * jack * max(best_switch_gain(game, attacker), 0)
+        risk += -THREAT * loss if team_of(attacker) == team_of(seat) else loss
+    return risk
+
+
+@inline_kernel
+def _gift_worth(game: State, seat: int, card: int) -> float:
+    partner = partner_of(seat)
+    gain = best_gain(game, partner, card)
+    lets_partner_play = (card == ACE or card == KING) and needs_entry(game, partner)
+    return GIFT * (0 if gain == UNPLAYABLE else gain) + ENTERED_BONUS * lets_partner_play
+
+
+@inline_kernel
+def _wants_large_hand(game: State, seat: int) -> bool:
+    """The five cards are best dealt while more opponents than teammates are likely to discard them."""
+    theirs = int(needs_entry(game, seat_after(seat, 1))) + int(needs_entry(game, seat_after(seat, -1)))
+    return theirs > int(needs_entry(game, seat)) + int(needs_entry(game, partner_of(seat)))
