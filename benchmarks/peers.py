@@ -6,17 +6,18 @@ from typing import Any
 from benchmarks.subjects import STEPS_PER_CALL, Subject, agent_iter
 
 
-def open_spiel_maedn(in_place: bool) -> Subject:
-    """The dice are rolled but not counted as steps. It lists the legal actions, and is spared building a mask.
+def open_spiel_maedn(in_place: bool, with_mask: bool) -> Subject:
+    """The dice are rolled but not counted as steps.
 
-    `in_place` writes the observation into one buffer; otherwise it is returned as a list.
+    `in_place` writes the observation and the mask into buffers. Otherwise OpenSpiel returns them as new lists.
     """
     import pyspiel
     from open_spiel.python.observation import make_observation
 
     game, choose = pyspiel.load_game("maedn(players=4)"), random.Random(0).choice
     state, observation = game.new_initial_state(), make_observation(game)
-    rolls = state.legal_actions()
+    rolls, empty_mask = state.legal_actions(), bytes(game.num_distinct_actions())
+    mask = bytearray(empty_mask)
     observe = observation.set_from if in_place else pyspiel.State.observation_tensor
     chance, terminal = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 
@@ -31,7 +32,14 @@ def open_spiel_maedn(in_place: bool) -> Subject:
                 state = game.new_initial_state()
             else:
                 observe(state, player)
-                state.apply_action(choose(state.legal_actions()))
+                legal = state.legal_actions()
+                if with_mask and in_place:
+                    mask[:] = empty_mask
+                    for action in legal:
+                        mask[action] = 1
+                elif with_mask:
+                    state.legal_actions_mask()
+                state.apply_action(choose(legal))
                 steps += 1
         return steps
 
@@ -49,7 +57,9 @@ def pgx_backgammon(size: int) -> Subject:
 
     def advance(state: Any, key: Any) -> tuple[Any, Any]:
         key, for_actions, for_dice = jax.random.split(key, 3)
-        return step_all(state, act_randomly(for_actions, state.legal_action_mask), jax.random.split(for_dice, size)), key
+        return step_all(
+            state, act_randomly(for_actions, state.legal_action_mask), jax.random.split(for_dice, size)
+        ), key
 
     compiled = jax.jit(advance)
     carried = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), size)), jax.random.key(1)

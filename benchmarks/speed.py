@@ -26,7 +26,8 @@ BATCH, TWO_THREADS, GAME = "GameBatch, 16,384 games", "GameBatch, 16,384 games, 
 SMALL_BATCH, LARGE_BATCH = "GameBatch, 1,000 games", "GameBatch, 100,000 games"
 AEC, VEC_ENV, DUMMY = "PettingZoo env()", "TeamVecEnv, 1,024 games", "DummyVecEnv over TeamEnv, 1,024 games"
 FILL, MATCH = "Only filling the arrays of 16,384 games", "A match of greedy against greedy"
-MAEDN, PGX, TIC_TAC_TOE = "OpenSpiel maedn", "Pgx backgammon", "PettingZoo tic-tac-toe"
+MAEDN, PGX, TIC_TAC_TOE = "OpenSpiel maedn, in place", "Pgx backgammon", "PettingZoo tic-tac-toe"
+MAEDN_NO_MASK, MAEDN_LISTS = "OpenSpiel maedn, in place, no mask", "OpenSpiel maedn, as lists"
 CLASSIC = "PettingZoo's fastest classic, unwrapped"
 
 # Where there are several ways to run a path, its fastest counts.
@@ -43,7 +44,9 @@ OURS: dict[str, dict[str, Callable[[], Subject]]] = {
     AEC: {"": lambda: subjects.agent_iter(gnak_env.env())},
 }
 PEERS: dict[str, dict[str, Callable[[], Subject]]] = {
-    MAEDN: {"set_from": lambda: peers.open_spiel_maedn(True), "observation_tensor": lambda: peers.open_spiel_maedn(False)},
+    MAEDN: {"": lambda: peers.open_spiel_maedn(in_place=True, with_mask=True)},
+    MAEDN_NO_MASK: {"": lambda: peers.open_spiel_maedn(in_place=True, with_mask=False)},
+    MAEDN_LISTS: {"": lambda: peers.open_spiel_maedn(in_place=False, with_mask=True)},
     PGX: {"256 games": lambda: peers.pgx_backgammon(256), "4,096 games": lambda: peers.pgx_backgammon(4096)},
     TIC_TAC_TOE: {"": lambda: peers.pettingzoo_classic("tictactoe-v3")},
     CLASSIC: {
@@ -54,9 +57,11 @@ PEERS: dict[str, dict[str, Callable[[], Subject]]] = {
 }
 RATIOS = [
     (BATCH, MAEDN),
+    (BATCH, MAEDN_LISTS),
     (BATCH, PGX),
     (TWO_THREADS, BATCH),
-    (GAME, MAEDN),
+    (GAME, MAEDN_NO_MASK),
+    (GAME, MAEDN_LISTS),
     (AEC, TIC_TAC_TOE),
     (AEC, CLASSIC),
     (VEC_ENV, DUMMY),
@@ -147,7 +152,9 @@ def draw_chart(results: dict[str, Any], path: Path) -> None:
     figure = Figure(figsize=(8.5, 4), layout="constrained")
     axes = figure.subplots()
     colours = ["#a9a4ad" if name in PEERS else "#7a3b82" for name in rates]
-    bars = axes.barh([name if name in PEERS else f"Gnak Gnak: {name}" for name in rates], [*rates.values()], color=colours)
+    bars = axes.barh(
+        [name if name in PEERS else f"Gnak Gnak: {name}" for name in rates], [*rates.values()], color=colours
+    )
     axes.bar_label(bars, [f"{float(f'{rate:.3g}'):,.0f}" for rate in rates.values()], padding=4)
     axes.set(xscale="log", xlim=(1e3, max(rates.values()) * 8), xlabel="steps a second (log scale)")
     axes.spines[["top", "right"]].set_visible(False)

@@ -8,6 +8,7 @@ from pettingzoo import AECEnv
 
 from gnak_env import spaces
 from gnak_env.checks import unknown
+from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.state import Array
 from gnak_env.episodes import episode_seed, forfeits, is_masked_choice, start_episode
 from gnak_env.game import Game, IllegalAction
@@ -34,7 +35,9 @@ class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
         "is_parallelizable": False,
     }
 
-    def __init__(self, render_mode: str | None = None, rules: Rules = DEFAULT_RULES, *, on_illegal: str = "raise") -> None:
+    def __init__(
+        self, render_mode: str | None = None, rules: Rules = DEFAULT_RULES, *, on_illegal: str = "raise"
+    ) -> None:
         self._forfeits = forfeits(on_illegal)
         self.rules = check_rules(rules)
         self._renderer = Renderer(render_mode)
@@ -111,8 +114,9 @@ class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
     def observe(self, agent: str) -> dict[str, Array]:
         if agent not in _SEAT_INDEX:
             raise unknown("agent", agent, AGENTS)
-        observation, mask = self.game._observe_with_mask(_SEAT_INDEX[agent], np.int8)
-        return {"observation": observation, "action_mask": mask}
+        game, seat = self.game, SEATS[_SEAT_INDEX[agent]]
+        mask = game.action_mask().view(np.int8) if seat == game.to_move else np.zeros(NUM_ACTIONS, np.int8)
+        return {"observation": game.observe(seat), "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._game is None:

@@ -1,7 +1,8 @@
 """One game."""
 
+import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from gnak_env.checks import check_seed, is_integer, shown
 from gnak_env.engine import loops
 from gnak_env.engine.actions import NUM_ACTIONS
+from gnak_env.engine.compiler import without_dispatch
 from gnak_env.engine.layout import HIDDEN_SIZE, observation_size
 from gnak_env.engine.state import NOBODY, STATE, Array, blank_states
 from gnak_env.files import read_data
@@ -35,6 +37,12 @@ def seed_array(seed: object) -> Array:
     return np.array([check_seed(seed)], np.uint64)
 
 
+@functools.cache
+def _step_kernel() -> Callable[..., int]:
+    legal, mask, observation = (np.empty(0, kind) for kind in (np.uint8, np.bool_, np.int8))
+    return without_dispatch(loops.step_one, 0, np.empty(1, STATE), legal, mask, observation)
+
+
 class Game:
     """A game of Gnak Gnak. The seed decides the first dealer and every deal."""
 
@@ -46,12 +54,12 @@ class Game:
     def _adopt(self, states: Array, rules: Rules) -> None:
         self._rules = rules
         self._states = states
-        self._observation_size = observation_size(rules)
         # Python reads bytes several times faster than it reads NumPy scalars.
-        self._bytes = states.view(np.int8).data
-        self._legal = bytearray(NUM_ACTIONS)
-        self._legal_array = np.frombuffer(self._legal, np.uint8)
-        self._legal_count = loops.list_legal(states, self._legal_array)
+        self._bytes, self._legal = states.view(np.int8).data, bytearray(NUM_ACTIONS)
+        self._mask, self._observation = np.empty(NUM_ACTIONS, np.bool_), np.empty(observation_size(rules), np.int8)
+        self._arrays = states, np.frombuffer(self._legal, np.uint8), self._mask, self._observation
+        self._legal_count = loops.present_one(*self._arrays)
+        self._step = _step_kernel()
 
     @classmethod
     def _from_states(cls, states: Array, rules: Rules) -> "Game":
@@ -103,14 +111,12 @@ class Game:
         return list(self._legal[: self._legal_count])
 
     def action_mask(self) -> Array:
-        mask = np.zeros(NUM_ACTIONS, np.bool_)
-        mask[self._legal_array[: self._legal_count]] = True
-        return mask
+        return self._mask.copy()
 
     def step(self, action: int) -> None:
         if type(action) not in _USUAL_INTEGERS or not 0 <= (action := int(action)) < NUM_ACTIONS:
             action = self._check_action(action)
-        count = loops.step_one(self._states, action, self._legal_array)
+        count = self._step(action, *self._arrays)
         if count == loops.ILLEGAL:
             self._check_action(action)
         self._legal_count = count
@@ -149,22 +155,18 @@ class Game:
             index = _SEAT_INDEX[seat]
         except (KeyError, TypeError):
             index = seat_index(seat)
-        observation = np.empty(self._observation_size, np.int8)
+        if index == self._bytes[_TO_MOVE]:
+            return self._observation.copy()
+        observation = np.empty_like(self._observation)
         loops.observe_one(self._states, index, observation)
         return observation
 
-    def _observe_with_mask(self, seat: int, mask_type: type) -> tuple[Array, Array]:
-        """For the environments, in one call. The mask is empty if the seat is not to move."""
-        observation, mask = np.empty(self._observation_size, np.int8), np.empty(NUM_ACTIONS, mask_type)
-        loops.observe_with_mask_one(self._states, seat, observation, mask)
-        return observation, mask
-
     def _play_random_seats(self, seats: int) -> None:
-        self._legal_count = loops.play_random_seats_one(self._states, seats, self._legal_array)
+        self._legal_count = loops.play_random_seats_one(seats, *self._arrays)
 
     def full_state(self, seat: str = "prune") -> Array:
         """The seat's observation followed by all the hidden cards. It is for a critic, never for a policy."""
-        out = np.empty((1, self._observation_size + HIDDEN_SIZE), np.int8)
+        out = np.empty((1, len(self._observation) + HIDDEN_SIZE), np.int8)
         loops.observe_games(np.zeros(1, np.int64), np.array([seat_index(seat)], np.int64), self._states, out, True)
         return out[0]
 

@@ -123,4 +123,4 @@ def _hand_size(action: int) -> int:
 
 
 def _distance(steps: int) -> str:
-    return f"{steps} forward" if steps > 0 else f"{-steps} backward"
+    return f"forward by {steps}" if steps > 0 else f"backward by {-steps}"

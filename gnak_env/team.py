@@ -81,8 +81,7 @@ class TeamEnv(gymnasium.Env[Array, Any]):
 
     def _view(self) -> tuple[Array, dict[str, Any]]:
         game = self.game
-        seat = self._seating.seat if (to_move := game.to_move) is None else SEATS.index(to_move)
-        observation, mask = game._observe_with_mask(seat, np.int8)
+        observation, mask = game.observe(game.to_move or self._seating.team), game.action_mask().view(np.int8)
         if self.render_mode == "human":
             self.render()
         return observation, {"action_mask": mask, "illegal_action": self._has_forfeited}

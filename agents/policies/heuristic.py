@@ -60,12 +60,10 @@ def _score_turns(observations: Array, scratch: Array, first_actions: Array, scor
     game, results, seat = scratch[0], scratch[1:], 0
     for row in range(len(observations)):
         recall(observations[row], seat, game)
-        turns, before = list_turns(game, results, first_actions), _standing(game, seat)
-        for turn in range(turns):
+        before = _standing(game, seat)
+        for turn in range(list_turns(game, results, first_actions)):
             result, action = results[turn], first_actions[turn]
-            if turns == 1:
-                score = 0.0
-            elif game.phase == DEALING:
+            if game.phase == DEALING:
                 score = 1.0 if (action != DEAL) == _wants_large_hand(game, seat) else 0.0
             elif game.phase == EXCHANGING:
                 score = _plan(result, seat) + _gift_worth(result, seat, ACTION_CARD[action])

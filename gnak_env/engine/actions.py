@@ -3,7 +3,7 @@
 import numpy as np
 
 from gnak_env.engine.compiler import inline_kernel
-from gnak_env.engine.intrinsics import choose, count_bits, lowest_bit, unpack_bits
+from gnak_env.engine.intrinsics import choose, count_bits, unpack_bits
 from gnak_env.engine.seven import SEVEN_STEPS
 from gnak_env.engine.state import (
     ACE,
@@ -84,9 +84,13 @@ def nth_legal(game: State, index: int) -> int:
     in_first_word = count_bits(game.legal[0])
     word = choose(index < in_first_word, 0, 1)
     bits = game.legal[word]
-    for _ in range(index - word * in_first_word):
-        bits ^= 1 << lowest_bit(bits)
-    return word * _WORD + lowest_bit(bits)
+    index, action = index - word * in_first_word, word * _WORD
+    for width in (32, 16, 8, 4, 2, 1):  # a binary search, which has no branch to guess wrong
+        in_lower_half = count_bits(bits & ((1 << width) - 1))
+        skipped = choose(index < in_lower_half, 0, width)
+        index -= choose(index < in_lower_half, 0, in_lower_half)
+        bits, action = bits >> skipped, action + skipped
+    return action
 
 
 @inline_kernel

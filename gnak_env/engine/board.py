@@ -1,10 +1,33 @@
 """The board: how pawns enter, move, block, eat and get home."""
 
+import numpy as np
+
 from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import choose
-from gnak_env.engine.state import LANE_LENGTH, NUM_PAWNS, NUM_SEATS, STORE, State, partner_of, seat_after
+from gnak_env.engine.intrinsics import choose, compare_bytes
+from gnak_env.engine.state import LANE_LENGTH, NUM_PAWNS, NUM_SEATS, STORE, Array, State, partner_of, seat_after
+from gnak_env.rules import MAX_GATE_OFFSET, MAX_TRACK_LENGTH, MIN_TRACK_LENGTH
 
 BACKWARD_STEPS = 4
+TRACK_LENGTHS = np.arange(MIN_TRACK_LENGTH, MAX_TRACK_LENGTH + 1, NUM_SEATS)
+
+
+def _tabulate_steps_to_entrant() -> Array:
+    """By board size, direction, the set of seats with an entrant, and MAX_GATE_OFFSET + squares past one's entry."""
+    squares = np.arange(-MAX_GATE_OFFSET, MAX_TRACK_LENGTH + LANE_LENGTH)
+    length, direction, entrants, square, places = np.ix_(
+        TRACK_LENGTHS, [1, -1], range(2**NUM_SEATS), squares, range(NUM_SEATS)
+    )
+    steps = ((places * length // NUM_SEATS - square) * direction - 1) % length + 1
+    return np.where(entrants >> places & 1, steps, length).min(axis=-1).astype(np.int8)
+
+
+_STEPS_TO_ENTRANT = _tabulate_steps_to_entrant()
+
+
+@inline_kernel
+def board_size(game: State) -> np.uint8:
+    """The index of the track's length in TRACK_LENGTHS."""
+    return np.uint8((game.track_length - MIN_TRACK_LENGTH) // NUM_SEATS)
 
 
 @inline_kernel
@@ -54,12 +77,11 @@ def same_square(game: State, seat: int, progress: int, other: int) -> int:
 @inline_kernel
 def steps_to_entrant(game: State, seat: int, progress: int, direction: int) -> int:
     """How far the nearest entrant is, forward (1) or backward (-1). A whole lap if there is none."""
-    nearest = game.track_length + 0
+    entrants = 0
     for places in range(NUM_SEATS):
-        entry = game.gate_offset + places * (game.track_length // NUM_SEATS)
-        steps = around(game, (entry - progress) * direction)
-        nearest = choose((game.entrant[seat_after(seat, places)] != 0) & (steps < nearest), steps, nearest)
-    return nearest
+        entrants |= game.entrant[seat_after(seat, places)] << places
+    past_entry = np.uint8(progress - game.gate_offset + MAX_GATE_OFFSET)
+    return _STEPS_TO_ENTRANT[board_size(game), 0 if direction > 0 else 1, np.uint8(entrants), past_entry]
 
 
 @inline_kernel
@@ -133,10 +155,7 @@ def eat(game: State, seat: int, progress: int) -> None:
     """Send the pawn on a track square back to its store, whoever owns it."""
     for victim in range(NUM_SEATS):
         square = same_square(game, seat, progress, victim)
-        is_there = False
-        for pawn in range(NUM_PAWNS):
-            is_there |= game.pawns[victim, pawn] == square
-        if is_there:
+        if compare_bytes(game.pawns, victim * NUM_PAWNS, NUM_PAWNS, square):
             relocate(game, victim, square, STORE)
 
 
@@ -147,7 +166,7 @@ def enter(game: State, seat: int) -> None:
     game.entrant[seat] = 1
 
 
-@kernel
+@inline_kernel
 def move(game: State, seat: int, progress: int, steps: int) -> None:
     """A plain move, forward or backward. It eats only where it lands."""
     target = landing(game, seat, progress, steps)

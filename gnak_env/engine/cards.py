@@ -2,6 +2,7 @@
 
 from gnak_env.engine.chance import DECK, draw, draw_below
 from gnak_env.engine.compiler import inline_kernel, kernel
+from gnak_env.engine.intrinsics import compare_bytes
 from gnak_env.engine.state import (
     CARDS_PER_ROUND,
     LARGE_HAND,
@@ -94,7 +95,5 @@ def forget_hand(game: State) -> None:
 @inline_kernel
 def ranks_held(game: State, seat: int) -> int:
     """A bit for each rank in the seat's hand."""
-    ranks = 0
-    for card in range(NUM_RANKS):
-        ranks |= (game.hands[seat, card] > 0) << card
-    return ranks
+    # Sixteen bytes are one instruction. Those past the hand are still inside the record, and are masked off.
+    return ~compare_bytes(game.hands, seat * NUM_RANKS, 16, 0) & ((1 << NUM_RANKS) - 1)

@@ -35,6 +35,11 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract", "nsz"})
 
 
+def without_dispatch(compiled: Function, *examples: Any) -> Function:
+    """A kernel's machine code for arguments like these. It spares the type checks, so its caller must be exact."""
+    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, examples))))
+
+
 def _compile(function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:
         raise RuntimeError("Gnak Gnak's engine runs only compiled: unset NUMBA_DISABLE_JIT")

@@ -93,6 +93,23 @@ def unpack_bits(typing_context: Any, target: Any, to: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def compare_bytes(typing_context: Any, source: Any, start: Any, count: Any, value: Any) -> Any:
+    """A bit for each of `source.flat[start:start + count]` that equals `value`. `count` must be a constant."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(_BYTE, count.literal_value)
+        address = _address(context, builder, source, *arguments[0:2])
+        loaded = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
+        first = builder.insert_element(vector(None), builder.trunc(arguments[3], _BYTE), _WORD(0))
+        repeated = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
+        equal = builder.icmp_signed("==", loaded, repeated)
+        return builder.zext(builder.bitcast(equal, ir.IntType(vector.count)), _WORD)
+
+    is_typed = _is_bytes(source) and isinstance(count, types.IntegerLiteral)
+    return (types.int64(source, types.int64, count, types.int64), generate) if is_typed else None
+
+
+@intrinsic
 def count_bits(typing_context: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])

@@ -30,10 +30,10 @@ from gnak_env.engine.state import (
     JACK,
     KING,
     NUM_PAWNS,
+    NUM_RANKS,
     PLAYING,
     SEVEN,
     SPLITTING,
-    STORE,
     State,
     seat_after,
 )
@@ -43,6 +43,7 @@ _LONGEST_MOVE = int(DISTANCES.max())
 _BITS = 1 << np.arange(NUM_DISTANCES)
 _FORWARD_UP_TO = np.array([_BITS[(DISTANCES > 0) & (steps >= DISTANCES)].sum() for steps in range(_LONGEST_MOVE + 1)])
 _BACKWARD = int(_BITS[DISTANCES < 0].sum())
+_DISTANCES_OF = ((np.arange(1 << NUM_RANKS)[:, None] >> DISTANCE_CARDS & 1) @ _BITS).astype(np.int16)  # by set of ranks
 
 
 @kernel
@@ -77,14 +78,10 @@ def _allow_cards(game: State, seat: int) -> None:
 
 @inline_kernel
 def _allow_moves(game: State, seat: int, owner: int) -> None:
-    held = 0
-    for distance in range(NUM_DISTANCES):
-        held |= (game.hands[seat, DISTANCE_CARDS[distance]] > 0) << distance
+    held = _DISTANCES_OF[ranks_held(game, seat)]
     moves = 0
     for pawn in range(NUM_PAWNS):
         progress = game.pawns[owner, pawn]
-        if progress == STORE:
-            break
         possible = _FORWARD_UP_TO[min(reach(game, owner, progress), _LONGEST_MOVE)]
         possible |= choose(can_move_backward(game, owner, progress), _BACKWARD, 0)
         moves |= (possible & held) << (pawn * NUM_DISTANCES)

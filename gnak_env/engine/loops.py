@@ -5,7 +5,7 @@ A loop takes `first, last` to work on that slice of `games`, so that threads can
 
 import numpy as np
 
-from gnak_env.engine.actions import NUM_ACTIONS, count_legal, is_legal, nth_legal, write_mask
+from gnak_env.engine.actions import count_legal, is_legal, nth_legal, write_mask
 from gnak_env.engine.cards import shuffle
 from gnak_env.engine.chance import BATCH_GAMES, DECISION, NEXT_GAME, RANDOM_ACTIONS, draw, draw_below, draw_game_seed
 from gnak_env.engine.compiler import inline_kernel, kernel
@@ -121,37 +121,39 @@ def observe_games(games: Array, seats: Array, states: Array, out: Array, everyth
             observe(states[games[row]], seats[row], out[row])
 
 
-# One game is an array of one state. Each call below does all that its caller needs, since a call from
-# Python costs more than a move.
+# One game is an array of one state. A call from Python costs more than a move, so each call that changes the
+# game also writes all that is then asked of it.
 
 
 @kernel
-def list_legal(states: Array, legal: Array) -> int:
-    """Write the legal actions, and return their number."""
+def present_one(states: Array, legal: Array, mask: Array, observation: Array) -> int:
+    """Write the legal actions, the mask and the mover's observation. Returns the number of legal actions."""
     game = states[0]
     for index in range(count_legal(game)):
         legal[index] = nth_legal(game, index)
+    write_mask(game, mask)
+    observe(game, max(game.to_move, 0), observation)
     return count_legal(game)
+
+
+@kernel
+def step_one(action: int, states: Array, legal: Array, mask: Array, observation: Array) -> int:
+    """Returns ILLEGAL, and changes nothing, if the action is not legal."""
+    if not is_legal(states[0], action):
+        return ILLEGAL
+    step(states[0], action)
+    return present_one(states, legal, mask, observation)
+
+
+@kernel
+def play_random_seats_one(random_seats: int, states: Array, legal: Array, mask: Array, observation: Array) -> int:
+    _play_random_seats(states[0], random_seats)
+    return present_one(states, legal, mask, observation)
 
 
 @kernel
 def start_one(states: Array, seed: Array) -> None:
     start(states[0], seed[0])
-
-
-@kernel
-def step_one(states: Array, action: int, legal: Array) -> int:
-    """Step, then `list_legal`. Returns ILLEGAL, and changes nothing, if the action is not legal."""
-    if not is_legal(states[0], action):
-        return ILLEGAL
-    step(states[0], action)
-    return list_legal(states, legal)
-
-
-@kernel
-def play_random_seats_one(states: Array, random_seats: int, legal: Array) -> int:
-    _play_random_seats(states[0], random_seats)
-    return list_legal(states, legal)
 
 
 @kernel
@@ -162,17 +164,6 @@ def next_seed_one(seed: Array) -> np.uint64:
 @kernel
 def observe_one(states: Array, seat: int, out: Array) -> None:
     observe(states[0], seat, out)
-
-
-@kernel
-def observe_with_mask_one(states: Array, seat: int, out: Array, mask: Array) -> None:
-    game = states[0]
-    observe(game, seat, out)
-    if seat == game.to_move:
-        write_mask(game, mask)
-    else:
-        for action in range(NUM_ACTIONS):
-            mask[action] = 0
 
 
 @kernel

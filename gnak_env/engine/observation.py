@@ -1,6 +1,8 @@
 """What a seat may know, written as one vector. Seats and squares are counted from the observer."""
 
-from gnak_env.engine.board import around, in_lane, on_track, plays_for
+import numpy as np
+
+from gnak_env.engine.board import TRACK_LENGTHS, board_size, plays_for
 from gnak_env.engine.cards import large_hands_left, small_hands_left
 from gnak_env.engine.compiler import inline_kernel, kernel
 from gnak_env.engine.intrinsics import choose, copy_bytes
@@ -41,11 +43,27 @@ from gnak_env.engine.state import (
     NUM_SEATS,
     OVER,
     SPLITTING,
+    STORE,
     Array,
     State,
     partner_of,
     seat_after,
 )
+from gnak_env.rules import MAX_GATE_OFFSET, MAX_TRACK_LENGTH
+
+
+def _tabulate_entries() -> Array:
+    """Where an observation shows a pawn: by board size, gate offset, places after the observer, and progress."""
+    offsets, progresses = range(1, MAX_GATE_OFFSET + 1), range(MAX_TRACK_LENGTH + LANE_LENGTH + 1)
+    length, offset, places, progress = np.ix_(TRACK_LENGTHS, offsets, range(NUM_SEATS), progresses)
+    on_track = TRACK + (places * length // NUM_SEATS + progress - offset) % length
+    in_lane = LANES + places * LANE_LENGTH + progress - length - 1
+    return np.where(progress == STORE, STORES + places, np.where(progress > length, in_lane, on_track)).astype(
+        np.uint16
+    )
+
+
+_ENTRY_OF_PAWN = _tabulate_entries()
 
 
 @kernel
@@ -79,13 +97,10 @@ def _observe_seat(game: State, seat: int, places: int, out: Array) -> None:
     copy_bytes(out, PLAYED + places * NUM_RANKS, game.played, seat * NUM_RANKS, NUM_RANKS)
     out[ENTRANTS + places] = game.entrant[seat]
     out[HAND_SIZES + places] = game.hand_size[seat]
-    to_square = places * (game.track_length // NUM_SEATS) - game.gate_offset
-    to_lane_square = places * LANE_LENGTH - game.track_length - 1
+    entries = _ENTRY_OF_PAWN[board_size(game), np.uint8(game.gate_offset - 1), places]
     for pawn in range(NUM_PAWNS):
-        progress = game.pawns[seat, pawn]
-        square = TRACK + around(game, progress + to_square + 1) - 1
-        off_track = choose(in_lane(game, progress), LANES + progress + to_lane_square, STORES + places)
-        out[choose(on_track(game, progress), square, off_track)] += choose(on_track(game, progress), 1 + places, 1)
+        entry = entries[np.uint8(game.pawns[seat, pawn])]
+        out[entry] += choose(entry >= TRACK, 1 + places, 1)  # the track says whose pawn it is, and the rest count
 
 
 @kernel

@@ -13,7 +13,7 @@ from gnak_env.engine.board import (
     steps_to_entrant,
 )
 from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import scratch_copy
+from gnak_env.engine.intrinsics import compare_bytes, scratch_copy
 from gnak_env.engine.state import NUM_PAWNS, STORE, State
 
 SEVEN_STEPS = 7
@@ -21,10 +21,7 @@ SEVEN_STEPS = 7
 
 @inline_kernel
 def has_had_share(game: State, progress: int) -> bool:
-    found = False
-    for share in range(NUM_PAWNS):
-        found |= game.shared[share] == progress
-    return found & (progress != STORE)
+    return (compare_bytes(game.shared, 0, NUM_PAWNS, progress) != 0) & (progress != STORE)
 
 
 @inline_kernel
@@ -52,7 +49,7 @@ def play_share(game: State, progress: int, steps: int) -> None:
             game.shared[share] = STORE
 
 
-@kernel
+@inline_kernel
 def playable_shares(game: State, progress: int) -> int:
     """A bit for each share of 1 to 7 steps that the pawn can take and that leaves the rest playable."""
     if not _awaits_share(game, progress):

@@ -133,8 +133,16 @@ def test_an_impossible_position_is_refused_with_the_cause(changes, cause):
 
 
 def test_a_position_reads_as_people_type_it():
-    typed = {" To_Move": "Prune ", "PAWNS": {"Prune": ["Entrant", "17", "Home 1"]}, "hands": {"prune": ["r", "D", "v", 4, 7]}}
-    clean = {"to_move": "prune", "pawns": {"prune": ["entrant", 17, "home1"]}, "hands": {"prune": ["K", "Q", "J", "-4", "7"]}}
+    typed = {
+        " To_Move": "Prune ",
+        "PAWNS": {"Prune": ["Entrant", "17", "Home 1"]},
+        "hands": {"prune": ["r", "D", "v", 4, 7]},
+    }
+    clean = {
+        "to_move": "prune",
+        "pawns": {"prune": ["entrant", 17, "home1"]},
+        "hands": {"prune": ["K", "Q", "J", "-4", "7"]},
+    }
     assert Game.from_position(typed).to_position() == Game.from_position(clean).to_position()
 
 

@@ -92,7 +92,9 @@ def test_the_exchange_is_blind_until_all_four_have_chosen():
 def test_a_finished_player_still_exchanges():
     hands = {seat: ["2", "3"] for seat in SEATS}
     game = position({"prune": ["home1", "home2", "home3", "home4"]}, hands, phase="exchange")
-    assert [game.describe(action) for action in game.legal_actions()] == [f"give the {card} to the partner" for card in "23"]
+    assert [game.describe(action) for action in game.legal_actions()] == [
+        f"give the {card} to the partner" for card in "23"
+    ]
 
 
 def test_discarded_cards_are_face_up_and_the_seat_is_out():

@@ -69,16 +69,26 @@ def test_resample_keeps_what_the_seat_knows_and_depends_on_nothing_else(seed, ru
 
 def test_resample_leaves_the_gift_with_the_partner_and_varies_the_rest():
     game = next(game for game in random_play(6) if game.phase == "play")
-    given, samples = game.to_position()["gifts"]["prune"], [game.resample("prune", seed).to_position() for seed in range(50)]
+    given, samples = (
+        game.to_position()["gifts"]["prune"],
+        [game.resample("prune", seed).to_position() for seed in range(50)],
+    )
     assert all(given in sample["hands"]["rose"] for sample in samples)
-    for hidden in (lambda s: s["hands"]["rose"], lambda s: s["hands"]["gris"], lambda s: s["deck"]["prune"], lambda s: s["seed"]):
+    for hidden in (
+        lambda s: s["hands"]["rose"],
+        lambda s: s["hands"]["gris"],
+        lambda s: s["deck"]["prune"],
+        lambda s: s["seed"],
+    ):
         assert len({str(hidden(sample)) for sample in samples}) > 35
     assert len({sample["gifts"]["blanc"] for sample in samples}) > 5
 
 
 def test_resample_draws_each_unseen_card_evenly():
     game = position({}, {"prune": ["A", "A", "A", "K", "K"], "blanc": ["2"], "gris": ["2", "3"]})
-    counts = Counter(card for seed in range(1500) for card in game.resample("prune", seed).to_position()["hands"]["gris"])
+    counts = Counter(
+        card for seed in range(1500) for card in game.resample("prune", seed).to_position()["hands"]["gris"]
+    )
     for card in CARDS:
         expected = 3000 * {"A": 1, "K": 2}.get(card, 4) / 47
         assert abs(counts[card] - expected) < 4 * expected**0.5

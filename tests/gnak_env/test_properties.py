@@ -73,7 +73,9 @@ def test_a_position_reads_back_with_the_same_observations_and_future(seed, rules
                 twin.step(action)
 
 
-@pytest.mark.parametrize("duplicate", [Game.clone, copy.copy, copy.deepcopy, lambda game: pickle.loads(pickle.dumps(game))])
+@pytest.mark.parametrize(
+    "duplicate", [Game.clone, copy.copy, copy.deepcopy, lambda game: pickle.loads(pickle.dumps(game))]
+)
 def test_a_copy_in_any_phase_is_equal_and_independent(duplicate):
     by_phase = {game.phase: game for game in random_play(2)}
     assert set(by_phase) == {"deal", "exchange", "play", "split", "over"}

@@ -85,7 +85,12 @@ def test_an_opponents_mistake_is_not_blamed_on_the_learner():
 
 @pytest.mark.parametrize(
     "players",
-    [{}, {"opponent": load_policy("random", 3)}, {"opponent": first_legal, "partner": LastLegal()}, {"partner": first_legal}],
+    [
+        {},
+        {"opponent": load_policy("random", 3)},
+        {"opponent": first_legal, "partner": LastLegal()},
+        {"partner": first_legal},
+    ],
     ids=["default", "seeded", "function and object", "partner"],
 )
 def test_the_vector_matches_single_environments_step_for_step(players):
@@ -139,7 +144,9 @@ def test_observations_share_no_memory_with_later_ones():
 
 def test_a_reset_can_start_from_a_position():
     start = {"position": {"to_move": "prune", "pawns": {"prune": [40]}, "hands": {"prune": ["2"]}}}
-    assert np.array_equal(TeamVectorEnv(2).reset(seed=[1, 2], options=start)[0][1], TeamEnv().reset(seed=2, options=start)[0])
+    assert np.array_equal(
+        TeamVectorEnv(2).reset(seed=[1, 2], options=start)[0][1], TeamEnv().reset(seed=2, options=start)[0]
+    )
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])

@@ -38,11 +38,15 @@ def test_a_turn_has_exactly_the_listed_outcomes(case):
     assert set(whole_turns(Game.from_position(case["position"]))) == expected
 
 
-crowded = st.lists(st.sampled_from([*range(62, 72), 0, 1, "entrant", "home1", "home2", "home3", "home4"]), max_size=4, unique=True)
+crowded = st.lists(
+    st.sampled_from([*range(62, 72), 0, 1, "entrant", "home1", "home2", "home3", "home4"]), max_size=4, unique=True
+)
 
 
 @settings(max_examples=150)
-@given(prune=crowded, rose=st.lists(st.sampled_from([30, 32, 70, "entrant", "home1", "home3"]), max_size=3, unique=True))
+@given(
+    prune=crowded, rose=st.lists(st.sampled_from([30, 32, 70, "entrant", "home1", "home3"]), max_size=3, unique=True)
+)
 def test_every_offered_share_of_a_7_can_be_finished(prune, rose):
     assume(not {0, "entrant"} <= set(prune) and not (70 in prune and 70 in rose))
     cards = {card for card, _ in whole_turns(position({"prune": prune, "rose": rose}, {"prune": ["7"]}))}
@@ -52,7 +56,7 @@ def test_every_offered_share_of_a_7_can_be_finished(prune, rose):
 def test_the_game_ends_at_once_when_a_team_is_home():
     home = ["home4", "home3", "home2"]
     game = position({"blanc": [*home, "home1"], "gris": [*home, 50]}, {"blanc": ["A", "2"], "rose": ["K"]}, "blanc")
-    game.step(action_of(game, "1 forward"))
+    game.step(action_of(game, "forward by 1 "))
     assert (game.phase, game.to_move, game.winner, game.legal_actions()) == ("over", None, "blanc", [])
 
 
@@ -67,16 +71,20 @@ def test_equal_positions_encode_equally_whatever_the_order_of_their_pawns():
     ("pawns", "card", "words"),
     [
         ({"rose": [0]}, "K", "K: enter a pawn, eating rose's pawn on 0"),
-        ({"prune": ["entrant"]}, "-4", "-4: move the entrant 4 backward to 68"),
-        ({"prune": [67]}, "3", "3: move the pawn on 67 3 forward to home2"),
-        ({"prune": [67]}, "8", "8: move the pawn on 67 8 forward to 3, for an extra lap"),
+        ({"prune": ["entrant"]}, "-4", "-4: move the entrant backward by 4 to 68"),
+        ({"prune": [67]}, "3", "3: move the pawn on 67 forward by 3 to home2"),
+        ({"prune": [67]}, "8", "8: move the pawn on 67 forward by 8 to 3, for an extra lap"),
         ({"prune": [5], "gris": [60]}, "J", "J: switch the pawn on 5 with gris's pawn on 60"),
         (
             {"prune": [5], "blanc": [6], "rose": [12]},
             "7",
-            "7: move the pawn on 5 7 forward to 12, eating blanc's pawn on 6 and rose's pawn on 12",
+            "7: move the pawn on 5 forward by 7 to 12, eating blanc's pawn on 6 and rose's pawn on 12",
         ),
-        ({"prune": ["home1", "home2", "home3", "home4"], "rose": [9]}, "2", "2: move rose's pawn on 9 2 forward to 11"),
+        (
+            {"prune": ["home1", "home2", "home3", "home4"], "rose": [9]},
+            "2",
+            "2: move rose's pawn on 9 forward by 2 to 11",
+        ),
         ({}, "2", "discard the whole hand"),
     ],
 )
@@ -91,7 +99,9 @@ def test_every_action_has_a_kind_and_a_meaning_of_its_own():
 
 
 def test_play_goes_clockwise_and_skips_seats_with_no_cards():
-    game = position({seat: ["entrant"] for seat in SEATS}, {"prune": ["2", "3"], "rose": ["2"], "gris": ["2", "3", "5"]})
+    game = position(
+        {seat: ["entrant"] for seat in SEATS}, {"prune": ["2", "3"], "rose": ["2"], "gris": ["2", "3", "5"]}
+    )
     order = []
     while game.phase == "play":
         order.append(game.to_move)
