@@ -40,7 +40,7 @@ def seed_array(seed: object) -> Array:
 @functools.cache
 def _step_kernel() -> Callable[..., int]:
     legal, mask, observation = (np.empty(0, kind) for kind in (np.uint8, np.bool_, np.int8))
-    return without_dispatch(loops.step_one, 0, np.empty(1, STATE), legal, mask, observation)
+    return without_dispatch(loops.step_one, np.empty(1, STATE), legal, mask, observation, 0)
 
 
 class Game:
@@ -59,7 +59,7 @@ class Game:
         self._mask, self._observation = np.empty(NUM_ACTIONS, np.bool_), np.empty(observation_size(rules), np.int8)
         self._arrays = states, np.frombuffer(self._legal, np.uint8), self._mask, self._observation
         self._legal_count = loops.present_one(*self._arrays)
-        self._step = _step_kernel()
+        self._step = functools.partial(_step_kernel(), *self._arrays)
 
     @classmethod
     def _from_states(cls, states: Array, rules: Rules) -> "Game":
@@ -108,16 +108,16 @@ class Game:
         return _SEAT_NAMES[self._bytes[_WINNER]]
 
     def legal_actions(self) -> list[int]:
-        return list(self._legal[: self._legal_count])
+        return [*self._legal[: self._legal_count]]
 
     def action_mask(self) -> Array:
         return self._mask.copy()
 
     def step(self, action: int) -> None:
-        if type(action) not in _USUAL_INTEGERS or not 0 <= (action := int(action)) < NUM_ACTIONS:
+        if type(action) not in _USUAL_INTEGERS or not 0 <= action < NUM_ACTIONS:
             action = self._check_action(action)
-        count = self._step(action, *self._arrays)
-        if count == loops.ILLEGAL:
+        count = self._step(action)
+        if count < 0:
             self._check_action(action)
         self._legal_count = count
 
@@ -162,7 +162,7 @@ class Game:
         return observation
 
     def _play_random_seats(self, seats: int) -> None:
-        self._legal_count = loops.play_random_seats_one(seats, *self._arrays)
+        self._legal_count = loops.play_random_seats_one(*self._arrays, seats)
 
     def full_state(self, seat: str = "prune") -> Array:
         """The seat's observation followed by all the hidden cards. It is for a critic, never for a policy."""

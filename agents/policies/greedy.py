@@ -38,6 +38,9 @@ def _score_moves(observations: Array, scratch: Array, scores: Array) -> None:
     game, seat = scratch[0], 0
     for row in range(len(observations)):
         recall(observations[row], seat, game)
+        if count_legal(game) == 1:
+            scores[row, nth_legal(game, 0)] = 0
+            continue
         lead = team_lead(game, seat)
         for index in range(count_legal(game)):
             action = nth_legal(game, index)

@@ -36,6 +36,7 @@ class TeamVecEnv(VecEnv):
         self.batch = TeamBatch(num_envs, self._next_seed, rules, threads, seating, on_illegal)
         self.rules, self.render_mode = rules, None
         self._games = np.arange(len(self.batch))
+        self._empty_infos: list[dict[str, Any]] = [{} for _ in self._games]
         super().__init__(len(self.batch), spaces.observation_space(rules), spaces.action_space())
 
     def set_players(self, opponent: Player | None, partner: Player | None = None) -> None:
@@ -67,7 +68,10 @@ class TeamVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         result, forfeited = self.batch.play(self._actions, self._games)
         rewards = result.rewards(self.batch.seating.team)
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        # The empty infos serve again, unless a wrapper has written in one.
+        if any(self._empty_infos):
+            self._empty_infos = [{} for _ in range(self.num_envs)]
+        infos = self._empty_infos.copy()
         ended = np.flatnonzero(result.ended)
         for index in ended.tolist():
             infos[index] = {

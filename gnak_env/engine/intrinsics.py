@@ -44,18 +44,21 @@ def clear_record(typing_context: Any, record: Any) -> Any:
 
 
 @intrinsic
-def prefetch(typing_context: Any, record: Any) -> Any:
-    """Start loading a record that will soon be written, so that a large batch does not wait for memory."""
+def prefetch(typing_context: Any, array: Any, row: Any, size: Any) -> Any:
+    """Start loading the first `size` bytes of a row that will soon be written. Past the array's end it does nothing."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         flag, pointer = ir.IntType(32), _BYTE.as_pointer()
         function_type = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
         function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
-        for offset in range(0, record.size, _CACHE_LINE):
-            address = builder.gep(builder.bitcast(arguments[0], pointer), [_WORD(offset)])
+        parts = context.make_array(array)(context, builder, arguments[0])
+        skipped = builder.mul(arguments[1], builder.extract_value(parts.strides, 0))
+        start = builder.gep(builder.bitcast(parts.data, pointer), [skipped])
+        for offset in range(0, size.literal_value, _CACHE_LINE):
+            address = builder.gep(start, [_WORD(offset)])
             builder.call(function, [address, flag(1), flag(3), flag(1)])  # for writing, in all caches, as data
 
-    return types.void(record), generate
+    return (types.void(array, types.int64, size), generate) if isinstance(size, types.IntegerLiteral) else None
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:

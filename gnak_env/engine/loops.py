@@ -5,7 +5,7 @@ A loop takes `first, last` to work on that slice of `games`, so that threads can
 
 import numpy as np
 
-from gnak_env.engine.actions import count_legal, is_legal, nth_legal, write_mask
+from gnak_env.engine.actions import NUM_ACTIONS, count_legal, is_legal, nth_legal, write_mask
 from gnak_env.engine.cards import shuffle
 from gnak_env.engine.chance import BATCH_GAMES, DECISION, NEXT_GAME, RANDOM_ACTIONS, draw, draw_below, draw_game_seed
 from gnak_env.engine.compiler import inline_kernel, kernel
@@ -17,6 +17,9 @@ from gnak_env.engine.state import OVER, Array, State
 from gnak_env.engine.turn import apply_action, start, step, trace
 
 ILLEGAL = -1
+
+# A large batch does not fit in the processor's cache, so the loops ask for their rows early.
+_ROW_BYTES, _ROWS_AHEAD = 256, 16
 
 
 @inline_kernel
@@ -60,6 +63,7 @@ def are_rising_rows(games: Array, size: int) -> bool:
 def find_illegal(first: int, last: int, games: Array, actions: Array, states: Array) -> int:
     """The first row whose action is illegal, or -1."""
     for row in range(first, last):
+        prefetch(states, games[row] + _ROWS_AHEAD, 1)
         if not is_legal(states[games[row]], actions[row]):
             return row
     return -1
@@ -71,8 +75,10 @@ def step_games(
     states: Array, observations: Array, masks: Array, winners: Array, ended: Array, lengths: Array,
 ) -> None:  # fmt: skip
     for row in range(first, last):
-        prefetch(states[games[min(row + 2, last - 1)]])
         index = games[row]
+        prefetch(states, games[min(row + 2, last - 1)], _ROW_BYTES)
+        prefetch(observations, index, _ROW_BYTES)
+        prefetch(masks, index, NUM_ACTIONS)
         game = states[index]
         mover = game.to_move
         step(game, actions[row])
@@ -89,6 +95,7 @@ def step_games(
 def draw_actions(first: int, last: int, seed: Array, call: int, states: Array, actions: Array) -> None:
     stream = draw(draw(seed[0], RANDOM_ACTIONS), call)
     for index in range(first, last):
+        prefetch(states, index + _ROWS_AHEAD, 1)
         game = states[index]
         count = count_legal(game)
         actions[index] = nth_legal(game, draw_below(stream, index, count)) if count else 0
@@ -137,7 +144,7 @@ def present_one(states: Array, legal: Array, mask: Array, observation: Array) ->
 
 
 @kernel
-def step_one(action: int, states: Array, legal: Array, mask: Array, observation: Array) -> int:
+def step_one(states: Array, legal: Array, mask: Array, observation: Array, action: int) -> int:
     """Returns ILLEGAL, and changes nothing, if the action is not legal."""
     if not is_legal(states[0], action):
         return ILLEGAL
@@ -146,7 +153,7 @@ def step_one(action: int, states: Array, legal: Array, mask: Array, observation:
 
 
 @kernel
-def play_random_seats_one(random_seats: int, states: Array, legal: Array, mask: Array, observation: Array) -> int:
+def play_random_seats_one(states: Array, legal: Array, mask: Array, observation: Array, random_seats: int) -> int:
     _play_random_seats(states[0], random_seats)
     return present_one(states, legal, mask, observation)
 

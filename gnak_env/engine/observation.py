@@ -98,9 +98,10 @@ def _observe_seat(game: State, seat: int, places: int, out: Array) -> None:
     out[ENTRANTS + places] = game.entrant[seat]
     out[HAND_SIZES + places] = game.hand_size[seat]
     entries = _ENTRY_OF_PAWN[board_size(game), np.uint8(game.gate_offset - 1), places]
-    for pawn in range(NUM_PAWNS):
+    # From the last pawn to the first, so that the first one in store writes how many are there.
+    for pawn in range(NUM_PAWNS - 1, -1, -1):
         entry = entries[np.uint8(game.pawns[seat, pawn])]
-        out[entry] += choose(entry >= TRACK, 1 + places, 1)  # the track says whose pawn it is, and the rest count
+        out[entry] = choose(entry >= TRACK, 1 + places, choose(entry >= LANES, 1, NUM_PAWNS - pawn))
 
 
 @kernel

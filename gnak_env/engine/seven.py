@@ -58,8 +58,8 @@ def playable_shares(game: State, progress: int) -> int:
     longest = min(reach(game, owner, progress), game.steps_left)
     if _another_pawn_can_take_any_rest(game, owner, progress):
         return (1 << longest) - 1
-    shares = 0
-    for steps in range(_shortest_useful_share(game, owner, progress), longest + 1):
+    shares = (longest == game.steps_left) << (game.steps_left - 1)  # taking all the steps leaves no rest
+    for steps in range(_shortest_useful_share(game, owner, progress), min(longest + 1, game.steps_left)):
         trial = scratch_copy(game)
         play_share(trial, progress, steps)
         shares |= _can_finish(trial) << (steps - 1)
