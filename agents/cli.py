@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import gnak_env
-from agents.commands import evaluate, play, replay, train
+from agents.commands import evaluate, exploit, play, replay, train
 from gnak_env.extras import MissingExtra
 
-COMMANDS = {"train": train, "evaluate": evaluate, "play": play, "replay": replay}
+COMMANDS = {"train": train, "evaluate": evaluate, "exploit": exploit, "play": play, "replay": replay}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -87,7 +87,7 @@ def agent_iter(env: Any) -> Subject:
 
 
 def native_vec_env() -> Subject:
-    from agents.training.vec_env import TeamVecEnv
+    from agents.sb3 import TeamVecEnv
 
     env = TeamVecEnv(VEC_ENV_GAMES, seed=0)
     env.reset()

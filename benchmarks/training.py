@@ -13,9 +13,9 @@ import torch
 from agents import play_match
 from agents.policies.network.model import initial_weights
 from agents.policies.network.policy import NetworkPolicy
+from agents.sb3 import TeamVecEnv
 from agents.training.settings import DEFAULT_MINUTES, Settings
 from agents.training.trainer import ALGORITHMS
-from agents.training.vec_env import TeamVecEnv
 from gnak_env import GameBatch
 
 TARGET = 0.55

@@ -6,13 +6,14 @@ import json
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, redirect_stdout
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
-from agents.commands.options import add_rules_option, parse_rules, usable_cores
+from agents.commands.options import add_ray_option, add_rules_option, open_cluster, parse_rules, usable_cores
 from agents.evaluation import tournament
 from agents.evaluation.blocks import BlockResult
 from agents.evaluation.failure import PolicyFailure
@@ -52,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--threads", type=int, default=usable_cores(), help="the result is the same (default: all cores)"
     )
+    add_ray_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -74,7 +76,8 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.record:
             file = stack.enter_context(replacing(arguments.record, "w", encoding="utf-8", newline=""))
             writers.append(partial(write_games, file))
-        results = play(schedule, protocol, writers)
+        cluster = stack.enter_context(open_cluster(arguments.ray))
+        results = play(schedule, replace(protocol, cluster=cluster), writers)
     print(json.dumps(results, indent=2) if arguments.json else format_results(results))
     if arguments.report:
         print(f"Report: {write_report(arguments.report, results)}", file=sys.stderr)

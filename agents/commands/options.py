@@ -2,8 +2,10 @@
 
 import argparse
 import os
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from agents.cluster import Cluster
 from gnak_env import Rules
 from gnak_env.files import parse_json, read_data
 
@@ -12,6 +14,14 @@ def add_rules_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rules", help="the board, such as track_length=64,gate_offset=2; or JSON; or a JSON or TOML file"
     )
+
+
+def add_ray_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--ray", metavar="ADDRESS", help="play the games on Ray: local, or a cluster's HOST:PORT")
+
+
+def open_cluster(address: str | None) -> AbstractContextManager[Cluster | None]:
+    return nullcontext() if address is None else Cluster(address)
 
 
 def parse_rules(text: str | None) -> Rules:

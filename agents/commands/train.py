@@ -2,11 +2,13 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from agents.commands.options import add_rules_option, parse_assignments, parse_rules
+from agents.commands.options import add_ray_option, add_rules_option, open_cluster, parse_assignments, parse_rules
 from agents.runs import newest_run
 from agents.training.settings import DEFAULT_MINUTES, Settings
 from gnak_env.checks import check_keys
@@ -30,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="where torch learns, such as cuda (default: cpu)")
     parser.add_argument("--threads", type=int, help="threads that play games (default: 2)")
     add_rules_option(parser)
+    add_ray_option(parser)
     parser.add_argument("--config", type=Path, metavar="FILE.toml", help="settings from a file; flags override it")
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="any other setting")
 
@@ -41,17 +44,27 @@ def run(arguments: argparse.Namespace) -> None:
     require_training()
     from agents.training import run_folder, trainer
 
-    try:
+    with reporting_stops(), open_cluster(arguments.ray) as cluster:
         if arguments.resume:
-            path = trainer.resume(arguments.out or newest_run(run_folder.CHECKPOINT_FILE), values)
+            path = trainer.resume(arguments.out or newest_run(run_folder.CHECKPOINT_FILE), values, cluster)
         else:
-            path = trainer.train(values, arguments.out)
+            path = trainer.train(values, arguments.out, cluster)
+    print(path)
+
+
+@contextmanager
+def reporting_stops() -> Iterator[None]:
+    """Gives a run that ends early its message and exit code. What a user's policy prints goes to standard error."""
+    from agents.training import trainer
+
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
     except trainer.Stopped as stop:
         print(stop, file=sys.stderr)
         sys.exit(128 + stop.signal_number)
     except trainer.Diverged as error:
         sys.exit(f"error: {error}")
-    print(path)
 
 
 def require_training() -> None:

@@ -4,14 +4,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
+from agents.cluster import Cluster
 from agents.evaluation import statistics
 from agents.evaluation.blocks import Block, BlockResult, play_block
 from agents.evaluation.tally import EVENTS
 from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
+from agents.policies.base import Policy
 from gnak_env import Rules
 from gnak_env.checks import check_integer, check_seed
 from gnak_env.engine.threads import MAX_THREADS
@@ -20,11 +21,9 @@ from gnak_env.rules import DEFAULT_RULES, check_rules
 DEFAULT_GAMES = 2000
 MAX_GAMES = 10**9
 MAX_BATCH_SIZE = 2**16
+_BLOCKS_AHEAD = 3  # for each worker, so that one slow block leaves none idle
 DEAL_GROUPS = 1000
 """Deals are summed into this many groups, which the bootstrap resamples. So memory does not grow with the games."""
-
-BlockRunner: TypeAlias = Callable[[Team, Team, Iterable[Block]], Iterator[BlockResult]]
-"""Plays blocks, and yields their results in order."""
 
 
 class MatchResult:
@@ -87,7 +86,7 @@ class Protocol:
     batch_size: int | None = None
     threads: int = 1
     keeps_actions: bool = False
-    runner: BlockRunner | None = None
+    cluster: Cluster | None = None
 
     def __post_init__(self) -> None:
         games = check_integer("games", self.games, 1, MAX_GAMES)
@@ -109,34 +108,40 @@ class Protocol:
     def play(self, first: Team, second: Team, on_block: Callable[[BlockResult], None] | None = None) -> MatchResult:
         members = [*first.members, *second.members]
         size = self.batch_size or min(member.games_at_once for member in members)
-        deals = self.games // 2
-        per_block = max(1, min(size // 2, -(-deals // self.threads)))
+        deals, workers = self.games // 2, self._workers(members)
+        per_block = max(1, min(size // 2, -(-deals // workers)))
         blocks = (
             Block(self.seed, self.rules, range(start, min(start + per_block, deals)), self.keeps_actions)
             for start in range(0, deals, per_block)
         )
         result = MatchResult(first, second)
-        for played in (self.runner or self._run_here)(first, second, blocks):
+        for played in self._play_in_order(first, second, blocks, workers):
             result.add(played)
             if on_block:
                 on_block(played)
         return result
 
-    def _run_here(self, first: Team, second: Team, blocks: Iterable[Block]) -> Iterator[BlockResult]:
-        if self.threads == 1 or not all(member.is_stateless for member in (*first.members, *second.members)):
+    def _workers(self, members: list[Policy]) -> int:
+        if self.cluster:
+            return max(self.cluster.cores, 1)
+        return self.threads if all(member.is_stateless for member in members) else 1
+
+    def _play_in_order(self, first: Team, second: Team, blocks: Iterable[Block], workers: int) -> Iterator[BlockResult]:
+        if workers == 1 and not self.cluster:
             yield from (play_block(first, second, block) for block in blocks)
             return
-        pool = ThreadPoolExecutor(self.threads)
+        pool = self.cluster or ThreadPoolExecutor(workers)
         under_way: deque[Future[BlockResult]] = deque()
         try:
             for block in blocks:
                 under_way.append(pool.submit(play_block, first, second, block))
-                if len(under_way) > self.threads:
+                if len(under_way) > _BLOCKS_AHEAD * workers:
                     yield under_way.popleft().result()
             while under_way:
                 yield under_way.popleft().result()
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            if pool is not self.cluster:
+                pool.shutdown(wait=False, cancel_futures=True)
 
 
 def play_match(

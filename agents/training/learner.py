@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 import numpy as np
 import torch
 
+from agents.cluster import Cluster
 from agents.policies.base import Policy
 from agents.policies.network.inputs import GROUPS
 from agents.policies.network.model import Weights, forward
@@ -45,8 +47,13 @@ class Network(torch.nn.Module):
 class Learner(ABC):
     """An algorithm. The run calls `improve` until the budget is spent, and saves `state` now and then."""
 
-    def __init__(self, settings: Settings, weights: Weights, opponent: Policy | None) -> None:
+    def __init__(
+        self, settings: Settings, weights: Weights, opponent: Policy | None, cluster: Cluster | None = None
+    ) -> None:
         self.settings, self.opponent = settings, opponent
+        # A user's opponent may not be safe to call from two threads.
+        self._threads = ThreadPoolExecutor(1 if opponent and not opponent.is_stateless else settings.threads)
+        self.workers: Executor = cluster or self._threads
         self.network = Network(weights, settings.hide_features).to(settings.device)
         self.optimizer = torch.optim.Adam(self.network.parameters(), settings.learning_rate, fused=True)
         self.pool: list[Weights] = []
@@ -97,8 +104,8 @@ class Learner(ABC):
         }
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
 
-    def close(self) -> None:  # noqa: B027
-        """Release whatever the algorithm holds."""
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
 
 
 def prefixed(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:

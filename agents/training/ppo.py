@@ -1,82 +1,100 @@
-"""`--algo ppo`: sb3-contrib's MaskablePPO, with a policy that scores what each legal move leads to."""
+"""`--algo ppo`: sb3-contrib's MaskablePPO on the native VecEnv.
 
-from typing import Any
+Each block of games collects a rollout of its own, on a thread or a Ray worker. The learner trains on all of them.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.vec_env import VecEnvWrapper
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
+from agents.cluster import Cluster
 from agents.policies.base import Policy
-from agents.policies.network.model import SCORE, VALUE, Weights
-from agents.policies.network.options import list_options
+from agents.policies.network.model import Weights
 from agents.policies.network.policy import NetworkPolicy
 from agents.policies.progress import leads
+from agents.sb3 import TeamVecEnv
 from agents.training.learner import Learner, Network
+from agents.training.ppo_policy import ResultsPolicy
 from agents.training.settings import Settings
-from agents.training.vec_env import TeamVecEnv
 from gnak_env.engine import NUM_ACTIONS, Array
-from gnak_env.results import check_observations
 
-SHARPNESS = 10.0  # logits are scores times this, so that scores keep the scale that they have in `td`
 _SQUARES_PER_REWARD = 64
+_ROLLOUT_FIELDS = ("observations", "actions", "values", "log_probs", "advantages", "returns", "action_masks")
 
 
-class ResultsPolicy(MaskableActorCriticPolicy):
-    """An action's logit comes from the turns that it begins, and a position's value is the mean over its turns.
-
-    The features are worked out from the observations whenever they are needed, so the buffer never holds them.
-    The softmax runs over the few legal turns, not over all the actions.
-    """
-
-    def __init__(self, *args: Any, network: Network, optimizer: torch.optim.Optimizer, threads: int) -> None:
-        self._parts = network, optimizer
-        self._threads = threads
-        super().__init__(*args)
-
-    def _build(self, lr_schedule: Any) -> None:
-        self.network, self.optimizer = self._parts
-
-    def _weigh_turns(self, obs: Any) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, torch.Tensor]:
-        """Each turn's row, first action and log-probability, and each row's value."""
-        options = list_options(check_observations(obs.cpu().numpy()), self._threads)
-        outputs = self.network(options.features)
-        rows, actions = (torch.as_tensor(array, device=outputs.device) for array in (options.rows, options.actions))
-        logits, per_row = outputs[:, SCORE] * SHARPNESS, outputs.new_zeros(len(obs))
-        logits = logits - per_row.scatter_reduce(0, rows, logits.detach(), "amax", include_self=False)[rows]
-        log_chances = logits - per_row.index_add(0, rows, logits.exp()).log()[rows]
-        values = per_row.index_add(0, rows, log_chances.detach().exp() * outputs[:, VALUE])
-        return rows, actions, log_chances, values[:, None]
-
-    def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
-        rows, actions, log_chances, values = self._weigh_turns(obs)
-        noisy = log_chances if deterministic else log_chances - torch.empty_like(log_chances).exponential_().log()
-        is_best = noisy == noisy.new_zeros(len(obs)).scatter_reduce(0, rows, noisy, "amax", include_self=False)[rows]
-        chosen = actions.new_zeros(len(obs)).scatter_reduce(0, rows, actions * is_best, "amax")
-        return chosen, values, _log_chance_of(chosen, rows, actions, log_chances)
-
-    def evaluate_actions(self, obs: Any, actions: torch.Tensor, action_masks: Any = None) -> Any:
-        rows, first_actions, log_chances, values = self._weigh_turns(obs)
-        entropy = -values.new_zeros(len(obs)).index_add(0, rows, log_chances.exp() * log_chances)
-        return values, _log_chance_of(actions, rows, first_actions, log_chances), entropy
-
-    def predict_values(self, obs: Any) -> torch.Tensor:
-        return self._weigh_turns(obs)[-1]
-
-    def _predict(self, observation: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
-        return self.forward(observation, deterministic)[0]
+class Rollout(NamedTuple):
+    fields: dict[str, Array]  # of SB3's buffer, by step and game
+    env: TeamVecEnv  # with the games as they now stand
 
 
-def _log_chance_of(
-    chosen: torch.Tensor, rows: torch.Tensor, actions: torch.Tensor, log_chances: torch.Tensor
-) -> torch.Tensor:
-    """An action's chance is that of all the turns that it begins."""
-    chances = log_chances.new_zeros(len(chosen)).index_add(0, rows, log_chances.exp() * (actions == chosen[rows]))
-    return chances.clamp(min=1e-30).log()
+def collect_block(settings: Settings, weights: Weights, opponent: Policy | None, env: TeamVecEnv, seed: int) -> Rollout:
+    """Play on in the block's games. With no opponent, the other team plays the same weights."""
+    env.set_players(opponent or NetworkPolicy(weights, settings.rules))
+    model = _make_model(settings, Network(weights), ShapedRewards(env, settings.shaping), "cpu", seed, threads=1)
+    _, callback = model._setup_learn(settings.rollout_steps * env.num_envs)
+    model.collect_rollouts(model.env, callback, model.rollout_buffer, settings.rollout_steps)  # type: ignore[arg-type]
+    env.set_players(None)
+    return Rollout({name: getattr(model.rollout_buffer, name) for name in _ROLLOUT_FIELDS}, env)
+
+
+class PPOLearner(Learner):
+    def __init__(
+        self, settings: Settings, weights: Weights, opponent: Policy | None, cluster: Cluster | None = None
+    ) -> None:
+        super().__init__(settings, weights, opponent, cluster)
+        self._envs: list[TeamVecEnv] = []
+        spaces = TeamVecEnv(1, rules=settings.rules)
+        self._model = _make_model(settings, self.network, spaces, settings.device, 0, settings.threads)
+        self._model.policy.optimizer = self.optimizer
+        self._model.lr_schedule = lambda _: self.optimizer.param_groups[0]["lr"]
+
+    def _iterate(self) -> tuple[int, dict[str, float]]:
+        settings, weights = self.settings, self.network.weights()
+        generator = self.generator(self.counters["iterations"])
+        env_seeds, action_seeds = generator.integers(2**63, size=(2, settings.blocks)).tolist()
+        envs = self._envs or [
+            TeamVecEnv(settings.games, settings.team, rules=settings.rules, seed=s) for s in env_seeds
+        ]
+        blocks = [
+            self.workers.submit(collect_block, settings, weights, self.draw_opponent(generator), env, seed)
+            for env, seed in zip(envs, action_seeds, strict=True)
+        ]
+        rollouts = [block.result() for block in blocks]
+        self._envs = [rollout.env for rollout in rollouts]
+
+        buffer = self._model.rollout_buffer
+        for name in _ROLLOUT_FIELDS:
+            setattr(buffer, name, np.concatenate([rollout.fields[name] for rollout in rollouts], axis=1))
+        buffer.n_envs, buffer.full, buffer.generator_ready = settings.games * settings.blocks, True, False
+        np.random.seed(generator.integers(2**32))  # SB3 shuffles with NumPy's global generator
+        self._model.train()
+        logged = self._model.logger.name_to_value
+        figures = {name.removeprefix("train/"): float(value) for name, value in logged.items()}
+        return buffer.n_envs * settings.rollout_steps, figures
+
+
+def _make_model(settings: Settings, network: Network, env: VecEnv, device: str, seed: int, threads: int) -> MaskablePPO:
+    model = MaskablePPO(
+        ResultsPolicy,
+        env,
+        n_steps=settings.rollout_steps,
+        batch_size=settings.batch_size,
+        n_epochs=settings.epochs,
+        gamma=1.0,
+        gae_lambda=settings.trace_decay,
+        clip_range=settings.clip_range,
+        ent_coef=settings.entropy_bonus,
+        rollout_buffer_class=CompactBuffer,
+        policy_kwargs={"network": network, "seed": seed, "threads": threads},
+        device=device,
+    )
+    model.set_logger(Logger(None, []))
+    return model
 
 
 class ShapedRewards(VecEnvWrapper):
@@ -87,7 +105,8 @@ class ShapedRewards(VecEnvWrapper):
         self._weight = np.float32(weight / _SQUARES_PER_REWARD)
 
     def reset(self) -> Any:
-        observations: Any = self.venv.reset()
+        """Go on with the games as they stand, since a rollout starts where the last one stopped."""
+        observations = self.venv.batch.observations.copy()  # type: ignore[attr-defined]
         self._potentials = self._weight * leads(observations)
         return observations
 
@@ -107,38 +126,3 @@ class CompactBuffer(MaskableRolloutBuffer):
         super(MaskableRolloutBuffer, self).reset()
         self.mask_dims = NUM_ACTIONS
         self.action_masks: Array = np.empty((self.buffer_size, self.n_envs, NUM_ACTIONS), np.bool_)
-
-
-class PPOLearner(Learner):
-    def __init__(self, settings: Settings, weights: Weights, opponent: Policy | None) -> None:
-        super().__init__(settings, weights, opponent)
-        self._env = TeamVecEnv(settings.games, settings.team, rules=settings.rules)
-        self._model = MaskablePPO(
-            ResultsPolicy,
-            ShapedRewards(self._env, settings.shaping),
-            learning_rate=lambda _: self.optimizer.param_groups[0]["lr"],
-            n_steps=settings.rollout_steps,
-            batch_size=settings.batch_size,
-            n_epochs=settings.epochs,
-            gamma=1.0,
-            gae_lambda=settings.trace_decay,
-            clip_range=settings.clip_range,
-            ent_coef=settings.entropy_bonus,
-            rollout_buffer_class=CompactBuffer,
-            policy_kwargs={"network": self.network, "optimizer": self.optimizer, "threads": settings.threads},
-            device=settings.device,
-        )
-        self._model.set_logger(Logger(None, []))
-        self._has_started = False
-
-    def _iterate(self) -> tuple[int, dict[str, float]]:
-        generator = self.generator(self.counters["iterations"])
-        present = NetworkPolicy(self.network.weights(), self.settings.rules, threads=self.settings.threads)
-        self._env.set_players(self.draw_opponent(generator) or present)
-        if not self._has_started:
-            self._model.set_random_seed(int(generator.integers(2**32)))
-            self._has_started = True
-        steps = self.settings.games * self.settings.rollout_steps
-        self._model.learn(steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
-        logged = self._model.logger.name_to_value
-        return steps, {name.removeprefix("train/"): float(value) for name, value in logged.items()}

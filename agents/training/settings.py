@@ -15,7 +15,7 @@ DEFAULT_MINUTES = 8.0
 
 ALGORITHM_DEFAULTS: dict[str, dict[str, Any]] = {
     "td": {"hidden": (128, 32), "learning_rate": 3e-3, "batch_size": 1024, "games": 256, "trace_decay": 0.7},
-    "ppo": {"hidden": (64, 32), "learning_rate": 2e-3, "batch_size": 2048, "games": 1024, "trace_decay": 0.8},
+    "ppo": {"hidden": (64, 32), "learning_rate": 2e-3, "batch_size": 2048, "games": 512, "trace_decay": 0.8},
 }
 
 
@@ -39,6 +39,7 @@ class Settings:
     init: str | None = None
     device: str = "cpu"
     threads: int = 2
+    blocks: int = 2
     checkpoint_seconds: float = 30.0
     pool_share: float = 0.0
     pool_size: int = 8
@@ -66,6 +67,7 @@ class Settings:
 
 _INTEGER_LIMITS = {
     "batch_size": (2, 2**16),
+    "blocks": (1, 64),
     "games": (1, 2**13),
     "steps": (1, 10**13),
     "threads": (1, MAX_THREADS),

@@ -6,13 +6,14 @@ The network itself is in agents/policies/network/model.py.
 """
 
 from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from agents.cluster import Cluster
 from agents.policies.base import Policy
 from agents.policies.network.model import SCORE, Weights, forward
 from agents.policies.network.options import list_options
@@ -23,7 +24,6 @@ from gnak_env.engine import Array, kernel
 from gnak_env.players import ask
 from gnak_env.rules import team_index
 
-BLOCKS = 2  # in an iteration; fixed, so that the weights do not depend on the number of threads
 FIRST_GAMES = 4  # in a block; it grows by as many each iteration, since the early network changes fast
 
 
@@ -91,10 +91,10 @@ def _lambda_returns(players: Array, chances: Array, returns: Array, decay: float
 
 
 class TDLearner(Learner):
-    def __init__(self, settings: Settings, weights: Weights, opponent: Policy | None) -> None:
-        super().__init__(settings, weights, opponent)
-        # A user's opponent may not be safe to call from two threads.
-        self._workers = ThreadPoolExecutor(1 if opponent and not opponent.is_stateless else settings.threads)
+    def __init__(
+        self, settings: Settings, weights: Weights, opponent: Policy | None, cluster: Cluster | None = None
+    ) -> None:
+        super().__init__(settings, weights, opponent, cluster)
         self._acting = self.network.weights()
         self._blocks: list[Future[Experience]] = []
 
@@ -104,20 +104,20 @@ class TDLearner(Learner):
         self._acting = self.network.weights()
         self._blocks = self._start_blocks(iteration + 1)
         experience = Experience(*map(np.concatenate, zip(*played, strict=True)))
-        return len(experience.targets), {"loss": self._learn(experience)}
+        return len(experience.targets), {"loss": self.learn(experience)}
 
     def _start_blocks(self, iteration: int) -> list[Future[Experience]]:
         games = min(self.settings.games, FIRST_GAMES * (iteration + 1))
-        generators = [self.generator(iteration, block) for block in range(BLOCKS)]
+        generators = [self.generator(iteration, block) for block in range(self.settings.blocks)]
         return [
-            self._workers.submit(
+            self.workers.submit(
                 play_block, self.settings, self._acting, self.draw_opponent(random), games, int(random.integers(2**63))
             )
             for random in generators
         ]
 
-    def _learn(self, experience: Experience) -> float:
-        generator = self.generator(self.counters["iterations"], BLOCKS)
+    def learn(self, experience: Experience) -> float:
+        generator = self.generator(self.counters["iterations"], self.settings.blocks)
         order = np.concatenate([generator.permutation(len(experience.targets)) for _ in range(self.settings.epochs)])
         losses = []
         for rows in np.array_split(order, -(-len(order) // self.settings.batch_size)):
@@ -137,6 +137,3 @@ class TDLearner(Learner):
     def restore(self, state: Mapping[str, Array], counters: Mapping[str, int]) -> None:
         super().restore(state, counters)
         self._acting = part("acting", state)
-
-    def close(self) -> None:
-        self._workers.shutdown(cancel_futures=True)

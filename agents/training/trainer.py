@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from agents.cluster import Cluster
 from agents.policies.base import Policy
 from agents.policies.loading import load_policy
 from agents.policies.network.model import Weights, hidden_sizes, initial_weights
@@ -30,6 +31,7 @@ ALGORITHMS: dict[str, type[Learner]] = {"td": TDLearner, "ppo": PPOLearner}
 
 _BUDGETS = ("steps", "minutes")
 _MAY_CHANGE_ON_RESUME = (*_BUDGETS, "device", "threads", "checkpoint_seconds")
+_MOST_BLOCKS_BY_DEFAULT = 16  # one learner cannot keep up with more
 _LARGEST_SANE_WEIGHT = 1e5  # beyond it, the next sums overflow
 
 
@@ -45,21 +47,23 @@ class Stopped(Exception):
         self.signal_number = signal_number
 
 
-def train(values: Mapping[str, Any], out: Path | None = None) -> Path:
+def train(values: Mapping[str, Any], out: Path | None = None, cluster: Cluster | None = None) -> Path:
     """Train with these settings, in `out` or a new folder under `runs/`. Returns the folder."""
+    if cluster:
+        values = {"blocks": min(max(cluster.cores, Settings.blocks), _MOST_BLOCKS_BY_DEFAULT), **values}
     settings = Settings.from_dict(values)
     weights = _first_weights(settings)
     if "hidden" in values and settings.hidden != hidden_sizes(weights):
         raise ValueError(f"{settings.init} has the hidden layers {hidden_sizes(weights)}, not {settings.hidden}")
     start = Checkpoint(replace(settings, hidden=hidden_sizes(weights)), weights)
-    with closing(_make_learner(start)) as learner:  # first, so that a mistake leaves no folder behind
+    with closing(_make_learner(start, cluster)) as learner:  # first, so that a mistake leaves no folder behind
         path = out or run_folder.new_run_path(settings)
         with run_folder.claim(path, is_new=True):
             _run(path, learner, start)
     return path
 
 
-def resume(path: Path, values: Mapping[str, Any]) -> Path:
+def resume(path: Path, values: Mapping[str, Any], cluster: Cluster | None = None) -> Path:
     """Go on from a run's checkpoint. `values` may set a new budget, which counts what is already spent."""
     with run_folder.claim(path, is_new=False):
         start = run_folder.load(path)
@@ -71,7 +75,7 @@ def resume(path: Path, values: Mapping[str, Any]) -> Path:
             if name not in _MAY_CHANGE_ON_RESUME and value != (before := getattr(start.settings, name)):
                 raise ValueError(f"{path} was started with {name} = {before}, and cannot resume with {value}")
         start.settings = settings
-        with closing(_make_learner(start)) as learner:
+        with closing(_make_learner(start, cluster)) as learner:
             learner.restore(start.state, start.counters)
             _run(path, learner, start)
     return path
@@ -92,14 +96,14 @@ def _load_for(settings: Settings, name: str) -> Policy:
     return policy
 
 
-def _make_learner(start: Checkpoint) -> Learner:
+def _make_learner(start: Checkpoint, cluster: Cluster | None) -> Learner:
     settings = start.settings
     try:
         torch.ones(1, device=settings.device).cpu()
     except Exception as error:  # torch raises several kinds, depending on its build
         raise ValueError(f"the device {settings.device!r} cannot be used: {str(error).splitlines()[0]}") from None
     opponent = None if settings.opponent is None else _load_for(settings, settings.opponent)
-    return ALGORITHMS[settings.algo](settings, start.weights, opponent)
+    return ALGORITHMS[settings.algo](settings, start.weights, opponent, cluster)
 
 
 def _run(path: Path, learner: Learner, start: Checkpoint) -> None:

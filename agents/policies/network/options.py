@@ -9,7 +9,7 @@ from agents.policies.network.inputs import FEATURES
 from agents.policies.turns import MAX_TURNS, list_turns
 from gnak_env.engine import STATE, Array, kernel, recall, run_in_slices
 
-LEAST_ROWS_PER_THREAD = 32
+_LEAST_ROWS_PER_THREAD = 32
 _USUAL_TURNS = 8  # a little above the mean for one decision
 
 
@@ -23,7 +23,7 @@ class Options(NamedTuple):
 
 def list_options(observations: Array, threads: int = 1) -> Options:
     """The options of checked observations."""
-    threads = min(threads, len(observations) // LEAST_ROWS_PER_THREAD)
+    threads = min(threads, len(observations) // _LEAST_ROWS_PER_THREAD)
     parts = run_in_slices(_list_slice, len(observations), threads, observations)
     return parts[0] if len(parts) == 1 else Options(*map(np.concatenate, zip(*parts, strict=True)))
 

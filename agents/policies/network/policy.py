@@ -2,9 +2,9 @@
 
 from agents.policies.base import ScoringPolicy
 from agents.policies.network.model import SCORE, Weights, forward
-from agents.policies.network.options import LEAST_ROWS_PER_THREAD, list_options
+from agents.policies.network.options import list_options
 from gnak_env import Rules
-from gnak_env.engine import Array, kernel, layout, run_in_slices
+from gnak_env.engine import Array, kernel, layout
 
 BOARD_OPTIONS = {
     "track_length": layout.TRACK_LENGTH,
@@ -20,9 +20,9 @@ class NetworkPolicy(ScoringPolicy):
     name = "network"
     games_at_once = 512
 
-    def __init__(self, weights: Weights, rules: Rules, *, threads: int = 1) -> None:
+    def __init__(self, weights: Weights, rules: Rules) -> None:
         super().__init__()
-        self.weights, self.rules, self._threads = weights, rules, threads
+        self.weights, self.rules = weights, rules
         self._board = [getattr(rules, option) for option in BOARD_OPTIONS]
 
     def check_rules(self, rules: Rules) -> None:
@@ -33,19 +33,15 @@ class NetworkPolicy(ScoringPolicy):
                     f"and cannot play with {option}={getattr(rules, option)}"
                 )
 
-    def check_board(self, observations: Array) -> None:
+    def _check_board(self, observations: Array) -> None:
         boards = observations[:, list(BOARD_OPTIONS.values())]
         for length, offset, idle_switch in boards[(boards != self._board).any(axis=1)][:1]:
             self.check_rules(Rules(length, offset, bool(idle_switch)))
 
     def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
-        self.check_board(observations)
-        threads = min(self._threads, len(observations) // LEAST_ROWS_PER_THREAD)
-        run_in_slices(self._score_slice, len(observations), threads, observations, scores)
-
-    def _score_slice(self, first: int, last: int, observations: Array, scores: Array) -> None:
-        options = list_options(observations[first:last])
-        _keep_best(options.rows, options.actions, forward(self.weights, options.features), scores[first:last])
+        self._check_board(observations)
+        options = list_options(observations)
+        _keep_best(options.rows, options.actions, forward(self.weights, options.features), scores)
 
 
 @kernel

@@ -6,14 +6,17 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from gnak_env import Rules, spaces
 from gnak_env.checks import check_seed
 from gnak_env.engine import Array
+from gnak_env.extras import require_extra
 from gnak_env.players import Player
 from gnak_env.rules import DEFAULT_RULES, check_rules
 from gnak_env.seating import Seating, TeamBatch
+
+require_extra("train", "stable_baselines3")
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn  # noqa: E402
 
 
 class TeamVecEnv(VecEnv):

@@ -1,0 +1,68 @@
+"""The policy that MaskablePPO trains: it scores what each legal move leads to."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+
+from agents.policies.network.model import SCORE, VALUE
+from agents.policies.network.options import list_options
+from agents.training.learner import Network
+from gnak_env.results import check_observations
+
+SHARPNESS = 10.0  # logits are scores times this, so that scores keep the scale that they have in `td`
+
+
+class ResultsPolicy(MaskableActorCriticPolicy):
+    """An action's logit comes from the turns that it begins, and a position's value is the mean over its turns.
+
+    The features are worked out from the observations whenever they are needed, so the buffer never holds them.
+    The softmax runs over the few legal turns, not over all the actions.
+    """
+
+    def __init__(self, *args: Any, network: Network, seed: int, threads: int) -> None:
+        self._given, self._threads = [network], threads  # in a list, since torch cannot adopt it yet
+        self._generator = np.random.default_rng(seed)  # torch's own is global, and threads would share it
+        super().__init__(*args)
+
+    def _build(self, lr_schedule: Any) -> None:
+        (self.network,) = self._given
+
+    def _weigh_turns(self, obs: Any) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Each turn's row, first action and log-probability, and each row's value."""
+        options = list_options(check_observations(obs.cpu().numpy()), self._threads)
+        outputs = self.network(options.features)
+        rows, actions = (torch.as_tensor(array, device=outputs.device) for array in (options.rows, options.actions))
+        logits, per_row = outputs[:, SCORE] * SHARPNESS, outputs.new_zeros(len(obs))
+        logits = logits - per_row.scatter_reduce(0, rows, logits.detach(), "amax", include_self=False)[rows]
+        log_chances = logits - per_row.index_add(0, rows, logits.exp()).log()[rows]
+        values = per_row.index_add(0, rows, log_chances.detach().exp() * outputs[:, VALUE])
+        return rows, actions, log_chances, values[:, None]
+
+    def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
+        rows, actions, log_chances, values = self._weigh_turns(obs)
+        noise = torch.as_tensor(self._generator.gumbel(size=len(rows)), dtype=values.dtype, device=values.device)
+        noisy = log_chances if deterministic else log_chances + noise
+        is_best = noisy == noisy.new_zeros(len(obs)).scatter_reduce(0, rows, noisy, "amax", include_self=False)[rows]
+        chosen = actions.new_zeros(len(obs)).scatter_reduce(0, rows, actions * is_best, "amax")
+        return chosen, values, _log_chance_of(chosen, rows, actions, log_chances)
+
+    def evaluate_actions(self, obs: Any, actions: torch.Tensor, action_masks: Any = None) -> Any:
+        rows, first_actions, log_chances, values = self._weigh_turns(obs)
+        entropy = -values.new_zeros(len(obs)).index_add(0, rows, log_chances.exp() * log_chances)
+        return values, _log_chance_of(actions, rows, first_actions, log_chances), entropy
+
+    def predict_values(self, obs: Any) -> torch.Tensor:
+        return self._weigh_turns(obs)[-1]
+
+    def _predict(self, observation: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
+        return self.forward(observation, deterministic)[0]
+
+
+def _log_chance_of(
+    chosen: torch.Tensor, rows: torch.Tensor, actions: torch.Tensor, log_chances: torch.Tensor
+) -> torch.Tensor:
+    """An action's chance is that of all the turns that it begins."""
+    chances = log_chances.new_zeros(len(chosen)).index_add(0, rows, log_chances.exp() * (actions == chosen[rows]))
+    return chances.clamp(min=1e-30).log()

@@ -1,0 +1,99 @@
+"""A run survives signals, a full disk, a second trainer and NaN."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from agents import load_policy
+from agents.training import run_folder
+from tests.support import ROOT
+
+RUN = ["--set", "hidden=[8]", "--set", "games=8", "--set", "pool_share=0.5", "--set", "checkpoint_seconds=0"]
+
+
+def steps_saved(run="run"):
+    summary = Path(run, "settings.json")
+    return json.loads(summary.read_text())["spent"]["steps"] if summary.exists() else 0
+
+
+@contextmanager
+def trainer_under_way(*arguments):
+    command = [sys.executable, ROOT / "train.py", "--out", "run", *RUN, *map(str, arguments)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            deadline = time.monotonic() + 400
+            while steps_saved() < 15_000:
+                assert process.poll() is None, process.stderr.read()
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize(("kill", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+def test_a_killed_run_resumes_to_the_weights_of_one_that_was_not(gnak, kill, code):
+    with trainer_under_way("--steps", 120_000) as process:
+        process.send_signal(kill)
+        assert "Traceback" not in process.communicate(timeout=120)[1]
+        assert process.returncode == code
+    checkpoint = run_folder.load(Path("run"))
+    assert 15_000 <= checkpoint.counters["steps"] < 120_000
+    assert {name.split("/")[0] for name in checkpoint.state} >= {"optimizer", "pool0"}
+    load_policy("run")
+
+    assert gnak("train", "--resume", "--out", "run")[0] == 0
+    gnak("train", "--steps", 120_000, "--out", "whole", *RUN)
+    assert load_policy("run").sha256 == load_policy("whole").sha256
+
+
+def test_a_second_trainer_is_refused_and_a_full_disk_keeps_the_checkpoint(gnak, refusal):
+    with trainer_under_way("--algo", "ppo", "--minutes", 5, "--set", "rollout_steps=256") as process:
+        assert "another trainer" in refusal("train", "--resume", "--out", "run")
+        assert "another trainer" in refusal("train", "--out", "run")
+        # From now on its writes fail partway, as they do on a full disk.
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (100_000, 100_000))
+        error = process.communicate(timeout=120)[1]
+    assert "Traceback" not in error
+    assert error.splitlines()[-1].endswith("checkpoint.safetensors: File too large")
+    assert not list(Path("run").glob(".*.partial"))
+    saved = run_folder.load(Path("run")).counters["steps"]
+    assert gnak("train", "--resume", "--out", "run", "--steps", saved + 1)[0] == 0
+    assert steps_saved() == saved + 8 * 256
+
+
+def test_a_run_is_never_overwritten_or_resumed_with_other_settings(gnak, refusal):
+    gnak("train", "--steps", 1, "--out", "run", *RUN)
+    before = {path: path.read_bytes() for path in Path("run").rglob("*") if path.is_file()}
+    assert "never overwritten" in refusal("train", "--steps", 1, "--out", "run")
+    assert "started with seed = 0" in refusal("train", "--resume", "--out", "run", "--seed", 1)
+    assert all(path.read_bytes() == data for path, data in before.items())
+
+    Path("notes").mkdir()
+    Path("notes/mine.txt").touch()
+    assert "never overwritten" in refusal("train", "--out", "notes")
+    assert os.listdir("notes") == ["mine.txt"]
+
+
+@pytest.mark.parametrize("algo", ["td", "ppo"])
+def test_divergence_stops_the_run_before_it_replaces_good_weights(gnak, algo):
+    options = [
+        "--init",
+        "champion",
+        "--set",
+        "learning_rate=1e20",
+        "--set",
+        "checkpoint_seconds=0",
+        "--set",
+        "games=16",
+    ]
+    assert "NaN" in gnak("train", "--algo", algo, "--steps", 10**6, "--out", "run", *options)[0]
+    assert load_policy("run").sha256 == load_policy("champion").sha256

@@ -1,0 +1,142 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+from agents import load_policy, play_match
+from agents.policies.loading import CHAMPION_FILE
+from gnak_env import Game, GameBatch, Rules
+from tests.support import any_rules, position, random_play, running_games, seeds
+
+LADDER = ["random", "greedy", "heuristic", "champion", "search:4"]
+HOME = ["home4", "home3", "home2"]
+FULL_HANDS = {seat: ["2", "3", "5", "6"] for seat in ("blanc", "rose", "gris")}
+
+
+def choice(name, game):
+    return game.describe(load_policy(name).act(game))
+
+
+@pytest.mark.parametrize("name", LADDER)
+def test_a_policy_decides_the_same_whatever_the_hidden_cards(name):
+    for game in running_games(3, every=25):
+        action = load_policy(name, seed=1).act(game)
+        assert action in game.legal_actions()
+        assert load_policy(name, seed=1).act(game.resample(game.to_move, seed=9)) == action
+
+
+@pytest.mark.parametrize("name", LADDER)
+def test_a_row_is_decided_the_same_in_any_batch(name):
+    batch, policy = GameBatch(24), load_policy(name)
+    for _ in range(200):
+        batch.step(batch.random_actions())
+    views = batch.observations, batch.masks, batch.decision_seeds()
+    alone = [policy.act_batch(*(array[row : row + 1] for array in views))[0] for row in range(24)]
+    assert policy.act_batch(*views).tolist() == alone
+
+
+@settings(max_examples=10)
+@given(seeds, any_rules)
+def test_the_rule_based_policies_play_legally_under_any_rules(seed, rules):
+    assert play_match("heuristic+greedy", "random", games=4, seed=seed, rules=rules).games == 4
+
+
+@pytest.mark.parametrize("name", LADDER[1:4])
+def test_the_best_rated_action_is_the_one_played(name):
+    policy = load_policy(name)
+    for game in running_games(5, every=10):
+        ratings = policy.rate(game)
+        assert list(ratings) == game.legal_actions()
+        assert ratings[policy.act(game)] == max(ratings.values())
+
+
+@pytest.mark.parametrize(
+    ("stronger", "weaker", "games", "at_least"),
+    [("greedy", "random", 2000, 0.995), ("heuristic", "greedy", 600, 0.67), ("champion", "heuristic", 300, 0.72)],
+)
+def test_each_rung_beats_the_one_below(stronger, weaker, games, at_least):
+    assert play_match(stronger, weaker, games, seed=77).win_rate >= at_least
+
+
+def test_random_varies_with_its_seed_and_between_calls():
+    game = position({"prune": [5, 30]}, {"prune": ["A", "7", "K"]})
+    runs = [[policy.act(game) for _ in range(300)] for policy in (load_policy("random", seed) for seed in (0, 0, 1))]
+    assert runs[0] == runs[1] != runs[2]
+    assert set(runs[0]) == set(game.legal_actions())
+
+
+@pytest.mark.parametrize("name", ["greedy", "heuristic"])
+class TestGoodSense:
+    def test_it_enters(self, name):
+        assert "enter" in choice(name, position({"prune": [30]}, {"prune": ["K"]}))
+
+    def test_it_goes_home(self, name):
+        assert "home" in choice(name, position({"prune": [66, 30]}, {"prune": ["6"]}))
+
+    def test_it_eats(self, name):
+        assert "eating gris" in choice(name, position({"prune": [40, 10], "gris": [43]}, {"prune": ["3"]}))
+
+    def test_it_gives_an_entry_card_only_when_the_partner_needs_one(self, name):
+        hands = {**FULL_HANDS, "prune": ["K", "9", "8", "2"]}
+        assert "K" in choice(name, position({"prune": [20]}, hands, phase="exchange"))
+        assert "K" not in choice(name, position({"rose": [20]}, hands, phase="exchange"))
+
+
+def test_greedy_keeps_a_strong_card():
+    assert choice("greedy", position({"prune": [30]}, {"prune": ["7", "6"]})).startswith("6")
+
+
+def test_the_heuristic_plans_its_hand_and_packs_the_lane():
+    game = position({"prune": [64]}, {"prune": ["5", "3"]})
+    for _ in range(2):
+        game.step(load_policy("heuristic").act(game))
+    assert "home4" in game.to_position()["pawns"]["prune"]
+    assert "on 30" in choice("heuristic", position({"prune": [66, 30]}, {"prune": ["10"]}))  # no extra lap
+
+
+def test_the_heuristic_runs_from_danger():
+    game = position({"prune": [50, 25], "blanc": [45]}, {"prune": ["Q"], "blanc": ["2", "3", "5", "6"]})
+    assert "on 50" in choice("heuristic", game)
+
+
+@pytest.mark.parametrize("name", LADDER[2:])
+def test_a_strong_policy_finds_a_win_inside_a_7(name):
+    game, policy = position({"prune": [*HOME, 66], "rose": [*HOME, 29]}, {"prune": ["7", "9"]}), load_policy(name)
+    while game.to_move == "prune":
+        game.step(policy.act(game))
+    assert game.winner == "prune"
+
+
+def test_the_champion_is_small_and_refuses_another_board():
+    assert CHAMPION_FILE.stat().st_size < 5e6
+    with pytest.raises(ValueError, match="trained with track_length=72"):
+        load_policy("champion").act(Game(rules=Rules(64)))
+    with pytest.raises(ValueError, match="gate_offset=2"):
+        play_match("search", "greedy", rules=Rules(gate_offset=2))
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("gredy", "did you mean 'greedy'"),
+        ("search:0", "worlds"),
+        ("no.py:f", "no file"),
+        ("no.where:f", "no"),
+        (3, "name"),
+    ],
+)
+def test_an_unknown_policy_is_named(spec, cause):
+    with pytest.raises(ValueError, match=cause):
+        load_policy(spec)
+
+
+@pytest.mark.parametrize("name", LADDER)
+def test_a_policy_refuses_a_finished_game_and_bad_batches(name):
+    *_, over = random_play(0)
+    policy, batch = load_policy(name.upper()), GameBatch(2)
+    for call, cause in [
+        (lambda: policy.act(over), "over"),
+        (lambda: policy(batch.observations, batch.masks[:1]), "masks"),
+        (lambda: policy(np.full_like(batch.observations, 99), batch.masks), "observation 0"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            call()

@@ -1,0 +1,13 @@
+"""Ray is tested in a network namespace with only loopback: this starts the tests of on_a_cluster.py there."""
+
+import subprocess
+import sys
+
+from benchmarks.loopback import isolated
+from tests.support import ROOT
+
+
+def test_everything_on_a_two_node_cluster():
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "--durations=5", "tests/agents/on_a_cluster.py"]
+    run = subprocess.run(isolated(command), cwd=ROOT, capture_output=True, text=True, timeout=800)
+    assert run.returncode == 0, run.stdout + run.stderr

@@ -1,0 +1,196 @@
+"""The algorithms, and the train command."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+
+from agents import load_policy, play_match
+from agents.policies.network.inputs import GROUPS, MAX_ACTIVE
+from agents.policies.network.model import SCORE, forward, initial_weights
+from agents.policies.network.options import list_options
+from agents.policies.network.policy import NetworkPolicy
+from agents.sb3 import TeamVecEnv
+from agents.training import torch_layers
+from agents.training.learner import Network
+from agents.training.ppo import ShapedRewards
+from agents.training.settings import Settings
+from agents.training.td import play_block
+from gnak_env import Rules
+from tests.support import DATA, ROOT, field, running_games
+
+TINY = ["--set", "hidden=[8]", "--set", "games=16"]
+
+
+def weights_of(run):
+    return Path(run, "weights.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize(("algo", "steps"), [("td", 250_000), ("ppo", 200_000)])
+def test_a_short_run_measurably_learns(gnak, algo, steps):
+    options = ["--set", "games=256", "--set", "batch_size=512"]
+    assert gnak("train", "--team", "GRIS", "--algo", algo, "--steps", steps, "--out", "run", *options)[:2] == (
+        0,
+        "run\n",
+    )
+    untrained = NetworkPolicy(initial_weights([64, 32], 0), Rules())
+    assert play_match(untrained, "greedy", 200).interval[1] < 0.4
+    assert play_match("run", "greedy", 300).interval[0] > 0.5
+
+
+@pytest.mark.parametrize("algo", ["td", "ppo"])
+def test_the_same_seed_and_steps_give_the_same_weights_with_any_threads(gnak, algo):
+    for run, seed, threads in (("a", 1, 2), ("b", 1, 1), ("c", 2, 2)):
+        options = ["--seed", seed, "--threads", threads, "--set", "pool_share=0.5", *TINY]
+        gnak("train", "--algo", algo, "--steps", 9000, "--out", run, *options)
+    assert weights_of("a") == weights_of("b") != weights_of("c")
+
+
+def test_runs_go_under_runs_and_the_newest_is_evaluated(gnak):
+    runs = [gnak("train", "--steps", 1, "--rules", "track_length=48", *TINY) for _ in range(2)]
+    first, second = (Path(out.strip()) for _, out, _ in runs)
+    assert first != second
+    assert "steps/s, wins" in runs[1][2]
+    assert {"weights.safetensors", "checkpoint.safetensors", "settings.json", "curve.png"} < {
+        p.name for p in second.iterdir()
+    }
+    assert b"win_rate/greedy" in next(second.glob("tensorboard/events.*")).read_bytes()
+    summary = json.loads((second / "settings.json").read_text())
+    assert (summary["settings"]["rules"]["track_length"], summary["versions"]["torch"]) == (48, torch.__version__)
+    matches = json.loads(gnak("evaluate", "--games", 2, "--json")[1])["matches"]
+    assert [(match["first"], match["second"]) for match in matches] == [
+        (str(second), name) for name in ("random", "greedy", "heuristic")
+    ]
+
+
+@pytest.mark.parametrize("algo", ["td", "ppo"])
+def test_the_champion_is_fine_tuned_against_a_named_opponent(gnak, algo):
+    Path("mine.py").write_text("def act(views, masks):\n    open('asked', 'w').close()\n    return masks.argmax(1)")
+    options = ["--init", "champion", "--opponent", "mine.py:act", "--set", "games=16", "--set", "learning_rate=1e-5"]
+    assert gnak("train", "--algo", algo, "--steps", 500, "--out", "run", *options)[0] == 0
+    assert Path("asked").exists()
+    change = np.abs(load_policy("run").weights["sparse"] - load_policy("champion").weights["sparse"]).max()
+    assert 0 < change < 1e-3
+
+
+def test_settings_come_from_a_file_and_flags_override_them(gnak):
+    Path("é s.toml").write_bytes(
+        '\r\nTeam = "Rose"\r\nseed = 3\r\nminutes = 9\r\nhidden = [8]\r\nhide_features = ["risk"]\r\n[Rules]\r\ngate_offset = 2'.encode(
+            "utf-16"
+        )
+    )
+    gnak("train", "--config", "é s.toml", "--seed", 4, "--steps", 1, "--out", "run")
+    settings = json.loads(Path("run/settings.json").read_text())["settings"]
+    assert [settings[name] for name in ("team", "seed", "steps", "minutes")] == ["rose", 4, 1, None]
+    assert settings["rules"]["gate_offset"] == 2
+    assert not load_policy("run").weights["sparse"][GROUPS["risk"]].any()
+
+
+def test_the_champions_settings_file_is_valid_and_fits_its_weights(gnak):
+    assert gnak("train", "--config", ROOT / "settings/champion.toml", "--init", "champion", "--steps", 1)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--team", "vert"], "unknown team 'vert'"),
+        (["--algo", "dqn"], "unknown algorithm"),
+        (["--steps", 0], "steps"),
+        (["--steps", 5, "--minutes", 1], "not allowed"),
+        (["--minutes", "nan"], "minutes"),
+        (["--device", "abacus"], "device 'abacus'"),
+        (["--opponent", "nobody"], "unknown policy"),
+        (["--init", "greedy"], "trained network"),
+        (["--init", "champion", "--rules", "gate_offset=2"], "trained with gate_offset=4"),
+        (["--set", "learning_rat=1"], "did you mean 'learning_rate'"),
+        (["--set", "hidden=[1000000]"], "hidden layer"),
+        (["--config", "none.toml"], "none.toml: No such file"),
+        (["--resume"], "no run"),
+        (["--resume", "--out", "none"], "cannot resume"),
+    ],
+)
+def test_a_mistake_is_one_line_and_leaves_nothing_behind(refusal, arguments, cause):
+    assert cause in refusal("train", *arguments)
+    assert not list(Path().iterdir())
+
+
+def test_a_stored_run_of_version_1_plays_and_resumes(gnak):
+    shutil.copytree(DATA / "run-v1", "run")
+    expected = json.loads(Path("run/choices.json").read_text())
+    assert [load_policy("run").act(game) for game in running_games(1, every=20)] == expected
+    assert gnak("train", "--resume", "--out", "run", "--steps", 30_000)[0] == 0
+    assert json.loads(Path("run/settings.json").read_text())["spent"]["steps"] >= 30_000
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda data: data[:-10], "truncated"),
+        (lambda data: b"", "truncated"),
+        (lambda data: data[:-2] + bytes([data[-2] ^ 1]) + data[-1:], "altered"),
+        (lambda data: data.replace(b'length\\": 72', b'length\\": 64'), "altered"),
+        (lambda data: data.replace(b'format_version\\": 1', b'format_version\\": 2'), "newer release"),
+        (
+            lambda data: data.replace(b'environment_version\\": 0', b'environment_version\\": 1'),
+            "environment version 1",
+        ),
+        (lambda data: safetensors.numpy.save({"a": np.zeros(1)}), "no Gnak Gnak header"),
+        (lambda data: b"cos\nmkdir\n(S'ran'\ntR.", "not a safetensors file"),
+    ],
+)
+def test_a_damaged_checkpoint_is_refused_with_the_cause(refusal, damage, cause):
+    shutil.copytree(DATA / "run-v1", "run")
+    for path in Path("run").glob("*.safetensors"):
+        path.write_bytes(damage(path.read_bytes()))
+    assert cause in refusal("evaluate", "run", "greedy")
+    assert cause in refusal("train", "--resume", "--out", "run")
+    assert not Path("ran").exists()
+
+
+@pytest.fixture(scope="module")
+def features():
+    views = np.array([game.observe(game.to_move) for seed in range(4) for game in running_games(seed, every=5)])
+    return list_options(views).features
+
+
+def test_the_network_is_the_same_in_play_and_in_training(features):
+    weights = initial_weights([30, 7, 5], seed=1)
+    assert Network(weights)(features).detach().numpy() == pytest.approx(forward(weights, features), abs=1e-5)
+    assert features["count"].max() < MAX_ACTIVE - 20
+
+
+def test_the_compiled_sparse_layer_has_the_gradient_of_torchs_own(features):
+    gradients = []
+    for layer in (torch_layers.sparse, torch_layers.portable_sparse):
+        weight = torch.tensor(initial_weights([6], seed=1)["sparse"], requires_grad=True)
+        layer(features, weight).square().mean().backward()
+        gradients.append(weight.grad.numpy())
+    assert gradients[0] == pytest.approx(gradients[1], abs=1e-5)
+
+
+def test_td_targets_are_signed_for_the_team_that_acted():
+    def targets(decay, opponent, team="prune"):
+        settings = Settings.from_dict({"trace_decay": decay, "team": team})
+        return play_block(settings, load_policy("champion").weights, opponent, games=6, seed=0)
+
+    assert set(targets(1, load_policy("random"), "gris").targets) == {1}
+    outcomes = targets(1, None)
+    assert set(outcomes.targets) == {0, 1}
+    scores = forward(load_policy("champion").weights, outcomes.features)[:, SCORE]
+    assert np.corrcoef(scores, outcomes.targets)[0, 1] > 0.15
+    assert np.corrcoef(scores, targets(0, None).targets)[0, 1] > 0.85
+
+
+def test_shaping_adds_up_to_nothing_over_a_game():
+    env, greedy = ShapedRewards(TeamVecEnv(1, seed=0), weight=1.0), load_policy("greedy")
+    observations, rewards, done = env.reset(), [], False
+    assert not any(map(any, field(observations[0], "pawns")))
+    while not done:
+        observations, (reward,), (done,), _ = env.step(greedy(observations, env.venv.action_masks()))
+        rewards.append(reward)
+    assert np.count_nonzero(rewards) > 50
+    assert sum(rewards) == pytest.approx(1, abs=1e-3)

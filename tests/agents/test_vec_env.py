@@ -1,0 +1,97 @@
+"""Stable-Baselines3, on our environments."""
+
+import copy
+import pickle
+
+import gymnasium
+import numpy as np
+import pytest
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
+from sb3_contrib.common.maskable.evaluation import evaluate_policy
+from sb3_contrib.common.maskable.utils import get_action_masks
+from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
+
+from agents import load_policy
+from agents.sb3 import TeamVecEnv
+from gnak_env import IllegalAction, Rules, TeamEnv
+
+ID = "gnak_env:GnakGnak-v0"
+STRICT = {"on_illegal": "raise", "rules": Rules(max_rounds=2)}
+
+
+def test_sb3_accepts_the_single_environment():
+    check_env(gymnasium.make(ID))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: gymnasium.make(ID, **STRICT),
+        lambda: make_vec_env(ID, 2, env_kwargs=STRICT, vec_env_cls=SubprocVecEnv),
+        lambda: VecMonitor(TeamVecEnv(4, **STRICT)),
+    ],
+    ids=["single", "subprocesses", "native"],
+)
+def test_a_stock_maskable_ppo_trains_and_is_evaluated_with_no_illegal_action(make):
+    model = MaskablePPO("MlpPolicy", make(), n_steps=128, batch_size=128, n_epochs=1, seed=0)
+    callback = MaskableEvalCallback(VecMonitor(TeamVecEnv(2, **STRICT)), n_eval_episodes=2, eval_freq=100, verbose=0)
+    model.learn(128, callback)
+    assert model.ep_info_buffer
+    assert callback.last_mean_reward == 0
+    assert min(evaluate_policy(model, model.get_env(), 2, return_episode_rewards=True)[1]) > 20
+    model.get_env().close()
+
+
+@pytest.mark.parametrize("opponent", [None, load_policy("greedy")])
+def test_it_matches_single_environments_and_restarts_in_the_same_step(opponent):
+    options, greedy = {"team": "blanc", "opponent": opponent, "rules": Rules(48, max_rounds=4)}, load_policy("greedy")
+    vector, singles, ends = TeamVecEnv(4, seed=1, **options), [TeamEnv(**options) for _ in range(4)], set()
+    observations = vector.reset()
+    expected = [single.reset(seed=int(seed))[0] for single, seed in zip(singles, vector.batch.seeds, strict=True)]
+    for _ in range(500):
+        assert np.array_equal(observations, expected)
+        actions = greedy(observations, get_action_masks(vector))
+        observations, rewards, dones, infos = vector.step(actions)
+        for index, single in enumerate(singles):
+            expected[index], reward, terminated, truncated, _ = single.step(actions[index])
+            assert (rewards[index], dones[index]) == (reward, terminated or truncated)
+            if dones[index]:
+                assert np.array_equal(infos[index]["terminal_observation"], expected[index])
+                assert infos[index]["TimeLimit.truncated"] is truncated
+                expected[index] = single.reset()[0]
+                ends.add(truncated)
+            else:
+                assert infos[index] == {}
+    assert ends == {True, False}
+
+
+def test_what_a_wrapper_writes_in_an_info_does_not_come_back():
+    env = TeamVecEnv(2, seed=0)
+    env.reset()
+    first = env.step(env.batch.random_actions())[3]
+    first[0]["note"] = 1
+    assert env.step(env.batch.random_actions())[3] == [{}, {}]
+    assert first == [{"note": 1}, {}]
+
+
+def test_an_illegal_action_names_its_game_and_moves_none():
+    env = TeamVecEnv(3, seed=0)
+    before, actions = env.reset(), env.batch.random_actions()
+    actions[2] = 126
+    with pytest.raises(IllegalAction, match="game 2"):
+        env.step(actions)
+    assert np.array_equal(env.batch.observations, before)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_keeps_the_games_in_progress(duplicate):
+    def play(env):
+        return [env.step(env.batch.random_actions())[0] for _ in range(30)]
+
+    env = TeamVecEnv(3)
+    env.reset()
+    play(env)
+    assert np.array_equal(play(duplicate(env)), play(env))
