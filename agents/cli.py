@@ -19,13 +19,18 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"error: {' '.join(message.split())}\n")
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="gnak", description="Train, compare and play Gnak Gnak policies.")
     parser.add_argument("--version", action="version", version=gnak_env.__version__)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, command in COMMANDS.items():
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
         command.add_arguments(subparser)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = make_parser()
     parsed = parser.parse_args(arguments)
     try:
         COMMANDS[parsed.command].run(parsed)
@@ -34,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except BrokenPipeError:  # as in `gnak evaluate | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
-    except (ValueError, OSError, MissingExtra) as error:
+    except (ValueError, OSError, MemoryError, MissingExtra) as error:
         if os.environ.get("GNAK_TRACEBACK"):
             raise
         is_about_file = isinstance(error, OSError) and error.filename

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import pickle
 import socket
 import subprocess
 import sys
@@ -59,15 +60,13 @@ class Cluster(Executor):
 def _make_task() -> Callable[[str, bytes], Any]:
     # A local function travels as code, so it can report a worker on which the package is missing.
     def run_on_worker(release: str, packed: bytes) -> Any:
-        import pickle
-
         try:
             from gnak_env import __version__ as installed
 
             if installed != release:
                 return ValueError(f"a Ray worker has Gnak Gnak {installed}, but this machine has {release}")
             function, arguments = pickle.loads(packed)
-            return function(*arguments)
+            return pickle.dumps(function(*arguments))  # as bytes, since Ray would make arrays read-only
         except ImportError as error:
             return ValueError(f"a Ray worker lacks a package that this machine has: {error}")
         except ValueError as error:
@@ -86,7 +85,7 @@ def _deliver(task: Future[Any], outcome: Future[Any], reference: object) -> None
     if isinstance(result, ValueError):
         outcome.set_exception(result)
     else:
-        outcome.set_result(result)
+        outcome.set_result(pickle.loads(result))
 
 
 def _pack(task: object) -> bytes:

@@ -39,7 +39,8 @@ def search_match(policy: str, games: int, repeats: int) -> dict[str, float]:
 
         def play(count: int, on: Cluster | None) -> float:
             protocol = Protocol(count, batch_size=2, cluster=on)
-            return timed(lambda: protocol.play(*protocol.load_teams([policy, "champion"])))[0]
+            first, second = protocol.load_teams([policy, "champion"])
+            return timed(lambda: protocol.play(first, second))[0]
 
         play(2, None)
         play(8, cluster)  # both workers load their kernels

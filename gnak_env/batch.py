@@ -15,7 +15,7 @@ from gnak_env.engine.threads import MAX_THREADS, run_in_slices
 from gnak_env.game import Game, IllegalAction, seed_array
 from gnak_env.rules import DEFAULT_RULES, Rules, check_rules, team_index
 
-MAX_BATCH_SIZE = 2**24
+MAX_BATCH_SIZE = 2**21
 _LEAST_GAMES_PER_THREAD = 512  # below this, waking a thread costs more than it saves
 
 
@@ -28,16 +28,16 @@ class StepResult(NamedTuple):
 
     @property
     def terminated(self) -> Array:
-        return np.asarray(self.winners != NOBODY)
+        return self.winners != NOBODY
 
     @property
     def truncated(self) -> Array:
-        return np.asarray(self.ended & (self.winners == NOBODY))
+        return self.ended & (self.winners == NOBODY)
 
     def rewards(self, team: str) -> Array:
         """+1 where the team of this colour has just won, -1 where it has lost, else 0."""
         by_winner = np.array([1, -1, 0] if team_index(team) == 0 else [-1, 1, 0], np.float32)
-        return np.asarray(by_winner[self.winners])
+        return by_winner[self.winners]
 
 
 class GameBatch:

@@ -104,7 +104,7 @@ def _check_play(state: State) -> None:
     givers = np.flatnonzero(state["gift"] != NO_CARD)
     if len(givers) not in (0, NUM_SEATS):
         raise ValueError("after the exchange, gifts must name all four seats or none")
-    for seat in givers:
+    for seat in givers.tolist():
         card, partner = state["gift"][seat], _partner(seat)
         if state["hands"][partner, card] + state["played"][partner, card] == 0:
             raise ValueError(f"{SEATS[seat]} gave a {CARDS[card]}, which {SEATS[partner]} neither holds nor has played")

@@ -55,4 +55,4 @@ def bradley_terry(wins: Array, anchor: int) -> Array:
         strengths += change / np.maximum(largest, 1)  # a step of at most one logit cannot overshoot far
         if largest.max() < 1e-9:
             break
-    return np.asarray(strengths - strengths[..., anchor, None])
+    return strengths - strengths[..., anchor, None]

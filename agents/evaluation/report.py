@@ -26,6 +26,7 @@ def write_report(folder: Path, results: Mapping[str, Any]) -> Path:
 
 def _chart(results: Mapping[str, Any]) -> dict[str, Any]:
     """A point and its interval for each rating, or else for each match, as percentages of the chart's width."""
+    points: list[tuple[Any, ...]]
     if "ratings" in results:
         points = [(each["name"], f"{each['elo']:+.0f}", each["elo"], *each["interval"]) for each in results["ratings"]]
         ends = [end for point in points for end in point[2:]]

@@ -26,8 +26,7 @@ class ObjectPolicy(Policy):
         self._player = player
 
     def act(self, game: Game) -> int:
-        action: int = self._player.act(game)
-        return action
+        return self._player.act(game)
 
     def check_rules(self, rules: Rules) -> None:
         if hasattr(self._player, "check_rules"):
@@ -71,7 +70,8 @@ def load_custom(spec: str) -> Policy:
     if is_file and not path.is_file():
         raise ValueError(f"cannot load the policy {spec}: there is no file {source}")
     try:
-        module = _import_file(path.resolve()) if is_file else _import_module(source)
+        code = path.read_bytes() if is_file else None
+        module = _import_module(source) if code is None else _run_file(path.resolve(), code)
         player = getattr(module, name, None)
         player = player() if isinstance(player, type) else player
     except (Exception, SystemExit) as error:
@@ -81,19 +81,20 @@ def load_custom(spec: str) -> Policy:
         raise unknown(f"name in {source}", name, names)
     check_player(f"the policy {spec}", player)
     policy = as_policy(player, spec)
-    if getattr(module, "__file__", None):
-        policy.sha256 = hashlib.sha256(Path(str(module.__file__)).read_bytes()).hexdigest()
+    if code is None and os.path.isfile(origin := getattr(module, "__file__", None) or ""):
+        code = Path(origin).read_bytes()
+    policy.sha256 = None if code is None else hashlib.sha256(code).hexdigest()
     return policy
 
 
-def _import_file(path: Path) -> ModuleType:
+def _run_file(path: Path, code: bytes) -> ModuleType:
     """Each load runs the file afresh, so that two entrants from one file share no state."""
     name = f"gnak_policy_{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
     module = ModuleType(name)
     module.__file__ = str(path)
     sys.modules[name] = module
     _search_in(path.parent)
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    exec(compile(code, path, "exec", dont_inherit=True), vars(module))
     return module
 
 

@@ -11,7 +11,7 @@ from agents.policies.outlook import (
     ranks_that_eat,
     ranks_that_move,
 )
-from agents.policies.progress import ENTERED_BONUS, needs_entry, pawn_worth, team_lead
+from agents.policies.progress import needs_entry, pawn_worth, team_lead
 from agents.policies.prospects import UNPLAYABLE, best_gain, best_switch_gain, play_best
 from agents.policies.turns import MAX_TURNS, list_turns
 from gnak_env.engine import STATE, Array, State, inline_kernel, kernel, recall, scratch_copy
@@ -28,6 +28,7 @@ from gnak_env.engine.state import (
     NUM_PAWNS,
     NUM_RANKS,
     NUM_SEATS,
+    STORE,
     partner_of,
     seat_after,
     team_of,
@@ -43,6 +44,9 @@ SWITCHED = 0.4
 THREAT = 0.4  # an opponent's risk, against one's own
 GIFT = 0.6  # the share of a gift's gain that the partner's own cards would not have made
 SPARE_JACK = 8.0
+STRANDED = 10.0  # for a seat with no pawn on the track, whose next hand is likely to be discarded
+IN_STORE = 4.0  # for each pawn that still needs an entry card
+ENTRY_GIFT = 20.0
 
 
 class HeuristicPolicy(ScoringPolicy):
@@ -77,15 +81,16 @@ def _standing(game: State, seat: int) -> float:
     """The team's lead, corrected for lanes that are badly packed, entrants, and looming extra laps."""
     standing = float(team_lead(game, seat))
     for owner in range(NUM_SEATS):
-        worth = ENTRANT * game.entrant[owner]
+        worth = ENTRANT * game.entrant[owner] - STRANDED * needs_entry(game, owner)
         at_home = 0
         for pawn in range(NUM_PAWNS):
             progress = game.pawns[owner, pawn]
             at_home += in_lane(game, progress)
+            worth -= IN_STORE * (progress == STORE)
             if on_track(game, progress):
                 worth -= BLOCKED * max(1 - steps_to_entrant(game, owner, progress, 1) / LONGEST_MOVE, 0.0)
         if at_home:
-            room = lane_limit(game, owner, 0) - game.track_length
+            room = lane_limit(game, owner, STORE) - game.track_length
             worth -= LANE_GAP * (LANE_LENGTH - at_home - room)
         playable, harmless = ranks_that_move(game, owner)
         worth -= EXTRA_LAP * count_bits(playable & ~harmless)
@@ -140,7 +145,7 @@ def _gift_worth(game: State, seat: int, card: int) -> float:
     partner = partner_of(seat)
     gain = best_gain(game, partner, card)
     lets_partner_play = (card == ACE or card == KING) and needs_entry(game, partner)
-    return GIFT * (0 if gain == UNPLAYABLE else gain) + ENTERED_BONUS * lets_partner_play
+    return GIFT * (0 if gain == UNPLAYABLE else gain) + ENTRY_GIFT * lets_partner_play
 
 
 @inline_kernel

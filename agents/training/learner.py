@@ -34,8 +34,7 @@ class Network(torch.nn.Module):
             sparse.register_post_accumulate_grad_hook(lambda tensor: tensor.grad.__setitem__(hidden, 0))
 
     def forward(self, features: Array) -> torch.Tensor:
-        outputs: torch.Tensor = forward(dict(zip(self.names, self.tensors, strict=True)), features, torch_layers)
-        return outputs
+        return forward(dict(zip(self.names, self.tensors, strict=True)), features, torch_layers)
 
     def weights(self) -> Weights:
         """A copy, which later updates leave alone."""

@@ -13,6 +13,9 @@ from gnak_env.engine.threads import MAX_THREADS
 DEFAULT_MINUTES = 8.0
 """With compiling and the closing match, the whole command then ends within ten minutes."""
 
+MAX_DECISIONS_HELD = 1_500_000
+_DECISIONS_IN_A_GAME = 300  # that TD learns from
+
 ALGORITHM_DEFAULTS: dict[str, dict[str, Any]] = {
     "td": {"hidden": (128, 32), "learning_rate": 3e-3, "batch_size": 1024, "games": 256, "trace_decay": 0.7},
     "ppo": {"hidden": (64, 32), "learning_rate": 2e-3, "batch_size": 2048, "games": 512, "trace_decay": 0.8},
@@ -62,7 +65,14 @@ class Settings:
             raise ValueError("give steps or minutes, not both")
         if settings.steps is None and settings.minutes is None:
             settings = replace(settings, minutes=DEFAULT_MINUTES)
-        return replace(settings, **_checked(settings))
+        settings = replace(settings, **_checked(settings))
+        held = settings.blocks * settings.games * (settings.rollout_steps if algo == "ppo" else _DECISIONS_IN_A_GAME)
+        if held > MAX_DECISIONS_HELD:
+            raise ValueError(
+                f"an iteration would hold about {held:,} decisions, and the limit is {MAX_DECISIONS_HELD:,}: "
+                "lower games or blocks"
+            )
+        return settings
 
 
 _INTEGER_LIMITS = {

@@ -125,7 +125,7 @@ class TDLearner(Learner):
             targets = torch.as_tensor(experience.targets[rows], device=scores.device)
             loss = binary_cross_entropy_with_logits(scores, targets)
             self.optimizer.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             self.optimizer.step()
             losses.append(loss.detach())
         return float(torch.stack(losses).mean())
@@ -137,3 +137,4 @@ class TDLearner(Learner):
     def restore(self, state: Mapping[str, Array], counters: Mapping[str, int]) -> None:
         super().restore(state, counters)
         self._acting = part("acting", state)
+        self._blocks = self._start_blocks(self.counters["iterations"])

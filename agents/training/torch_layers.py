@@ -16,8 +16,7 @@ __all__ = ["dense", "relu", "sparse"]
 
 def sparse(features: Array, weight: torch.Tensor) -> torch.Tensor:
     if weight.device.type == "cpu":
-        out: torch.Tensor = _CompiledSparse.apply(features, weight)  # type: ignore[no-untyped-call]
-        return out
+        return _CompiledSparse.apply(features, weight)
     return portable_sparse(features, weight)
 
 

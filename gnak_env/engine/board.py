@@ -15,7 +15,7 @@ def _tabulate_steps_to_entrant() -> Array:
     """By board size, direction, the set of seats with an entrant, and MAX_GATE_OFFSET + squares past one's entry."""
     squares = np.arange(-MAX_GATE_OFFSET, MAX_TRACK_LENGTH + LANE_LENGTH)
     length, direction, entrants, square, places = np.ix_(
-        TRACK_LENGTHS, [1, -1], range(2**NUM_SEATS), squares, range(NUM_SEATS)
+        TRACK_LENGTHS, np.array([1, -1]), np.arange(2**NUM_SEATS), squares, np.arange(NUM_SEATS)
     )
     steps = ((places * length // NUM_SEATS - square) * direction - 1) % length + 1
     return np.where(entrants >> places & 1, steps, length).min(axis=-1).astype(np.int8)

@@ -4,7 +4,7 @@ Whatever is built here starts from an observation, so it cannot depend on a hidd
 """
 
 from gnak_env.engine.board import plays_for, team_has_won
-from gnak_env.engine.chance import HIDDEN_CARDS, NEXT_GAME, draw, draw_below, draw_game_seed
+from gnak_env.engine.chance import HIDDEN_CARDS, NEXT_GAME, Seed, draw, draw_below, draw_game_seed
 from gnak_env.engine.compiler import inline_kernel, kernel
 from gnak_env.engine.intrinsics import choose, clear_record, copy_bytes, scratch_copy
 from gnak_env.engine.layout import (
@@ -110,7 +110,7 @@ def count_unseen(game: State, seat: int, card: int) -> int:
 
 
 @kernel
-def guess_hidden_cards(game: State, seat: int, seed: int) -> None:
+def guess_hidden_cards(game: State, seat: int, seed: Seed) -> None:
     """Deal at random all that a recalled game leaves open: hands, gifts, the deck and the later rounds."""
     game.seed = draw_game_seed(seed, NEXT_GAME)
     stream = draw(seed, HIDDEN_CARDS)
@@ -150,7 +150,7 @@ def _turns_after_dealer(game: State, seat: int) -> int:
 
 
 @kernel
-def _take_card(counts: Array, stream: int) -> int:
+def _take_card(counts: Array, stream: Seed) -> int:
     """Remove a random card from cards counted by rank."""
     total = 0
     for card in range(NUM_RANKS):

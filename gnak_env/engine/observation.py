@@ -54,8 +54,8 @@ from gnak_env.rules import MAX_GATE_OFFSET, MAX_TRACK_LENGTH
 
 def _tabulate_entries() -> Array:
     """Where an observation shows a pawn: by board size, gate offset, places after the observer, and progress."""
-    offsets, progresses = range(1, MAX_GATE_OFFSET + 1), range(MAX_TRACK_LENGTH + LANE_LENGTH + 1)
-    length, offset, places, progress = np.ix_(TRACK_LENGTHS, offsets, range(NUM_SEATS), progresses)
+    offsets, progresses = np.arange(1, MAX_GATE_OFFSET + 1), np.arange(MAX_TRACK_LENGTH + LANE_LENGTH + 1)
+    length, offset, places, progress = np.ix_(TRACK_LENGTHS, offsets, np.arange(NUM_SEATS), progresses)
     on_track = TRACK + (places * length // NUM_SEATS + progress - offset) % length
     in_lane = LANES + places * LANE_LENGTH + progress - length - 1
     return np.where(progress == STORE, STORES + places, np.where(progress > length, in_lane, on_track)).astype(

@@ -27,7 +27,7 @@ from gnak_env.engine.cards import (
     shuffle,
     small_hands_left,
 )
-from gnak_env.engine.chance import FIRST_DEALER, draw_below
+from gnak_env.engine.chance import FIRST_DEALER, Seed, draw_below
 from gnak_env.engine.compiler import inline_kernel, kernel
 from gnak_env.engine.intrinsics import choose, clear_record, scratch_copy
 from gnak_env.engine.legal import find_legal_actions
@@ -50,7 +50,7 @@ from gnak_env.engine.state import (
 
 
 @kernel
-def start(game: State, seed: int) -> None:
+def start(game: State, seed: Seed) -> None:
     """Begin a new game under the rules that `game` holds."""
     rules = scratch_copy(game)
     clear_record(game)

@@ -13,10 +13,11 @@ from pathlib import Path
 import pytest
 
 from agents import load_policy
+from agents.cli import main
 from agents.training import run_folder
 from tests.support import ROOT
 
-RUN = ["--set", "hidden=[8]", "--set", "games=8", "--set", "pool_share=0.5", "--set", "checkpoint_seconds=0"]
+RUN = ["--set", "hidden=[8]", "--set", "games=12", "--set", "pool_share=0.5", "--set", "checkpoint_seconds=0"]
 
 
 def steps_saved(run="run"):
@@ -30,7 +31,7 @@ def trainer_under_way(*arguments):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             deadline = time.monotonic() + 400
-            while steps_saved() < 15_000:
+            while steps_saved() < 8_000:
                 assert process.poll() is None, process.stderr.read()
                 assert time.monotonic() < deadline
                 time.sleep(0.01)
@@ -39,24 +40,30 @@ def trainer_under_way(*arguments):
             process.kill()
 
 
+@pytest.fixture(scope="module")
+def whole_run(tmp_path_factory):
+    path = tmp_path_factory.mktemp("whole")
+    main(["train", "--steps", "60000", "--out", str(path), *RUN])
+    return path
+
+
 @pytest.mark.parametrize(("kill", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
-def test_a_killed_run_resumes_to_the_weights_of_one_that_was_not(gnak, kill, code):
-    with trainer_under_way("--steps", 120_000) as process:
+def test_a_killed_run_resumes_to_the_weights_of_one_that_was_not(gnak, whole_run, kill, code):
+    with trainer_under_way("--steps", 60_000) as process:
         process.send_signal(kill)
         assert "Traceback" not in process.communicate(timeout=120)[1]
         assert process.returncode == code
     checkpoint = run_folder.load(Path("run"))
-    assert 15_000 <= checkpoint.counters["steps"] < 120_000
+    assert 8_000 <= checkpoint.counters["steps"] < 60_000
     assert {name.split("/")[0] for name in checkpoint.state} >= {"optimizer", "pool0"}
     load_policy("run")
 
     assert gnak("train", "--resume", "--out", "run")[0] == 0
-    gnak("train", "--steps", 120_000, "--out", "whole", *RUN)
-    assert load_policy("run").sha256 == load_policy("whole").sha256
+    assert load_policy("run").sha256 == load_policy(whole_run).sha256
 
 
 def test_a_second_trainer_is_refused_and_a_full_disk_keeps_the_checkpoint(gnak, refusal):
-    with trainer_under_way("--algo", "ppo", "--minutes", 5, "--set", "rollout_steps=256") as process:
+    with trainer_under_way("--algo", "ppo", "--minutes", 5, "--set", "rollout_steps=128") as process:
         assert "another trainer" in refusal("train", "--resume", "--out", "run")
         assert "another trainer" in refusal("train", "--out", "run")
         # From now on its writes fail partway, as they do on a full disk.
@@ -67,7 +74,7 @@ def test_a_second_trainer_is_refused_and_a_full_disk_keeps_the_checkpoint(gnak, 
     assert not list(Path("run").glob(".*.partial"))
     saved = run_folder.load(Path("run")).counters["steps"]
     assert gnak("train", "--resume", "--out", "run", "--steps", saved + 1)[0] == 0
-    assert steps_saved() == saved + 8 * 256
+    assert steps_saved() == saved + 2 * 12 * 128
 
 
 def test_a_run_is_never_overwritten_or_resumed_with_other_settings(gnak, refusal):

@@ -32,7 +32,7 @@ def dense(inputs: Array, weight: Array, bias: Array) -> Array:
 
 
 def relu(inputs: Array) -> Array:
-    return np.asarray(np.maximum(inputs, np.float32(0)))
+    return np.maximum(inputs, np.float32(0))
 
 
 @vector_kernel

@@ -1,0 +1,92 @@
+"""The docs' examples run, their links lead somewhere, and their tables match the code."""
+
+import re
+import shlex
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+
+from agents import load_policy
+from agents.cli import make_parser
+from agents.training.settings import Settings
+from gnak_env import ACTION_KINDS, Game, GameBatch, Rules, env, observation_layout
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def table(page, first_header):
+    """The rows of the table with this first header, as lists of cells."""
+    text = (ROOT / "docs" / page).read_text().split(f"\n| {first_header} |")[1].split("\n\n")[0]
+    return [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in text.splitlines()[2:]]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_the_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for block in blocks(page, "python"):
+        exec(compile(block, str(page), "exec"), namespace)
+        if named := re.match(r"# (\w+\.py)\n", block):  # a file that the page then enters in the benchmark
+            Path(named[1]).write_text(block)
+            (spec, *_) = re.findall(rf"{named[1]}:\w+", page.read_text())
+            assert load_policy(spec).act(Game()) in Game().legal_actions()
+
+
+def test_the_commands_are_accepted():
+    lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
+    commands = [
+        re.sub(r"^(gnak |python (?=\w+\.py))(\w+)(\.py)?", r"\2", line)
+        for line in lines
+        if re.match(r"gnak |python (train|evaluate)", line)
+    ]
+    assert len(commands) > 15
+    for command in commands:
+        make_parser().parse_args(shlex.split(command, comments=True))
+
+
+@each_page
+def test_the_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_action_and_observation_tables_match_the_code():
+    assert [row[:2] for row in table("environment.md", "kind")] == [
+        [kind, f"{numbers[0]} to {numbers[-1]}"] for kind, numbers in ACTION_KINDS.items()
+    ]
+    assert [row[:4] for row in table("environment.md", "field")] == [
+        [name, str(field.start), " \N{MULTIPLICATION SIGN} ".join(map(str, field.shape or (1,))), str(field.high)]
+        for name, field in observation_layout().items()
+    ]
+    text, table_env = (ROOT / "docs/environment.md").read_text(), env()
+    for space in (table_env.observation_space("prune_0")["observation"], table_env.state_space):
+        assert f"shape `{space.shape}`" in text
+    assert ", ".join(f"`{agent}`" for agent in table_env.possible_agents) in text
+
+
+@pytest.mark.parametrize("kind", [Game, GameBatch])
+def test_every_public_method_is_described(kind):
+    text = (ROOT / "docs/environment.md").read_text()
+    assert [name for name in vars(kind) if name[0] != "_" and not re.search(rf"[`.]{name}[`(]", text)] == []
+
+
+def test_the_tables_of_options_match_the_code():
+    assert [row[:2] for row in table("rules.md", "`Rules` field")] == [[f.name, str(f.default)] for f in fields(Rules)]
+    assert {row[0] for row in table("positions.md", "key")} == {*Game().to_position(), "steps_left", "shared"}
+    rows = {name: row[1] for row in table("training.md", "setting") for name in row[0].split("`, `")}
+    assert set(rows) == {setting.name for setting in fields(Settings)}
+    for algo in ("td", "ppo"):
+        for name, value in vars(Settings.from_dict({"algo": algo})).items():
+            if isinstance(value, int | float | tuple):
+                assert (str(list(value)) if isinstance(value, tuple) else f"{value:g}") in rows[name]
