@@ -9,7 +9,6 @@ from agents.policies.outlook import (
     chance_to_hold,
     count_cards,
     ranks_that_eat,
-    ranks_that_move,
 )
 from agents.policies.progress import needs_entry, pawn_worth, team_lead
 from agents.policies.prospects import UNPLAYABLE, best_gain, best_switch_gain, play_best
@@ -17,7 +16,6 @@ from agents.policies.turns import MAX_TURNS, list_turns
 from gnak_env.engine import STATE, Array, State, inline_kernel, kernel, recall, scratch_copy
 from gnak_env.engine.actions import ACTION_CARD, DEAL
 from gnak_env.engine.board import in_lane, is_entrant, lane_limit, on_track, steps_to_entrant
-from gnak_env.engine.intrinsics import count_bits
 from gnak_env.engine.state import (
     ACE,
     DEALING,
@@ -34,19 +32,17 @@ from gnak_env.engine.state import (
     team_of,
 )
 
-LATER_MOVE = 0.8  # a planned move counts for less than the one before it, since the board will have changed
-LANE_GAP = 6.0  # for each free lane square ahead of a pawn at home: it narrows the way in for the others
-ENTRANT = 5.0  # it cannot be eaten or switched, and a -4 takes it to the gate
-BLOCKED = 5.0  # for a pawn right behind an entrant, fading with the distance
-EXTRA_LAP = 1.0  # for each rank that would force one
-EATEN_IN_THIS_HAND, EATEN_IN_NEXT_HAND = 0.8, 0.25  # shares of the expected loss
-SWITCHED = 0.4
-THREAT = 0.4  # an opponent's risk, against one's own
-GIFT = 0.6  # the share of a gift's gain that the partner's own cards would not have made
+# Tuned by play against greedy.
+LATER_MOVE = 0.5  # a planned move counts for less than the one before it, since the board will have changed
+LANE_GAP = 24.0  # for each free lane square ahead of a pawn at home: it narrows the way in for the others
+IN_STORE = 28.0  # for each pawn that still needs an entry card, on top of what team_lead counts
+ENTRANT = 12.0  # it cannot be eaten or switched, and a -4 takes it to the gate
+BLOCKED = 6.0  # for a pawn right behind an entrant, fading with the distance
+EATEN_IN_THIS_HAND, EATEN_IN_NEXT_HAND, SWITCHED = 0.8, 0.25, 0.15  # shares of the expected loss
+THREAT = 0.2  # an opponent's risk, against one's own
+GIFT = 0.55  # the share of a gift's gain that the partner's own cards would not have made
+ENTRY_GIFT = 60.0  # for a partner who would otherwise be likely to discard
 SPARE_JACK = 8.0
-STRANDED = 10.0  # for a seat with no pawn on the track, whose next hand is likely to be discarded
-IN_STORE = 4.0  # for each pawn that still needs an entry card
-ENTRY_GIFT = 20.0
 
 
 class HeuristicPolicy(ScoringPolicy):
@@ -78,10 +74,10 @@ def _score_turns(observations: Array, scratch: Array, first_actions: Array, scor
 
 @kernel
 def _standing(game: State, seat: int) -> float:
-    """The team's lead, corrected for lanes that are badly packed, entrants, and looming extra laps."""
+    """The team's lead, corrected for badly packed lanes, full stores and entrants."""
     standing = float(team_lead(game, seat))
     for owner in range(NUM_SEATS):
-        worth = ENTRANT * game.entrant[owner] - STRANDED * needs_entry(game, owner)
+        worth = ENTRANT * game.entrant[owner]
         at_home = 0
         for pawn in range(NUM_PAWNS):
             progress = game.pawns[owner, pawn]
@@ -92,15 +88,13 @@ def _standing(game: State, seat: int) -> float:
         if at_home:
             room = lane_limit(game, owner, STORE) - game.track_length
             worth -= LANE_GAP * (LANE_LENGTH - at_home - room)
-        playable, harmless = ranks_that_move(game, owner)
-        worth -= EXTRA_LAP * count_bits(playable & ~harmless)
         standing += worth if team_of(owner) == team_of(seat) else -worth
     return standing
 
 
 @kernel
 def _plan(game: State, seat: int) -> float:
-    """What the rest of the hand gains in its best order. A card that can be played must be, however bad."""
+    """What the rest of the hand gains in its best order. A playable card must be played, even into an extra lap."""
     best, now = -np.inf, _standing(game, seat)
     for card in range(NUM_RANKS):
         if game.hands[seat, card]:

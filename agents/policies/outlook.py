@@ -12,7 +12,6 @@ from gnak_env.engine.board import (
     lane_limit,
     on_track,
     plays_for,
-    reach,
     same_square,
     steps_to_entrant,
 )
@@ -39,9 +38,7 @@ DECK_SIZE = NUM_RANKS * NUM_SUITS
 # Sets of ranks are bits. These are the ranks that take a pawn exactly so many steps forward.
 RANKS_FOR_STEPS = np.zeros(LONGEST_MOVE + 1, np.int64)
 RANKS_FOR_STEPS[DISTANCES[DISTANCES > 0]] = 1 << DISTANCE_CARDS[DISTANCES > 0]
-RANKS_FOR_STEPS[SEVEN_STEPS] = 1 << SEVEN
-_RANKS_UP_TO = np.bitwise_or.accumulate(RANKS_FOR_STEPS)  # with a 7 played whole
-RANKS_FOR_STEPS[1:SEVEN_STEPS] |= 1 << SEVEN
+RANKS_FOR_STEPS[1 : SEVEN_STEPS + 1] |= 1 << SEVEN
 
 
 def _chances_to_hold() -> Array:
@@ -118,20 +115,3 @@ def ranks_that_get_home(game: State, owner: int, progress: int) -> int:
     for steps in range(game.track_length + 1 - progress, longest + 1):
         ranks |= RANKS_FOR_STEPS[steps]
     return ranks
-
-
-@inline_kernel
-def ranks_that_move(game: State, seat: int) -> tuple[int, int]:
-    """The ranks but the J that the seat could play, and those of them that need not start an extra lap."""
-    owner = plays_for(game, seat)
-    longest = longest_harmless = 0
-    others = choose(can_enter(game, owner), ENTRY_CARDS, 0)
-    for pawn in range(NUM_PAWNS):
-        progress = game.pawns[owner, pawn]
-        if progress == STORE:
-            break
-        steps = min(reach(game, owner, progress), LONGEST_MOVE)
-        longest = max(longest, steps)
-        longest_harmless = max(longest_harmless, min(steps, lane_limit(game, owner, progress) - progress))
-        others |= on_track(game, progress) << MINUS_FOUR
-    return _RANKS_UP_TO[longest] | others, _RANKS_UP_TO[longest_harmless] | others
