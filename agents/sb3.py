@@ -1,17 +1,18 @@
 """The Stable-Baselines3 vector environment, which steps one batch."""
 
-import secrets
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from gnak_env import Rules, spaces
-from gnak_env.checks import check_seed
 from gnak_env.engine import Array
+from gnak_env.episodes import episode_seed, first_seeds
 from gnak_env.extras import require_extra
 from gnak_env.players import Player
+from gnak_env.render import RENDER_FPS
 from gnak_env.rules import DEFAULT_RULES, check_rules
 from gnak_env.seating import Seating, TeamBatch
 
@@ -33,14 +34,16 @@ class TeamVecEnv(VecEnv):
         on_illegal: str = "raise",
         seed: int | None = None,
         threads: int = 1,
+        render_mode: str | None = None,
     ) -> None:
         seating = Seating(team, opponent, partner, check_rules(rules))
-        self._next_seed: int | None = secrets.randbits(63) if seed is None else seed
-        self.batch = TeamBatch(num_envs, self._next_seed, rules, threads, seating, on_illegal)
-        self.rules, self.render_mode = rules, None
+        self._next_seed: int | None = episode_seed(seed, None)
+        self.batch = TeamBatch(num_envs, self._next_seed, rules, threads, seating, on_illegal, render_mode)
+        self.rules, self.render_mode = rules, self.batch.render_mode
         self._games = np.arange(len(self.batch))
         self._empty_infos: list[dict[str, Any]] = [{} for _ in self._games]
         super().__init__(len(self.batch), spaces.observation_space(rules), spaces.action_space())
+        self.metadata["render_fps"] = RENDER_FPS
 
     def set_players(self, opponent: Player | None, partner: Player | None = None) -> None:
         """Change the other seats' policies in the games under way, as self-play needs."""
@@ -50,9 +53,16 @@ class TeamVecEnv(VecEnv):
         self.batch.seat(seating)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """Seed the next reset. Each game derives an independent stream from this one seed."""
-        self._next_seed = secrets.randbits(63) if seed is None else check_seed(seed)
-        return [self._next_seed] * self.num_envs
+        """Seed the next reset. Each game derives an independent stream from this one seed, and those are returned."""
+        self._next_seed = episode_seed(seed, None)
+        return first_seeds(self._next_seed, self.num_envs).tolist()
+
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        if isinstance(options, list) and len(options) != self.num_envs:
+            raise ValueError(f"a list of options must have {self.num_envs}, one for each game, not {len(options)}")
+        for each in options if isinstance(options, list) else [options]:
+            self.batch.check_start(each)
+        super().set_options(options)
 
     def reset(self) -> Array:
         if self._next_seed is None:
@@ -90,13 +100,30 @@ class TeamVecEnv(VecEnv):
     def action_masks(self) -> Array:
         return self.batch.masks.copy()
 
+    def get_images(self) -> Sequence[Array | None]:
+        if self.render_mode != "rgb_array":
+            raise ValueError(f'images need render_mode="rgb_array", not {self.render_mode!r}')
+        return self.env_method("render")
+
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
-        if method_name != "action_masks":
-            raise AttributeError(f"the games are one batch, with no method {method_name!r} of their own")
-        return list(self.action_masks() if indices is None else self.batch.masks[list(self._get_indices(indices))])
+        if method_name == "action_masks" and indices is None:  # MaskablePPO's call on every step
+            return list(self.action_masks())
+        return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+        return [self._attribute(attr_name, self._games[index]) for index in self._get_indices(indices)]
+
+    def _attribute(self, name: str, index: int) -> Any:
+        """What that game's own `TeamEnv` would have under the name. Methods of the whole batch are not among them."""
+        if name == "game":
+            return self.batch.game(index)
+        if name == "action_masks":
+            return self.batch.masks[index].copy
+        if name == "render":
+            return partial(self.batch.render, index)
+        if name not in vars(self):
+            raise AttributeError(f"the games are one batch, with no {name!r} of their own")
+        return getattr(self, name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if set(self._get_indices(indices)) != set(range(self.num_envs)):

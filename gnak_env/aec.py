@@ -1,5 +1,6 @@
 """The PettingZoo environment."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from gnak_env import spaces
 from gnak_env.checks import unknown
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.state import Array
-from gnak_env.episodes import episode_seed, forfeits, is_masked_choice, start_episode
+from gnak_env.episodes import check_limit, episode_seed, forfeits, is_masked_choice, start_episode
 from gnak_env.game import Game, IllegalAction
 from gnak_env.render import RENDER_FPS, RENDER_MODES, Renderer
 from gnak_env.rules import DEFAULT_RULES, ENV_VERSION, SEATS, Rules, check_rules
@@ -20,12 +21,14 @@ AGENTS = ("prune_0", "blanc_0", "prune_1", "blanc_1")
 
 _SEAT_INDEX = {agent: seat for seat, agent in enumerate(AGENTS)}
 _AGENT_AT = dict(zip(SEATS, AGENTS, strict=True))
+_RESET_NEEDED = "call reset() before using the environment"
 
 
 class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
     """Four agents take turns. It checks its own calls, so it needs none of PettingZoo's slow wrappers.
 
     A masked action raises IllegalAction. With `on_illegal="forfeit"` it loses the game for the agent's whole team.
+    `max_cycles` truncates the game after that many cycles of four decisions.
     """
 
     metadata = {  # noqa: RUF012
@@ -36,8 +39,14 @@ class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
     }
 
     def __init__(
-        self, render_mode: str | None = None, rules: Rules = DEFAULT_RULES, *, on_illegal: str = "raise"
+        self,
+        render_mode: str | None = None,
+        rules: Rules = DEFAULT_RULES,
+        *,
+        on_illegal: str = "raise",
+        max_cycles: int | None = None,
     ) -> None:
+        self._max_decisions = len(AGENTS) * check_limit("max_cycles", max_cycles)
         self._forfeits = forfeits(on_illegal)
         self.rules = check_rules(rules)
         self._renderer = Renderer(render_mode)
@@ -56,7 +65,7 @@ class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
     def game(self) -> Game:
         """The game in progress, hidden cards included."""
         if self._game is None:
-            raise RuntimeError("call reset() before using the environment")
+            raise RuntimeError(_RESET_NEEDED)
         return self._game
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -68,7 +77,7 @@ class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         seed = episode_seed(seed, self._seed)
         self._game, self._seed = start_episode(seed, self.rules, options), seed
-        self.agents, self._is_over = list(AGENTS), False
+        self.agents, self._is_over, self._decisions = list(AGENTS), False, 0
         self.rewards = dict.fromkeys(AGENTS, 0.0)
         self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
         self.terminations = dict.fromkeys(AGENTS, False)
@@ -92,11 +101,12 @@ class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
         except IllegalAction:
             if not (self._forfeits and is_masked_choice(game, action)):
                 raise
-            self.infos[self.agent_selection]["illegal_action"] = True
+            self.infos[self.agent_selection] = {"illegal_action": True}  # callers may have kept the old one
             self._finish(SEATS[(_SEAT_INDEX[self.agent_selection] + 1) % 2])
             return
+        self._decisions += 1
         # Rewards come only with the last move, so there is never a cumulative one to clear before it.
-        if (seat := game.to_move) is None:
+        if (seat := game.to_move) is None or self._decisions == self._max_decisions:
             self._finish(game.winner)
         else:
             self.agent_selection = _AGENT_AT[seat]
@@ -118,9 +128,14 @@ class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
         mask = game.action_mask().view(np.int8) if seat == game.to_move else np.zeros(NUM_ACTIONS, np.int8)
         return {"observation": game.observe(seat), "action_mask": mask}
 
+    def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:
+        if self._game is None:
+            raise RuntimeError(_RESET_NEEDED)
+        return super().agent_iter(max_iter)
+
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._game is None:
-            raise RuntimeError("call reset() before using the environment")
+            raise RuntimeError(_RESET_NEEDED)
         return super().last(observe)
 
     def state(self) -> Array:
@@ -134,9 +149,15 @@ class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
         self._renderer.close()
 
 
-def env(render_mode: str | None = None, rules: Rules = DEFAULT_RULES, *, on_illegal: str = "raise") -> GnakGnakEnv:
+def env(
+    render_mode: str | None = None,
+    rules: Rules = DEFAULT_RULES,
+    *,
+    on_illegal: str = "raise",
+    max_cycles: int | None = None,
+) -> GnakGnakEnv:
     """The PettingZoo AEC environment."""
-    return GnakGnakEnv(render_mode, rules, on_illegal=on_illegal)
+    return GnakGnakEnv(render_mode, rules, on_illegal=on_illegal, max_cycles=max_cycles)
 
 
 raw_env = GnakGnakEnv

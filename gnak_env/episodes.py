@@ -6,15 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from gnak_env.checks import check_keys, check_name, check_seed, is_integer
-from gnak_env.engine import NUM_ACTIONS, loops
+from gnak_env.checks import check_integer, check_keys, check_name, check_seed, is_integer
+from gnak_env.engine import NUM_ACTIONS, Array, loops
 from gnak_env.game import Game, seed_array
 from gnak_env.position import POSITION_KEYS
 from gnak_env.rules import Rules
 
+_NO_LIMIT = 2**60
+
 
 def forfeits(on_illegal: str) -> bool:
     return check_name("on_illegal", on_illegal, ("forfeit", "raise")) == "forfeit"
+
+
+def check_limit(name: str, limit: int | None) -> int:
+    """A limit on an episode's length. None gives one that is never reached."""
+    return _NO_LIMIT if limit is None else check_integer(name, limit, 1, _NO_LIMIT)
 
 
 def is_masked_choice(game: Game, action: Any) -> bool:
@@ -28,6 +35,13 @@ def episode_seed(seed: int | None, previous: int | None) -> int:
     if seed is not None:
         return check_seed(seed)
     return secrets.randbits(53) if previous is None else int(loops.next_seed_one(seed_array(previous)))
+
+
+def first_seeds(seed: int, count: int) -> Array:
+    """The games' own seeds in a new batch of this seed."""
+    seeds = np.empty(count, np.uint64)
+    loops.draw_first_seeds(seed_array(seed), seeds)
+    return seeds
 
 
 def start_episode(seed: int, rules: Rules, options: Mapping[str, Any] | None) -> Game:

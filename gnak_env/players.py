@@ -46,9 +46,13 @@ def check_player(role: str, player: object) -> None:
 
 def fair_view(game: Game, seed: int) -> Game:
     """The game as the seat to move may have it: with the hidden cards and the coming deals drawn afresh."""
+    return game.resample(_seat_to_move(game), seed)
+
+
+def _seat_to_move(game: Game) -> str:
     if game.to_move is None:
         raise ValueError("the game is over, so there is no action to choose")
-    return game.resample(game.to_move, seed)
+    return game.to_move
 
 
 def ask(player: Any, batch: GameBatch, games: Array) -> Array:
@@ -79,6 +83,16 @@ def _as_scalar(action: Any) -> Any:
 
 def ask_one(player: Any, game: Game) -> int:
     """`ask`, for a single game."""
-    batch = GameBatch(1, rules=game.rules)
-    batch.set_game(0, game)
-    return int(ask(player, batch, np.zeros(1, np.int64))[0])
+    _seat_to_move(game)
+    return int(ask(player, _BatchOfOne(game), np.zeros(1, np.int64))[0])
+
+
+class _BatchOfOne(GameBatch):
+    """A game's own arrays, for `ask` to read. A real batch costs more to build than most policies take to answer."""
+
+    def __init__(self, game: Game) -> None:
+        self._rules, self._threads, self._states = game.rules, 1, game._states
+        self._observations, self._masks = game._observation[None], game._mask[None]
+
+    def _rows(self, games: Any) -> Array:
+        return games

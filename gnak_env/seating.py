@@ -1,6 +1,8 @@
 """A learner on one team, with policies in the other seats: what the team environments share."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,10 @@ from gnak_env.engine.state import NOBODY, NUM_SEATS, Array
 from gnak_env.episodes import forfeits, start_episode
 from gnak_env.game import Game, IllegalAction
 from gnak_env.players import Player, ask, ask_one, check_player
+from gnak_env.render import RENDER_MODES, Renderer
 from gnak_env.rules import SEATS, Rules
+
+BATCH_RENDER_MODES = tuple(mode for mode in RENDER_MODES if mode != "human")
 
 
 class Seating:
@@ -52,8 +57,20 @@ class Seating:
 class TeamBatch(GameBatch):
     """A batch in which every game waits for the learner, or is over and waits for `reset`."""
 
-    def __init__(self, size: int, seed: int, rules: Rules, threads: int, seating: Seating, on_illegal: str) -> None:
+    def __init__(
+        self,
+        size: int,
+        seed: int,
+        rules: Rules,
+        threads: int,
+        seating: Seating,
+        on_illegal: str,
+        render_mode: str | None,
+    ) -> None:
         self._forfeits = forfeits(on_illegal)
+        self.render_mode = None if render_mode is None else check_name("render_mode", render_mode, BATCH_RENDER_MODES)
+        # One for each game, since a renderer finds the last move by comparing with its last picture.
+        self._renderers: dict[int, Renderer] = defaultdict(partial(Renderer, self.render_mode))
         self.seat(seating)
         super().__init__(size, seed, rules, threads, restart=False)
 
@@ -64,10 +81,18 @@ class TeamBatch(GameBatch):
         super().reset(games, seeds)
         self._play_bots(self._rows(games), None)
 
+    def check_start(self, options: Mapping[str, Any] | None) -> None:
+        """Raise, before any game has changed, if the reset options hold a position that cannot start an episode."""
+        if options and options.get("position") is not None:
+            start_episode(0, self.rules, options)
+
     def start_from(self, index: int, options: Mapping[str, Any] | None) -> None:
         """Move one new game to the position in the reset options, if they hold one."""
         if options and options.get("position") is not None:
             self.set_game(index, self.seating.start(int(self._states["seed"][index]), self.rules, options))
+
+    def render(self, index: int) -> Any:
+        return self._renderers[index].render(self.game(index))
 
     def play(self, actions: ArrayLike, games: Array) -> tuple[StepResult, Array]:
         """Take the learner's actions and the replies. Also returns which of the games an illegal action forfeited."""

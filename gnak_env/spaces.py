@@ -4,24 +4,32 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
+from gymnasium.vector.utils import batch_differing_spaces
 
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.layout import full_state_high, observation_high
 from gnak_env.rules import Rules
 
-_MASK_TYPES = (np.dtype(np.int8), np.dtype(np.bool_))
+_MASK_TYPE = np.dtype(np.int8)
 
 
 class _Actions(Discrete):  # type: ignore[type-arg]
     """`Discrete` with the same masked samples, drawn without the checks that cost more than a whole step."""
 
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
-        if probability is None and type(mask) is np.ndarray and mask.shape == (self.n,) and mask.dtype in _MASK_TYPES:
+        if probability is None and type(mask) is np.ndarray and mask.shape == (self.n,) and mask.dtype == _MASK_TYPE:
             legal = mask.nonzero()[0]
             if len(legal) == mask.tobytes().count(1) > 0:
                 return legal[self.np_random.integers(len(legal))]
-            mask = mask.view(np.int8)
         return super().sample(mask, probability)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Libraries pickle the spaces into their saved models, which must not depend on a private class.
+        return Discrete, (self.n,), vars(self)
+
+
+# Gymnasium looks this one up by the exact type.
+batch_differing_spaces.register(_Actions, batch_differing_spaces.dispatch(Discrete))
 
 
 def action_space() -> "Discrete[np.int64]":

@@ -10,23 +10,22 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from gnak_env import spaces
-from gnak_env.checks import check_integer, check_name
+from gnak_env.checks import shown, unknown
 from gnak_env.engine.state import Array
+from gnak_env.episodes import check_limit, episode_seed, first_seeds
 from gnak_env.game import IllegalAction
 from gnak_env.players import Player
-from gnak_env.render import RENDER_FPS, RENDER_MODES, Renderer
+from gnak_env.render import RENDER_FPS
 from gnak_env.rules import DEFAULT_RULES, Rules, check_rules
-from gnak_env.seating import Seating, TeamBatch
-
-_NO_LIMIT = 2**62
+from gnak_env.seating import BATCH_RENDER_MODES, Seating, TeamBatch
 
 
 class TeamVectorEnv(VectorEnv[Array, Array, Array]):
-    """Many `TeamEnv`s at once. A game that has ended restarts on the next step, which ignores its action."""
+    """Many `TeamEnv`s at once. By default a game that has ended restarts on the next step, which ignores its action."""
 
     metadata = {  # noqa: RUF012
         "autoreset_mode": AutoresetMode.NEXT_STEP,
-        "render_modes": [mode for mode in RENDER_MODES if mode != "human"],
+        "render_modes": list(BATCH_RENDER_MODES),
         "render_fps": RENDER_FPS,
     }
 
@@ -42,48 +41,77 @@ class TeamVectorEnv(VectorEnv[Array, Array, Array]):
         render_mode: str | None = None,
         threads: int = 1,
         max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
         # Gymnasium has no vector form of TimeLimit, and hands its limit to the environment instead.
-        self._step_limit = _NO_LIMIT if max_episode_steps is None else max_episode_steps
-        check_integer("max_episode_steps", self._step_limit, 1, _NO_LIMIT)
+        self._step_limit = check_limit("max_episode_steps", max_episode_steps)
+        try:
+            self.autoreset_mode = AutoresetMode(autoreset_mode)
+        except ValueError:
+            raise unknown("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode]) from None
+        # Gymnasium's wrappers read the metadata, and TorchRL the attribute.
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         seating = Seating(team, opponent, partner, check_rules(rules))
-        self.batch = TeamBatch(num_envs, secrets.randbits(63), rules, threads, seating, on_illegal)
-        self.num_envs = len(self.batch)
-        self.render_mode = render_mode and check_name("render_mode", render_mode, self.metadata["render_modes"])
-        self._renderer = Renderer(self.render_mode)
+        self.batch = TeamBatch(num_envs, secrets.randbits(63), rules, threads, seating, on_illegal, render_mode)
+        self.num_envs, self.render_mode = len(self.batch), self.batch.render_mode
         self.single_observation_space = spaces.observation_space(rules)
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._ended: Array | None = None
+        self._ended, self._steps = np.zeros(self.num_envs, np.bool_), np.zeros(self.num_envs, np.int64)
+        self._has_reset = False
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """One seed gives each game an independent seed of its own. A list gives them directly."""
-        if options and options.get("position") is not None:
-            self.batch.seating.start(0, self.batch.rules, options)  # a bad position must change nothing
+        """One seed gives each game an independent seed of its own. A list gives them directly.
+
+        `options["reset_mask"]` picks the games to reset, and `options["position"]` is where they start.
+        """
+        games = self._games_to_reset((options or {}).get("reset_mask"))
+        self.batch.check_start(options)
         if seed is None:
-            self.batch.reset()
-        elif isinstance(seed, Sequence | np.ndarray):
-            self.batch.reset(seeds=seed)
+            self.batch.reset(games)
+        elif isinstance(seed, Sequence) or np.ndim(seed):
+            self.batch.reset(games, self._own_seeds(seed)[games])
         else:
-            self.batch.reseed(seed)
+            if len(games) == self.num_envs:
+                self.batch.reseed(seed)
+            else:
+                self.batch.reset(games, first_seeds(seed, self.num_envs)[games])
             super().reset(seed=int(seed))
-        for index in range(self.num_envs if options else 0):
+        for index in games.tolist() if options else ():
             self.batch.start_from(index, options)
-        self._ended, self._steps = np.zeros(self.num_envs, np.bool_), np.zeros(self.num_envs, np.int64)
-        return self.batch.observations.copy(), self._info(self._ended.copy())
+        self._ended[games], self._steps[games], self._has_reset = False, 0, True
+        return self.batch.observations.copy(), self._info(np.zeros(self.num_envs, np.bool_))
+
+    def _games_to_reset(self, mask: Any) -> Array:
+        if mask is None:
+            return np.arange(self.num_envs)
+        if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
+            raise ValueError(f"reset_mask must be an array of {self.num_envs} booleans, not {shown(mask)}")
+        return np.flatnonzero(mask)
+
+    def _own_seeds(self, seeds: Any) -> Array:
+        """Where a list has None, the game takes the seed that follows its present one."""
+        if len(seeds) != self.num_envs:
+            raise ValueError(f"a list of seeds must have {self.num_envs}, one for each game, not {len(seeds)}")
+        return np.array([episode_seed(*pair) for pair in zip(seeds, self.batch.seeds, strict=True)], np.uint64)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        if self._ended is None:
+        if not self._has_reset:
             raise gymnasium.error.ResetNeeded("call reset() before using the environment")
         actions = np.array(actions, dtype=object) if isinstance(actions, list | tuple) else np.asarray(actions)
         if actions.shape != (self.num_envs,):
             raise IllegalAction(f"actions must have the shape ({self.num_envs},), not the shape {actions.shape}")
         playing = np.flatnonzero(~self._ended)
+        has_ended_games = len(playing) < self.num_envs
+        if has_ended_games and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise gymnasium.error.ResetNeeded(
+                f'game {self._ended.argmax()} has ended: call reset(options={{"reset_mask": terminated | truncated}})'
+            )
         result, forfeited = self.batch.play(actions[playing], playing)
-        if self._ended.any():
+        if has_ended_games:
             self.batch.reset(np.flatnonzero(self._ended))
 
         rewards = np.zeros(self.num_envs, np.float64)
@@ -93,15 +121,31 @@ class TeamVectorEnv(VectorEnv[Array, Array, Array]):
         self._steps = (self._steps + 1) * ~self._ended
         truncated |= self._steps >= self._step_limit
         self._ended = terminated | truncated
-        return self.batch.observations.copy(), rewards, terminated, truncated, self._info(illegal)
+        restarts_now = self.autoreset_mode is AutoresetMode.SAME_STEP and self._ended.any()
+        info = self._restart_ended(illegal) if restarts_now else self._info(illegal)
+        return self.batch.observations.copy(), rewards, terminated, truncated, info
+
+    def _restart_ended(self, illegal: Array) -> dict[str, Any]:
+        """Returns the new games' info, with the last observation and info of the old ones."""
+        ended, games = self._ended.copy(), np.flatnonzero(self._ended)
+        observations = np.full(self.num_envs, None, object)
+        for index in games.tolist():
+            observations[index] = self.batch.observations[index].copy()
+        last_info = {"action_mask": (self.batch.masks & ended[:, None]).astype(np.int8), "illegal_action": illegal}
+        final = _held_by(ended, {"final_obs": observations, "final_info": _held_by(ended, last_info)})
+        return self.reset(options={"reset_mask": ended})[1] | final
 
     def _info(self, illegal: Array) -> dict[str, Any]:
         info = {"action_mask": self.batch.masks.astype(np.int8), "illegal_action": illegal}
-        # Gymnasium pairs each key with one that says which games have it.
-        return info | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in info}
+        return _held_by(np.ones(self.num_envs, np.bool_), info)
 
     def action_masks(self) -> Array:
         return self.batch.masks.copy()
 
     def render(self) -> tuple[Any, ...]:
-        return tuple(self._renderer.render(self.batch.game(index)) for index in range(self.num_envs))
+        return tuple(map(self.batch.render, range(self.num_envs)))
+
+
+def _held_by(games: Array, info: dict[str, Any]) -> dict[str, Any]:
+    """Gymnasium pairs each key of an info with one that says which games have it."""
+    return info | {f"_{key}": games.copy() for key in info}

@@ -17,6 +17,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
 from agents import load_policy
 from agents.sb3 import TeamVecEnv
 from gnak_env import IllegalAction, Rules, TeamEnv
+from gnak_env.render import render_rgb
 
 ID = "gnak_env:GnakGnak-v0"
 STRICT = {"on_illegal": "raise", "rules": Rules(max_rounds=2)}
@@ -66,6 +67,50 @@ def test_it_matches_single_environments_and_restarts_in_the_same_step(opponent):
             else:
                 assert infos[index] == {}
     assert ends == {True, False}
+
+
+def test_seed_returns_each_games_own_seed():
+    env = TeamVecEnv(3)
+    seeds = env.seed(5)
+    assert np.array_equal(env.reset(), [TeamEnv().reset(seed=seed)[0] for seed in seeds])
+    assert seeds == env.batch.seeds.tolist()
+
+
+def test_attributes_and_methods_are_those_of_each_game():
+    env = VecMonitor(TeamVecEnv(3, seed=0))
+    env.reset()
+    masks = get_action_masks(env)
+    assert np.array_equal([method() for method in env.get_attr("action_masks")], masks)
+    assert np.array_equal(env.env_method("action_masks", indices=[2, 0]), masks[[2, 0]])
+    assert np.array_equal([game.action_mask() for game in env.get_attr("game")], masks)
+    env.set_attr("note", 1)
+    assert env.get_attr("note", 2) == [1]
+    assert [env.has_attr(name) for name in ("action_masks", "rules", "step_wait", "other")] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+
+
+def test_it_renders_its_games_side_by_side():
+    env = VecMonitor(TeamVecEnv(2, seed=0, render_mode="rgb_array"))
+    env.reset()
+    assert np.array_equal(env.render(), np.vstack([render_rgb(game) for game in env.get_attr("game")]))
+    assert env.unwrapped.metadata["render_fps"] == TeamEnv.metadata["render_fps"]
+    with pytest.raises(ValueError, match="rgb_array"):
+        TeamVecEnv(1).get_images()
+
+
+def test_options_are_checked_when_they_are_set_and_serve_one_reset():
+    start = {"position": {"to_move": "prune", "pawns": {"prune": [40]}, "hands": {"prune": ["2"]}}}
+    env = TeamVecEnv(2, seed=0)
+    env.set_options([{}, start])
+    for bad, cause in (([start], "one for each game"), ({"position": {"to_move": "vert"}}, "vert")):
+        with pytest.raises(ValueError, match=cause):
+            env.set_options(bad)
+    at_start = TeamEnv().reset(seed=env.seed(0)[1], options=start)[0]
+    assert [np.array_equal(env.reset()[1], at_start) for _ in range(2)] == [True, False]
 
 
 def test_what_a_wrapper_writes_in_an_info_does_not_come_back():

@@ -5,11 +5,12 @@ import numpy as np
 import pettingzoo
 import pytest
 from gymnasium.spaces import Discrete
+from gymnasium.vector.utils import batch_differing_spaces
 from pettingzoo.test import api_test, render_test, seed_test
 from pettingzoo.test.state_test import state_test
 from pettingzoo.utils import turn_based_aec_to_parallel
 
-from gnak_env import NUM_ACTIONS, Game, IllegalAction, Rules, env, raw_env
+from gnak_env import ENV_VERSION, NUM_ACTIONS, Game, IllegalAction, Rules, env, gnak_gnak_v0, raw_env
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo")  # advice on dict observations and the like
 POSITION = {"to_move": "rose", "pawns": {"rose": [40]}, "hands": {"rose": ["2"], "gris": ["K"]}}
@@ -46,7 +47,9 @@ def test_pettingzoo_accepts_the_state():
 def test_a_forfeit_costs_the_whole_team():
     table = env(on_illegal="forfeit")
     table.reset(seed=0, options={"position": POSITION})
+    earlier_info = table.last()[4]
     table.step(0)
+    assert not earlier_info["illegal_action"]
     assert [info["illegal_action"] for info in table.infos.values()] == [False, False, True, False]
     assert {agent: end[0] for agent, end in play_out(table).items()} == {
         "prune_0": -1, "blanc_0": 1, "prune_1": -1, "blanc_1": 1,
@@ -62,8 +65,31 @@ def test_masked_samples_are_those_of_a_plain_discrete_space():
     assert [ours.sample(mask) for mask in masks] == [plain.sample(mask) for mask in masks]
 
 
+def test_the_action_space_is_batched_and_pickled_as_a_plain_one():
+    space = env().action_space("prune_0")
+    space.seed(1)
+    twin = pickle.loads(pickle.dumps(space))
+    assert type(twin) is Discrete
+    assert [twin.sample() for _ in range(9)] == [space.sample() for _ in range(9)]
+    assert batch_differing_spaces([space, space]).nvec.tolist() == [NUM_ACTIONS] * 2
+
+
 def test_the_registry_makes_it():
     assert isinstance(pettingzoo.make("aec", "gnak_gnak-v0", rules=Rules(64)).unwrapped, raw_env)
+
+
+def test_the_versioned_module_has_the_current_version():
+    assert gnak_gnak_v0.__name__.endswith(f"_v{ENV_VERSION}")
+    assert (gnak_gnak_v0.env, gnak_gnak_v0.raw_env) == (env, raw_env)
+
+
+def test_the_registrys_max_cycles_truncates_each_game():
+    table = pettingzoo.make("aec", "gnak_gnak_v0", max_cycles=5)
+    for seed in range(2):
+        table.reset(seed=seed)
+        assert play_out(table) == dict.fromkeys(table.possible_agents, (0, False, True))
+        assert table.game.to_position()["decisions"] == 20
+    api_test(table)
 
 
 def test_both_winners_get_1_and_both_losers_minus_1():
@@ -100,7 +126,7 @@ def test_resets_with_no_seed_follow_from_the_last_seed():
 
 def test_mistakes_raise_and_change_nothing():
     table = env()
-    for call in (table.last, table.state, lambda: table.step(0)):
+    for call in (table.last, table.state, table.agent_iter, lambda: table.step(0)):
         with pytest.raises(RuntimeError, match="reset"):
             call()
     table.reset(seed=0)
@@ -111,6 +137,8 @@ def test_mistakes_raise_and_change_nothing():
         table.reset(options={"position": {**POSITION, "rules": {"track_length": 64}}})
     with pytest.raises(ValueError, match="render_mode"):
         env(render_mode="video")
+    with pytest.raises(ValueError, match="max_cycles"):
+        env(max_cycles=0)
     assert (table.game.to_position(), table.agent_selection) == before
 
 

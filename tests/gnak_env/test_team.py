@@ -10,7 +10,8 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 
 from agents import load_policy
-from gnak_env import IllegalAction, PolicyError, Rules, TeamEnv, TeamVectorEnv
+from gnak_env import Game, IllegalAction, PolicyError, Rules, TeamEnv, TeamVectorEnv
+from gnak_env.players import ask_one
 
 ID = "gnak_env:GnakGnak-v0"
 SHORT = Rules(48, max_rounds=9)
@@ -110,6 +111,87 @@ def test_the_vector_matches_single_environments_step_for_step(players):
         np.testing.assert_equal(outcome, singles.step(actions))
         rewards.append((outcome[1], outcome[2] | outcome[3]))
     assert sum(ended.sum() for _, ended in rewards) >= 4
+
+
+@pytest.mark.parametrize("mode", list(AutoresetMode))
+def test_each_autoreset_mode_matches_gymnasiums_own(mode):
+    options = {"rules": Rules(max_rounds=1), "max_episode_steps": 33}
+    native = gymnasium.make_vec(ID, 4, autoreset_mode=mode.value, **options)
+    singles = gymnasium.make_vec(ID, 4, "sync", {"autoreset_mode": mode}, **options)
+    assert native.autoreset_mode == native.metadata["autoreset_mode"] == mode
+    for seeds in ([1, 2, 3, 4], [None, 9, None, 2**64 - 1]):
+        np.testing.assert_equal(native.reset(seed=seeds), singles.reset(seed=seeds))
+    ends = 0
+    for step in range(120):
+        actions = native.action_masks().argmax(axis=1)
+        actions[0] = 126 if step == 5 else actions[0]
+        outcome, expected = native.step(actions), singles.step(actions)
+        np.testing.assert_equal(*(list(each[4].pop("final_obs", ())) for each in (outcome, expected)))
+        np.testing.assert_equal(outcome, expected)
+        ended = outcome[2] | outcome[3]
+        ends += ended.sum()
+        if mode == AutoresetMode.DISABLED and ended.any():
+            with pytest.raises(gymnasium.error.ResetNeeded, match="reset_mask"):
+                native.step(actions)
+            np.testing.assert_equal(*(env.reset(options={"reset_mask": ended})[0] for env in (native, singles)))
+    assert ends >= 12
+
+
+def test_a_reset_mask_leaves_the_other_games_alone():
+    env, fresh = TeamVectorEnv(3), TeamVectorEnv(3)
+    env.reset(seed=0)
+    fresh.reset(seed=1)
+    kept = env.step(env.batch.random_actions())[0]
+    observations, _ = env.reset(seed=1, options={"reset_mask": np.array([False, True, False])})
+    assert np.array_equal(observations, [kept[0], fresh.batch.observations[1], kept[2]])
+    assert env.batch.seeds[1] == fresh.batch.seeds[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"options": {"reset_mask": np.array([0, 1])}}, "reset_mask"),
+        ({"options": {"position": {"to_move": "vert"}}}, "vert"),
+        ({"seed": [1]}, "one for each game"),
+        ({"seed": [1, -1]}, "seed must be"),
+        ({"seed": 0.5}, "seed must be"),
+    ],
+)
+def test_a_bad_reset_is_named_and_changes_nothing(arguments, cause):
+    env = TeamVectorEnv(2)
+    before = env.batch.states.tobytes()
+    with pytest.raises(ValueError, match=cause):
+        env.reset(**arguments)
+    assert env.batch.states.tobytes() == before
+
+
+def test_an_unknown_autoreset_mode_is_named():
+    with pytest.raises(ValueError, match="choose from NextStep, SameStep, Disabled"):
+        TeamVectorEnv(2, autoreset_mode="never")
+
+
+def test_each_game_of_the_vector_is_drawn_with_its_own_last_move():
+    start = {"position": {"to_move": "prune", "pawns": {"prune": [40]}, "hands": {"prune": ["2", "5", "9"]}}}
+    vector, single = TeamVectorEnv(2, render_mode="rgb_array"), TeamEnv(render_mode="rgb_array")
+    for env in (vector, single):
+        env.reset(seed=0, options=start)
+        env.render()
+    first, *_, last = single.game.legal_actions()
+    vector.step([first, last])
+    single.step(first)
+    assert np.array_equal(vector.render()[0], single.render())
+
+
+def test_a_policy_asked_about_one_game_cannot_change_it():
+    def scribbler(observations, masks):
+        actions = masks.argmax(axis=1)
+        observations[:], masks[:] = 0, False
+        return actions
+
+    game, twin = Game(), Game()
+    assert ask_one(scribbler, game) == game.legal_actions()[0]
+    assert np.array_equal(game.observe(game.to_move), twin.observe(twin.to_move))
+    assert np.array_equal(game.action_mask(), twin.action_mask())
 
 
 def test_one_seed_gives_independent_games():
