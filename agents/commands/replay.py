@@ -9,7 +9,7 @@ from agents.table.options import DEFAULT_POLICY, add_server_options, default_pol
 from gnak_env import SEATS, Record
 from gnak_env.checks import check_integer, check_name, shown
 from gnak_env.record_files import read_record
-from gnak_env.render.raster import MAX_SIZE, MIN_SIZE, require_rendering
+from gnak_env.render.raster import MAX_SIZE, MIN_SIZE
 from gnak_env.render.svg import DISPLAY_SIZE
 
 
@@ -51,7 +51,6 @@ def _show(record: Record, seat: str | None, arguments: argparse.Namespace) -> No
 
 
 def _export(record: Record, seat: str | None, arguments: argparse.Namespace) -> None:
-    require_rendering()
     from agents.table.animation import write_gif
 
     if arguments.gif.exists() and arguments.gif.samefile(arguments.file):

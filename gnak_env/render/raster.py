@@ -11,7 +11,6 @@ import numpy as np
 
 from gnak_env.checks import check_integer
 from gnak_env.engine.state import Array
-from gnak_env.extras import require_extra
 from gnak_env.game import Game
 from gnak_env.moves import Move
 from gnak_env.render.board import board_layer
@@ -39,14 +38,9 @@ def render_rgb(
 
 def paint(scene: Scene, size: int) -> "Image":
     size = check_integer("size", size, MIN_SIZE, MAX_SIZE)
-    require_rendering()
     picture = _paint_board(geometry_of(scene.rules, scene.viewer), size).copy()
     picture.alpha_composite(_paint_layer(game_layer(scene), size))
     return picture.convert("RGB")
-
-
-def require_rendering() -> None:
-    require_extra("render", "resvg_py", "PIL")
 
 
 @lru_cache(maxsize=4)
