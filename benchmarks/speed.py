@@ -22,21 +22,21 @@ from benchmarks import peers, subjects
 from benchmarks.subjects import Subject
 from gnak_env.extras import require_extra
 
-BATCH, TWO_THREADS, GAME = "GameBatch, 16,384 games", "GameBatch, 16,384 games, two threads", "Game"
-SMALL_BATCH, LARGE_BATCH = "GameBatch, 1,000 games", "GameBatch, 100,000 games"
+BATCH, TWO_THREADS, GAME = "GameBatch, 100,000 games", "GameBatch, 100,000 games, two threads", "Game"
+SMALL_BATCH, MEDIUM_BATCH = "GameBatch, 1,000 games", "GameBatch, 10,000 games"
 AEC, VEC_ENV, DUMMY = "PettingZoo env()", "TeamVecEnv, 1,024 games", "DummyVecEnv over TeamEnv, 1,024 games"
-FILL, MATCH = "Only filling the arrays of 16,384 games", "A match of greedy against greedy"
+FILL, MATCH = "Only filling the arrays of 100,000 games", "A match of greedy against greedy"
 MAEDN, PGX, TIC_TAC_TOE = "OpenSpiel maedn, in place", "Pgx backgammon", "PettingZoo tic-tac-toe"
 MAEDN_NO_MASK, MAEDN_LISTS = "OpenSpiel maedn, in place, no mask", "OpenSpiel maedn, as lists"
 CLASSIC = "PettingZoo's fastest classic, unwrapped"
 
 # Where there are several ways to run a path, its fastest counts.
 OURS: dict[str, dict[str, Callable[[], Subject]]] = {
-    FILL: {"": lambda: subjects.fill_only(16_384)},
-    TWO_THREADS: {"": lambda: subjects.batch(16_384, threads=2)},
-    BATCH: {"": lambda: subjects.batch(16_384)},
+    FILL: {"": lambda: subjects.fill_only(100_000)},
+    TWO_THREADS: {"": lambda: subjects.batch(100_000, threads=2)},
+    BATCH: {"": lambda: subjects.batch(100_000)},
     SMALL_BATCH: {"": lambda: subjects.batch(1000)},
-    LARGE_BATCH: {"": lambda: subjects.batch(100_000)},
+    MEDIUM_BATCH: {"": lambda: subjects.batch(10_000)},
     MATCH: {"": subjects.greedy_match},
     VEC_ENV: {"": subjects.native_vec_env},
     DUMMY: {"": subjects.dummy_vec_env},
@@ -65,7 +65,8 @@ RATIOS = [
     (AEC, TIC_TAC_TOE),
     (AEC, CLASSIC),
     (VEC_ENV, DUMMY),
-    (SMALL_BATCH, LARGE_BATCH),
+    (SMALL_BATCH, BATCH),
+    (MEDIUM_BATCH, BATCH),
     (BATCH, MATCH),
     (FILL, BATCH),
 ]
@@ -73,8 +74,8 @@ RATIOS = [
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=9)
-    parser.add_argument("--seconds", type=float, default=0.4, help="for each path in each repeat")
+    parser.add_argument("--repeats", type=int, default=15)
+    parser.add_argument("--seconds", type=float, default=0.2, help="for each path in each repeat")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("build/bench"), help="folder for speed.json and speed.png")
     arguments = parser.parse_args()

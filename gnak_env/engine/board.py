@@ -25,9 +25,15 @@ _STEPS_TO_ENTRANT = _tabulate_steps_to_entrant()
 
 
 @inline_kernel
+def quarter(game: State) -> int:
+    """The squares from one entry to the next. A shift, since Python's rounding makes a division several times slower."""
+    return game.track_length >> 2
+
+
+@inline_kernel
 def board_size(game: State) -> np.uint8:
     """The index of the track's length in TRACK_LENGTHS."""
-    return np.uint8((game.track_length - MIN_TRACK_LENGTH) // NUM_SEATS)
+    return np.uint8(quarter(game) - MIN_TRACK_LENGTH // NUM_SEATS)
 
 
 @inline_kernel
@@ -71,7 +77,7 @@ def around(game: State, squares: int) -> int:
 @inline_kernel
 def same_square(game: State, seat: int, progress: int, other: int) -> int:
     """The progress that a pawn of `other` has on the track square where `seat` has `progress`."""
-    return around(game, progress + (seat - other) * (game.track_length // NUM_SEATS))
+    return around(game, progress + (seat - other) * quarter(game))
 
 
 @inline_kernel

@@ -1,5 +1,7 @@
 """The cards: shuffling, dealing, the exchange, and playing or discarding."""
 
+import numpy as np
+
 from gnak_env.engine.chance import DECK, draw, draw_below
 from gnak_env.engine.compiler import inline_kernel, kernel
 from gnak_env.engine.intrinsics import compare_bytes
@@ -13,6 +15,11 @@ from gnak_env.engine.state import (
     State,
     partner_of,
 )
+
+# By cards dealt. While only small hands have been dealt, their number is a multiple of that size.
+_DEALT = np.arange(CARDS_PER_ROUND + 1)
+_LARGE_HANDS_LEFT = (_DEALT % SMALL_HAND == 0).astype(np.int64)
+_SMALL_HANDS_LEFT = (CARDS_PER_ROUND - _DEALT - _LARGE_HANDS_LEFT * LARGE_HAND) // SMALL_HAND
 
 
 @kernel
@@ -31,12 +38,12 @@ def shuffle(game: State) -> None:
 
 @inline_kernel
 def large_hands_left(game: State) -> int:
-    return 1 if game.dealt % SMALL_HAND == 0 else 0
+    return _LARGE_HANDS_LEFT[np.uint8(game.dealt)]
 
 
 @inline_kernel
 def small_hands_left(game: State) -> int:
-    return (CARDS_PER_ROUND - game.dealt - large_hands_left(game) * LARGE_HAND) // SMALL_HAND
+    return _SMALL_HANDS_LEFT[np.uint8(game.dealt)]
 
 
 @inline_kernel

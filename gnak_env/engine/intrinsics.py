@@ -83,6 +83,14 @@ def copy_bytes(typing_context: Any, target: Any, to: Any, source: Any, start: An
 
 
 @intrinsic
+def clear_bytes(typing_context: Any, target: Any, start: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        cgutils.memset(builder, _address(context, builder, target, *arguments[0:2]), arguments[2], 0)
+
+    return (types.void(target, types.int64, types.int64), generate) if _is_bytes(target) else None
+
+
+@intrinsic
 def unpack_bits(typing_context: Any, target: Any, to: Any, bits: Any) -> Any:
     """Write 64 bits, lowest first, as 64 bytes from `target[to]` on."""
 

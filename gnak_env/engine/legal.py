@@ -105,6 +105,7 @@ def _allow_switches(game: State, seat: int, owner: int) -> None:
 @kernel
 def _allow_shares(game: State, opened: State) -> None:
     """`opened` is the game with the 7 on the table."""
-    owner = plays_for(game, game.to_move)
+    owner, shares = plays_for(game, game.to_move), 0
     for pawn in range(NUM_PAWNS):
-        allow(game, SHARE + pawn * SEVEN_STEPS, playable_shares(opened, game.pawns[owner, pawn]))
+        shares |= playable_shares(opened, game.pawns[owner, pawn]) << (pawn * SEVEN_STEPS)
+    allow(game, SHARE, shares)

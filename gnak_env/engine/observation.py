@@ -5,7 +5,7 @@ import numpy as np
 from gnak_env.engine.board import TRACK_LENGTHS, board_size, plays_for
 from gnak_env.engine.cards import large_hands_left, small_hands_left
 from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import choose, copy_bytes
+from gnak_env.engine.intrinsics import choose, clear_bytes, copy_bytes
 from gnak_env.engine.layout import (
     ALL_GIFTS,
     ALL_HANDS,
@@ -18,6 +18,7 @@ from gnak_env.engine.layout import (
     GIVEN,
     HAND,
     HAND_SIZES,
+    HIDDEN_SIZE,
     IDLE_SWITCH_RULE,
     LANES,
     PAWNS,
@@ -49,7 +50,7 @@ from gnak_env.engine.state import (
     partner_of,
     seat_after,
 )
-from gnak_env.rules import MAX_GATE_OFFSET, MAX_TRACK_LENGTH
+from gnak_env.rules import MAX_GATE_OFFSET, MAX_TRACK_LENGTH, MIN_TRACK_LENGTH
 
 
 def _tabulate_entries() -> Array:
@@ -68,10 +69,12 @@ _ENTRY_OF_PAWN = _tabulate_entries()
 
 @kernel
 def observe(game: State, seat: int, out: Array) -> None:
-    for index in range(len(out)):
-        out[index] = 0
+    # Two runs of fixed length, which overlap, clear a row of any length in a few wide writes.
+    clear_bytes(out, 0, TRACK + MIN_TRACK_LENGTH)
+    clear_bytes(out, TRACK + game.track_length - MIN_TRACK_LENGTH, MIN_TRACK_LENGTH)
+    entries = _ENTRY_OF_PAWN[board_size(game), np.uint8(game.gate_offset - 1)]
     for places in range(NUM_SEATS):
-        _observe_seat(game, seat_after(seat, places), places, out)
+        _observe_seat(game, seat_after(seat, places), places, entries[places], out)
 
     copy_bytes(out, HAND, game.hands, seat * NUM_RANKS, NUM_RANKS)
     copy_bytes(out, SEEN, game.seen, 0, NUM_RANKS)
@@ -91,13 +94,12 @@ def observe(game: State, seat: int, out: Array) -> None:
 
 
 @inline_kernel
-def _observe_seat(game: State, seat: int, places: int, out: Array) -> None:
+def _observe_seat(game: State, seat: int, places: int, entries: Array, out: Array) -> None:
     """All that is public about a seat, which sits so many places after the observer."""
     copy_bytes(out, PAWNS + places * NUM_PAWNS, game.pawns, seat * NUM_PAWNS, NUM_PAWNS)
     copy_bytes(out, PLAYED + places * NUM_RANKS, game.played, seat * NUM_RANKS, NUM_RANKS)
     out[ENTRANTS + places] = game.entrant[seat]
     out[HAND_SIZES + places] = game.hand_size[seat]
-    entries = _ENTRY_OF_PAWN[board_size(game), np.uint8(game.gate_offset - 1), places]
     # From the last pawn to the first, so that the first one in store writes how many are there.
     for pawn in range(NUM_PAWNS - 1, -1, -1):
         entry = entries[np.uint8(game.pawns[seat, pawn])]
@@ -109,6 +111,7 @@ def observe_all(game: State, seat: int, out: Array) -> None:
     """The full state: the seat's observation, then every hand, gift and undealt card."""
     observe(game, seat, out)
     hidden = out[TRACK + game.track_length :]
+    clear_bytes(hidden, 0, HIDDEN_SIZE)
     for places in range(NUM_SEATS):
         other = seat_after(seat, places)
         copy_bytes(hidden, _row(ALL_HANDS, places), game.hands, other * NUM_RANKS, NUM_RANKS)
