@@ -14,6 +14,7 @@ from gnak_env.engine.state import NOBODY, NUM_SEATS, Array, blank_states
 from gnak_env.engine.threads import MAX_THREADS, run_in_slices
 from gnak_env.game import Game, IllegalAction, seed_array
 from gnak_env.rules import DEFAULT_RULES, Rules, check_rules, team_index
+from gnak_env.warm_up import compile_engine_once
 
 MAX_BATCH_SIZE = 2**21
 _LEAST_GAMES_PER_THREAD = 512  # below this, waking a thread costs more than it saves
@@ -58,6 +59,7 @@ class GameBatch:
         self._threads = check_integer("threads", threads, 1, MAX_THREADS)
         self._restart = bool(restart)
         check_seed(seed)
+        compile_engine_once()
         self._all_games = np.arange(size)
         self._states = blank_states(size, rules)
         self._observations = np.empty((size, observation_size(rules)), np.int8)

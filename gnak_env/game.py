@@ -17,6 +17,7 @@ from gnak_env.files import read_data
 from gnak_env.moves import Move, action_name, explain
 from gnak_env.position import read_position, write_position
 from gnak_env.rules import DEFAULT_RULES, PHASES, SEATS, Rules, check_rules, seat_index
+from gnak_env.warm_up import compile_engine_once
 
 _PHASE, _TO_MOVE, _WINNER = (STATE.fields[name][1] for name in ("phase", "to_move", "winner"))  # type: ignore[index]
 _USUAL_INTEGERS = {int, np.int64}
@@ -52,6 +53,7 @@ class Game:
         self._adopt(states, rules)
 
     def _adopt(self, states: Array, rules: Rules) -> None:
+        compile_engine_once()
         self._rules = rules
         self._states = states
         # Python reads bytes several times faster than it reads NumPy scalars.

@@ -14,7 +14,7 @@ from gnak_env.results import check_observations
 class Policy(ABC):
     """A player for any seat."""
 
-    name: str
+    name = "policy"
     sha256: str | None = None
     """Of the file that the policy was loaded from, if there is one."""
     is_stateless = False

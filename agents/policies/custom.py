@@ -28,6 +28,9 @@ class ObjectPolicy(Policy):
     def act(self, game: Game) -> int:
         return self._player.act(game)
 
+    def rate(self, game: Game) -> dict[int, float]:
+        return self._player.rate(game) if hasattr(self._player, "rate") else super().rate(game)
+
     def check_rules(self, rules: Rules) -> None:
         if hasattr(self._player, "check_rules"):
             self._player.check_rules(rules)

@@ -26,7 +26,7 @@ _STEPS_TO_ENTRANT = _tabulate_steps_to_entrant()
 
 @inline_kernel
 def quarter(game: State) -> int:
-    """The squares from one entry to the next. A shift, since Python's rounding makes a division several times slower."""
+    """The squares from one entry to the next. A shift, since Python's rounding slows a division."""
     return game.track_length >> 2
 
 

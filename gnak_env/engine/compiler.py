@@ -46,7 +46,7 @@ def _compile(function: Function, **options: Any) -> Function:
     jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options)
     dispatcher = jit(function)
     _kernels.add(dispatcher)
-    folder = _cache_folder(function.__module__)
+    folder = cache_folder(function.__module__)
     if folder is not None:
         # Numba reads its cache folder from its configuration, and only at this moment.
         previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
@@ -58,7 +58,7 @@ def _compile(function: Function, **options: Any) -> Function:
 
 
 @functools.cache
-def _cache_folder(module: str) -> Path | None:
+def cache_folder(module: str) -> Path | None:
     """A folder named after all the source that the module's kernels can depend on.
 
     Numba's own check looks at the kernel's file alone, and would miss a change in a kernel that it calls.
@@ -122,8 +122,10 @@ class _CompileNotice(event.Listener):
     def on_start(self, compilation: event.Event) -> None:
         if not self.said and compilation.data["dispatcher"] in _kernels:
             self.said = True
+            is_engine = compilation.data["dispatcher"].__module__.startswith("gnak_env")
+            what = "its engine, which takes about 30 s" if is_engine else "code for its policies, in up to 30 s"
             once = " This happens only once." if _writable_root() else ""
-            print(f"Gnak Gnak is compiling its engine, which takes up to about 30 s.{once}", file=sys.stderr)
+            print(f"Gnak Gnak is compiling {what}.{once}", file=sys.stderr)
 
     def on_end(self, compilation: event.Event) -> None:
         pass

@@ -1,0 +1,36 @@
+"""Compiles the whole engine on its first use, so that no later program pauses for a part of it."""
+
+from contextlib import suppress
+
+from gnak_env.engine import loops
+from gnak_env.engine.compiler import cache_folder
+
+_is_due = True
+
+
+def compile_engine_once() -> None:
+    global _is_due
+    if not _is_due:
+        return
+    _is_due = False
+    folder = cache_folder(loops.__name__)
+    if folder is not None and not (marker := folder / "complete").exists():
+        _use_every_kernel()
+        with suppress(OSError):
+            marker.touch()
+
+
+def _use_every_kernel() -> None:
+    from gnak_env import Game, GameBatch, TeamEnv, move_results
+
+    game = Game.from_position({"to_move": "prune", "pawns": {"prune": [1], "gris": [2]}, "hands": {"prune": ["J"]}})
+    game.resample("rose").describe(game.legal_actions()[0])
+    batch = GameBatch(1)
+    batch.step(batch.random_actions(), games=[0])
+    batch.reset()
+    batch.full_states()
+    batch.decision_seeds()
+    move_results(batch.observations)
+    team = TeamEnv()
+    team.reset(seed=0)
+    team.reset()
