@@ -33,6 +33,7 @@ class Monitor:
             initial=min(progress, 1),
             bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
             mininterval=0.5 if sys.stderr.isatty() else 10,
+            delay=0.1,  # until the first update, so that it does not run into a message about compiling
             miniters=0,
             smoothing=0,
         )
