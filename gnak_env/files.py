@@ -5,6 +5,7 @@ import json
 import os
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _BRACKETS_AND_STRINGS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
+_STRING_OR_ODD_SPACE = re.compile('("[^"\n]*")|[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]')
 
 
 def encoding_of(start: bytes) -> str:
@@ -48,7 +50,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str, parse_float: Callable[[str], Any] = float) -> Any:
     """`json.loads`, but a repeated key or deep nesting is an error."""
     depth = 0
     for token in _BRACKETS_AND_STRINGS.finditer(text):
@@ -56,7 +58,7 @@ def parse_json(text: str) -> Any:
         if depth > MAX_NESTING:
             raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels")
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=_without_repeats, parse_float=parse_float)
     except json.JSONDecodeError as error:
         raise ValueError(f"it is not valid JSON: {error}") from None
 
@@ -65,7 +67,7 @@ def parse_toml(text: str) -> dict[str, Any]:
     if max((line.count(".") for line in text.splitlines() if not line.lstrip().startswith("#")), default=0) > 1000:
         raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels")  # long dotted keys are slow
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text, parse_float=whole_if_possible)
     except RecursionError:
         raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels") from None
     except tomllib.TOMLDecodeError as error:
@@ -77,11 +79,19 @@ def parse_toml(text: str) -> dict[str, Any]:
 def read_data(path: str | os.PathLike[str]) -> Any:
     """The contents of a JSON or TOML file. An error names the file."""
     try:
-        text = read_text(path)
+        text = _STRING_OR_ODD_SPACE.sub(lambda found: found[1] or " ", read_text(path))
+        if not text.strip():
+            raise ValueError("it is empty")
         is_json = Path(path).suffix.lower() == ".json" or text.lstrip().startswith("{")
-        return parse_json(text) if is_json else parse_toml(text)
+        return parse_json(text, whole_if_possible) if is_json else parse_toml(text)
     except ValueError as error:
         raise ValueError(f"cannot read {path}: {error}") from None
+
+
+def whole_if_possible(text: str) -> int | float:
+    """Reads 72.0 and 1e7 as the integers that were meant."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

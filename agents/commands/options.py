@@ -7,7 +7,7 @@ from typing import Any
 
 from agents.cluster import Cluster
 from gnak_env import Rules
-from gnak_env.files import parse_json, read_data
+from gnak_env.files import parse_json, read_data, whole_if_possible
 
 
 def add_rules_option(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +52,7 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
         if name.lower() in values:
             raise ValueError(f"the key {name!r} is repeated")
         try:
-            values[name.lower()] = parse_json(text.lower())
+            values[name.lower()] = parse_json(text.lower(), whole_if_possible)
         except ValueError:
             values[name.lower()] = text
     return values

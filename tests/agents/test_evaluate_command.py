@@ -130,7 +130,7 @@ def test_names_stay_text_in_the_csv_and_the_report(results):
     "text",
     [
         '{"Track_Length": 64, "idle_switch": true}',
-        "\r\n track_length = 64\r\nIDLE_SWITCH = true\r\n",
+        "\r\n track_length =\xa064.0\r\nIDLE_SWITCH = true\r\n",
         "[rules]\ntrack_length=64\nidle_switch=true",
     ],
 )

@@ -161,9 +161,10 @@ def test_a_stored_position_of_version_1_reads_however_it_was_saved(tmp_path, enc
         ("[" * 100_000, "nested deeper"),
         (" " * 2**21, "larger than the limit"),
         ('{"to_move": ', "not valid JSON"),
+        ("\r\n", "is empty"),
         ("[]", "must map names to values"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_bad_position_file_is_named_with_the_cause(tmp_path, text, cause):
     (path := tmp_path / "bad.json").write_text(text)
