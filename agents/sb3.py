@@ -43,7 +43,7 @@ class TeamVecEnv(VecEnv):
         self._games = np.arange(len(self.batch))
         self._empty_infos: list[dict[str, Any]] = [{} for _ in self._games]
         super().__init__(len(self.batch), spaces.observation_space(rules), spaces.action_space())
-        self.metadata["render_fps"] = RENDER_FPS
+        self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
 
     def set_players(self, opponent: Player | None, partner: Player | None = None) -> None:
         """Change the other seats' policies in the games under way, as self-play needs."""

@@ -24,7 +24,7 @@ _AGENT_AT = dict(zip(SEATS, AGENTS, strict=True))
 _RESET_NEEDED = "call reset() before using the environment"
 
 
-class GnakGnakEnv(AECEnv):  # type: ignore[type-arg]
+class GnakGnakEnv(AECEnv):
     """Four agents take turns. It checks its own calls, so it needs none of PettingZoo's slow wrappers.
 
     A masked action raises IllegalAction. With `on_illegal="forfeit"` it loses the game for the agent's whole team.

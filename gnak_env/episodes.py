@@ -27,7 +27,7 @@ def check_limit(name: str, limit: int | None) -> int:
 def is_masked_choice(game: Game, action: Any) -> bool:
     """Whether a refused action was a choice in the action space. Anything else is a bug, and never a forfeit."""
     number = action[()] if isinstance(action, np.ndarray) else action
-    return game.to_move is not None and is_integer(number) and 0 <= number < NUM_ACTIONS
+    return game.to_move is not None and is_integer(number) and 0 <= int(number) < NUM_ACTIONS
 
 
 def episode_seed(seed: int | None, previous: int | None) -> int:

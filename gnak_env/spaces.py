@@ -13,7 +13,7 @@ from gnak_env.rules import Rules
 _MASK_TYPE = np.dtype(np.int8)
 
 
-class _Actions(Discrete):  # type: ignore[type-arg]
+class _Actions(Discrete):
     """`Discrete` with the same masked samples, drawn without the checks that cost more than a whole step."""
 
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
