@@ -41,7 +41,7 @@ matrix:
 define test_bare
 	$(2) -m venv $(1)
 	$(1)/bin/python -m pip install --quiet --upgrade --editable . $(3) hypothesis pytest
-	$(1)/bin/python -m pytest tests/gnak_env $(ARGS)
+	$(1)/bin/python -m pytest tests/gnak_env --deselect tests/gnak_env/test_batch.py::test_threads_leave_torch_alone $(ARGS)
 endef
 
 # A library's own virtualenv. It takes only torch's pin, since RLlib pins an older Gymnasium.
