@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from gnak_env.engine import loops
-from gnak_env.engine.compiler import cache_folder
+from gnak_env.engine.cache import cache_folder
 
 _is_due = True
 
@@ -24,7 +24,8 @@ def _use_every_kernel() -> None:
     from gnak_env import Game, GameBatch, TeamEnv, move_results
 
     game = Game.from_position({"to_move": "prune", "pawns": {"prune": [1], "gris": [2]}, "hands": {"prune": ["J"]}})
-    game.resample("rose").describe(game.legal_actions()[0])
+    game.describe(game.legal_actions()[0])
+    game.resample("rose")
     batch = GameBatch(1)
     batch.step(batch.random_actions(), games=[0])
     batch.reset()

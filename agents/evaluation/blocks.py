@@ -1,6 +1,7 @@
 """Plays a block of duplicate deals to the end. A block depends on no other, so it can run anywhere."""
 
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -63,6 +64,10 @@ def play_block(first: Team, second: Team, block: Block) -> BlockResult:
     winners, history = np.empty(len(seeds), np.int8), []
 
     playing = np.arange(len(seeds))
+    for member in members:
+        if member.is_stateless:
+            with suppress(PolicyError):  # it will come again in the match
+                ask(member, batch, playing[:1])  # so that loading or compiling it is not timed
     while len(playing):
         actions, asker = np.empty(len(playing), np.int64), np.empty(len(playing), np.int64)
         _find_askers(batch.states, playing, asked_as, asker)

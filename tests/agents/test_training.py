@@ -78,11 +78,8 @@ def test_the_champion_is_fine_tuned_against_a_named_opponent(gnak, algo):
 
 
 def test_settings_come_from_a_file_and_flags_override_them(gnak):
-    Path("é s.toml").write_bytes(
-        '\r\nTeam = "Rose"\r\nseed = 3\r\nminutes = 9\r\nhidden = [8]\r\nhide_features = ["risk"]\r\n[Rules]\r\ngate_offset = 2'.encode(
-            "utf-16"
-        )
-    )
+    lines = ["", 'Team = "Rose"', "seed = 3", "minutes = 9", "hidden = [8]", 'hide_features = ["risk"]', "[Rules]"]
+    Path("é s.toml").write_bytes("\r\n".join([*lines, "gate_offset = 2"]).encode("utf-16"))
     gnak("train", "--config", "é s.toml", "--seed", 4, "--steps", 1, "--out", "run")
     settings = json.loads(Path("run/settings.json").read_text())["settings"]
     assert [settings[name] for name in ("team", "seed", "steps", "minutes")] == ["rose", 4, 1, None]
