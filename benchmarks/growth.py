@@ -47,7 +47,7 @@ def weights_file(units: int, folder: Path) -> Callable[[], Any]:
 
 INPUTS = {
     "games in a match": (match, 2000),
-    "games in a new batch": (batch, 4096),
+    "games in a new batch": (batch, 65_536),
     "bytes in a position file": (position_file, 2000),
     "games in a record file": (record_file, 200),
     "units in a weights file": (weights_file, 100),

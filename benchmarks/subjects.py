@@ -122,4 +122,4 @@ def dummy_vec_env() -> Subject:
 
 def greedy_match() -> Subject:
     first, second = load_policy("greedy"), load_policy("greedy")
-    return lambda: int(play_match(first, second, games=4096).events[:, DECISIONS].sum())
+    return lambda: int(play_match(first, second, games=8192).events[:, DECISIONS].sum())

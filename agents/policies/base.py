@@ -19,7 +19,7 @@ class Policy(ABC):
     """Of the file that the policy was loaded from, if there is one."""
     is_stateless = False
     """Whether `act_batch` keeps nothing between calls, so that threads can share the policy."""
-    games_at_once = 4096
+    games_at_once = 8192
     """How many games a match should run together. A slow policy takes fewer, so that progress shows."""
 
     @abstractmethod

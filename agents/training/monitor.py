@@ -20,7 +20,7 @@ CURVE_FILE = "curve.png"
 CURVE_POINTS = 16
 CURVE_OPPONENT = "greedy"
 CURVE_SEED = 2**63  # its deals serve nothing else, so that no published figure shares them
-_GAMES_PER_MINUTE, _FEWEST_GAMES, _MOST_GAMES = 800, 100, 4000  # a match takes about 3% of the time
+_GAMES_PER_MINUTE, _FEWEST_GAMES, _MOST_GAMES = 800, 100, 4000  # the matches take about 3% of the time
 
 
 class Monitor:
@@ -52,7 +52,7 @@ class Monitor:
         return since > 5 and (progress - self._measured_at >= 1 / CURVE_POINTS or len(self.curve) < 2)
 
     def measure(self, weights: Weights, progress: float, steps: int, seconds: float) -> None:
-        minutes = (seconds - self.curve[-1]["seconds"]) / 60 if self.curve else 0
+        minutes = max(seconds - self.curve[-1]["seconds"], seconds / CURVE_POINTS) / 60 if self.curve else 0
         games = int(min(max(minutes * _GAMES_PER_MINUTE, _FEWEST_GAMES), _MOST_GAMES))
         rules, threads = self._settings.rules, self._settings.threads
         match = play_match(NetworkPolicy(weights, rules), CURVE_OPPONENT, games, CURVE_SEED, rules, threads=threads)
