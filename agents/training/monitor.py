@@ -3,7 +3,9 @@
 import io
 import sys
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
+from typing import NoReturn
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
@@ -27,17 +29,20 @@ class Monitor:
     def __init__(self, path: Path, settings: Settings, curve: list[dict[str, float]], progress: float) -> None:
         self._path, self._settings, self.curve = path, settings, curve
         self._board = SummaryWriter(str(path / "tensorboard"))
-        self._bar = tqdm(
-            desc=f"{settings.algo} {settings.team}",
+        self._measured_at = self._started_at = progress
+
+    @cached_property
+    def _bar(self) -> "tqdm[NoReturn]":
+        """Made when first needed, so that it does not run into a message about compiling."""
+        return tqdm(
+            desc=f"{self._settings.algo} {self._settings.team}",
             total=1,
-            initial=min(progress, 1),
+            initial=min(self._started_at, 1),
             bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
             mininterval=0.5 if sys.stderr.isatty() else 10,
-            delay=0.1,  # until the first update, so that it does not run into a message about compiling
             miniters=0,
             smoothing=0,
         )
-        self._measured_at = progress
 
     def update(self, progress: float, steps: int, seconds: float, figures: Mapping[str, float]) -> None:
         for name, value in {**figures, "decisions_per_second": steps / seconds}.items():

@@ -27,7 +27,18 @@ def refusal(capsys, *arguments):
 
 
 def test_play_prints_its_address_serves_it_and_stops_quietly():
-    command = [sys.executable, "-c", "from agents.cli import main; main()", "play", *BOTS, "--port", "0"]
+    as_in_a_terminal = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"  # even in a background job
+    )
+    command = [
+        sys.executable,
+        "-c",
+        f"{as_in_a_terminal}; from agents.cli import main; main()",
+        "play",
+        *BOTS,
+        "--port",
+        "0",
+    ]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             port = re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())[1]
