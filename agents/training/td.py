@@ -25,6 +25,8 @@ from gnak_env.players import ask
 from gnak_env.rules import team_index
 
 FIRST_GAMES = 4  # in a block; it grows by as many each iteration, since the early network changes fast
+WARM_UP_ITERATIONS = 40
+"""A new network loses every game to a strong opponent, which teaches nothing. So at first it also plays itself."""
 
 
 class Experience(NamedTuple):
@@ -108,13 +110,15 @@ class TDLearner(Learner):
 
     def _start_blocks(self, iteration: int) -> list[Future[Experience]]:
         games = min(self.settings.games, FIRST_GAMES * (iteration + 1))
-        generators = [self.generator(iteration, block) for block in range(self.settings.blocks)]
-        return [
-            self.workers.submit(
-                play_block, self.settings, self._acting, self.draw_opponent(random), games, int(random.integers(2**63))
-            )
-            for random in generators
-        ]
+        blocks = []
+        for block in range(self.settings.blocks):
+            generator = self.generator(iteration, block)
+            opponent = self.draw_opponent(generator)
+            if block % 2 and self.opponent and self.settings.init is None and iteration < WARM_UP_ITERATIONS:
+                opponent = None
+            seed = int(generator.integers(2**63))
+            blocks.append(self.workers.submit(play_block, self.settings, self._acting, opponent, games, seed))
+        return blocks
 
     def learn(self, experience: Experience) -> float:
         generator = self.generator(self.counters["iterations"], self.settings.blocks)

@@ -191,3 +191,10 @@ def test_shaping_adds_up_to_nothing_over_a_game():
         rewards.append(reward)
     assert np.count_nonzero(rewards) > 50
     assert sum(rewards) == pytest.approx(1, abs=1e-3)
+
+
+def test_a_new_network_learns_even_against_an_opponent_that_it_cannot_beat(gnak):
+    code, out, _ = gnak("exploit", "champion", "--steps", 300_000, "--games", 20, "--out", "run", "--json")
+    assert code == 0
+    assert [json.loads(out)[key] for key in ("first", "second", "games")] == ["run", "champion", 20]
+    assert play_match("run", "greedy", 300).interval[0] > 0.35
