@@ -46,10 +46,10 @@ def check_player(role: str, player: object) -> None:
 
 def fair_view(game: Game, seed: int) -> Game:
     """The game as the seat to move may have it: with the hidden cards and the coming deals drawn afresh."""
-    return game.resample(_seat_to_move(game), seed)
+    return game.resample(seat_to_move(game), seed)
 
 
-def _seat_to_move(game: Game) -> str:
+def seat_to_move(game: Game) -> str:
     if game.to_move is None:
         raise ValueError("the game is over, so there is no action to choose")
     return game.to_move
@@ -83,7 +83,7 @@ def _as_scalar(action: Any) -> Any:
 
 def ask_one(player: Any, game: Game) -> int:
     """`ask`, for a single game."""
-    _seat_to_move(game)
+    seat_to_move(game)
     return int(ask(player, _BatchOfOne(game), np.zeros(1, np.int64))[0])
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from gnak_env import NUM_ACTIONS, Game, Rules
 from gnak_env.checks import check_integers, check_seed
 from gnak_env.engine import Array
+from gnak_env.players import seat_to_move
 from gnak_env.results import check_observations
 
 
@@ -100,6 +101,4 @@ class ScoringPolicy(BatchPolicy):
 
 def view_to_move(game: Game) -> Array:
     """The observation of the seat to move, as a batch of one."""
-    if game.to_move is None:
-        raise ValueError("the game is over, so there is no action to choose")
-    return game.observe(game.to_move)[None]
+    return game.observe(seat_to_move(game))[None]

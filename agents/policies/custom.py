@@ -10,7 +10,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from agents.policies.base import Policy, view_to_move
+from agents.policies.base import Policy
 from gnak_env import Game, Rules
 from gnak_env.checks import unknown
 from gnak_env.engine import Array
@@ -50,7 +50,6 @@ class FunctionPolicy(ObjectPolicy):
         return self._player(observations, masks)
 
     def act(self, game: Game) -> int:
-        view_to_move(game)
         return ask_one(self, game)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from agents.policies.base import ScoringPolicy
+from agents.policies.network.model import win_chance
 from agents.policies.network.policy import NetworkPolicy
 from gnak_env import Rules
 from gnak_env.checks import check_integer
@@ -39,7 +40,7 @@ class SearchPolicy(ScoringPolicy):
 
     def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
         ratings = self._network.scores(observations, seeds)
-        scores[:] = np.where(np.isfinite(ratings), _chance(ratings), -np.inf)
+        scores[:] = np.where(np.isfinite(ratings), win_chance(ratings), -np.inf)
         for row, chances in enumerate(scores):
             best_first = np.argsort(-chances, kind="stable")[:MAX_CANDIDATES]
             candidates = best_first[chances[best_first] > chances[best_first[0]] - MARGIN]
@@ -77,10 +78,6 @@ class SearchPolicy(ScoringPolicy):
             ratings = self._network.scores(views[: len(playing)], seed)
             playing = playing[: _step_within_hand(states, playing, ratings, ratings.argmax(axis=1), dealt, values)]
         return values.reshape(len(worlds), len(candidates))
-
-
-def _chance(logits: Array) -> Array:
-    return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
 @kernel

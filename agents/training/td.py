@@ -15,7 +15,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from agents.cluster import Cluster
 from agents.policies.base import Policy
-from agents.policies.network.model import SCORE, Weights, forward
+from agents.policies.network.model import SCORE, Weights, forward, win_chance
 from agents.policies.network.options import list_options
 from agents.training.learner import Learner, part, prefixed
 from agents.training.settings import Settings
@@ -65,7 +65,7 @@ def play_block(settings: Settings, weights: Weights, opponent: Policy | None, ga
         if (won := result.terminated).any():
             outcomes[playing[won]] = result.winners[won, None] == np.arange(len(SEATS)) % 2
 
-    chances = 0.5 + 0.5 * np.tanh(np.concatenate(values) / 2)
+    chances = win_chance(np.concatenate(values))
     targets = np.empty_like(chances)
     _lambda_returns(np.concatenate(players), chances, outcomes.ravel(), settings.trace_decay, targets)
     return Experience(np.concatenate(features), targets)

@@ -44,6 +44,11 @@ def forward(weights: Mapping[str, Any], features: Array, layers: ModuleType = co
     return hidden + first[:, :NUM_OUTPUTS]
 
 
+def win_chance(scores: Array) -> Array:
+    """The logistic function, for scores that are logits as in `td`. This form cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(scores / 2)
+
+
 def check_hidden(hidden: object) -> tuple[int, ...]:
     if not isinstance(hidden, list | tuple) or not 1 <= len(hidden) <= MAX_LAYERS:
         raise ValueError(f"hidden must list the sizes of 1 to {MAX_LAYERS} layers, not {shown(hidden)}")
