@@ -126,9 +126,10 @@ def _risk(game: State, seat: int) -> float:
                 if on_track(game, progress) and not is_entrant(game, victim, progress):
                     ranks = ranks_that_eat(game, attacker, victim, progress)
                     chance = in_hand * chance_to_hold(game, seat, attacker, ranks, unseen, total)
-                    loss += (chance + EATEN_IN_NEXT_HAND * chance_in_next_hand(ranks)) * pawn_worth(game, progress)
+                    chance += EATEN_IN_NEXT_HAND * chance_in_next_hand(game, ranks, unseen, total)
+                    loss += chance * pawn_worth(game, progress)
         jack = in_hand * chance_to_hold(game, seat, attacker, 1 << JACK, unseen, total)
-        jack += EATEN_IN_NEXT_HAND * chance_in_next_hand(1 << JACK)
+        jack += EATEN_IN_NEXT_HAND * chance_in_next_hand(game, 1 << JACK, unseen, total)
         loss += SWITCHED * jack * max(best_switch_gain(game, attacker), 0)
         risk += -THREAT * loss if team_of(attacker) == team_of(seat) else loss
     return risk

@@ -8,6 +8,7 @@ from gnak_env.engine.board import (
     BACKWARD_STEPS,
     around,
     can_enter,
+    in_lane,
     is_entrant,
     lane_limit,
     on_track,
@@ -19,7 +20,9 @@ from gnak_env.engine.intrinsics import choose, count_bits, lowest_bit
 from gnak_env.engine.seven import SEVEN_STEPS
 from gnak_env.engine.state import (
     ACE,
+    CARDS_PER_ROUND,
     KING,
+    LANE_LENGTH,
     LARGE_HAND,
     MINUS_FOUR,
     NUM_PAWNS,
@@ -39,6 +42,11 @@ DECK_SIZE = NUM_RANKS * NUM_SUITS
 RANKS_FOR_STEPS = np.zeros(LONGEST_MOVE + 1, np.int64)
 RANKS_FOR_STEPS[DISTANCES[DISTANCES > 0]] = 1 << DISTANCE_CARDS[DISTANCES > 0]
 RANKS_FOR_STEPS[1 : SEVEN_STEPS + 1] |= 1 << SEVEN
+
+# Each rank's shortest and longest forward move with one pawn, or 0 if it has none.
+_STEPS = [np.flatnonzero((RANKS_FOR_STEPS >> card) & 1) for card in range(NUM_RANKS)]
+SHORTEST = np.array([steps.min() if len(steps) else 0 for steps in _STEPS])
+LONGEST = np.array([steps.max(initial=0) for steps in _STEPS])
 
 
 def _chances_to_hold() -> Array:
@@ -78,8 +86,10 @@ def chance_to_hold(game: State, seat: int, holder: int, ranks: int, unseen: Arra
 
 
 @inline_kernel
-def chance_in_next_hand(ranks: int) -> float:
-    """The chance that a hand from a full deck has one of the ranks."""
+def chance_in_next_hand(game: State, ranks: int, unseen: Array, total: int) -> float:
+    """The chance that a seat's next hand has one of the ranks. After a round's last hand the deck is full again."""
+    if game.dealt < CARDS_PER_ROUND:
+        return _chance(ranks, unseen, total, SMALL_HAND)
     return _CHANCE[DECK_SIZE, NUM_SUITS * count_bits(ranks), SMALL_HAND]
 
 
@@ -114,4 +124,30 @@ def ranks_that_get_home(game: State, owner: int, progress: int) -> int:
     ranks = 0
     for steps in range(game.track_length + 1 - progress, longest + 1):
         ranks |= RANKS_FOR_STEPS[steps]
+    if ranks and longest < least_share_home(game, owner, progress):
+        ranks &= ~(1 << SEVEN)
     return ranks
+
+
+@inline_kernel
+def least_share(game: State, owner: int, progress: int) -> int:
+    """The fewest steps of a 7 that a pawn must take, because the owner's other pawns cannot."""
+    return max(SEVEN_STEPS - _spare_steps(game, owner, progress), 1)
+
+
+@inline_kernel
+def least_share_home(game: State, owner: int, progress: int) -> int:
+    """The same for a share that ends in the lane. The owner's last pawn leaves the rest to the partner's."""
+    is_last = in_lane(game, game.pawns[owner, NUM_PAWNS - 2])
+    return max(least_share(game, owner, progress) - is_last * _spare_steps(game, partner_of(owner), STORE), 1)
+
+
+@inline_kernel
+def _spare_steps(game: State, owner: int, but: int) -> int:
+    """How many steps of a 7 the owner's pawns can take, but for one. Entrants in their way are left out."""
+    spare = 0
+    for pawn in range(NUM_PAWNS):
+        progress = game.pawns[owner, pawn]
+        room = choose(in_lane(game, progress), game.track_length + LANE_LENGTH - pawn - progress, SEVEN_STEPS)
+        spare += choose((progress == STORE) | (progress == but), 0, room)
+    return spare

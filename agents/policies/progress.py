@@ -40,6 +40,16 @@ def needs_entry(game: State, seat: int) -> bool:
     return needs
 
 
+@inline_kernel
+def first_pawn(game: State, owner: int) -> tuple[int, int]:
+    """The progress of the owner's leading track pawn, and the number of its track pawns."""
+    first = count = 0
+    for pawn in range(NUM_PAWNS):
+        if on_track(game, game.pawns[owner, pawn]):
+            first, count = max(first, game.pawns[owner, pawn]), count + 1
+    return first, count
+
+
 def leads(observations: Array) -> Array:
     """The observer's `team_lead` in each of the environment's observations."""
     out = np.empty(len(observations), np.float32)

@@ -1,7 +1,12 @@
 """Describes the result of a turn to the network. Only what the seat may know is read."""
 
 import agents.policies.network.inputs as inputs
-from agents.policies.network.inputs import GAIN_EDGES, NEAR_GATE, NUM_GAINS, NUM_SLACKS, SLACK_EDGES, add, bucket
+from agents.policies.network.card_features import describe_gifts, describe_hand, describe_plan
+from agents.policies.network.inputs import (
+    NEAR_GATE,
+    SQUARES,
+    add,
+)
 from agents.policies.outlook import (
     ENTRY_CARDS,
     LONGEST_MOVE,
@@ -11,27 +16,29 @@ from agents.policies.outlook import (
     ranks_that_eat,
     ranks_that_get_home,
 )
-from agents.policies.progress import needs_entry, pawn_worth, seat_worth, team_lead
-from agents.policies.prospects import UNPLAYABLE, best_gain, best_switch_gain, forced_steps, home_run
-from gnak_env.engine import Array, State, inline_kernel, kernel, partner_holds_gift, scratch_copy
-from gnak_env.engine.board import can_enter, in_lane, lane_limit, on_track, plays_for, steps_to_entrant
+from agents.policies.progress import first_pawn, pawn_worth, seat_worth, team_lead
+from agents.policies.prospects import UNPLAYABLE, best_switch_gain
+from gnak_env.engine import Array, State, inline_kernel, kernel, scratch_copy
+from gnak_env.engine.board import (
+    can_enter,
+    in_lane,
+    lane_limit,
+    on_track,
+    plays_for,
+    steps_to_entrant,
+)
 from gnak_env.engine.state import (
     CARDS_PER_ROUND,
-    EXCHANGING,
     JACK,
     LANE_LENGTH,
     LARGE_HAND,
-    NO_CARD,
     NUM_PAWNS,
     NUM_RANKS,
     NUM_SEATS,
     STORE,
-    partner_of,
     seat_after,
 )
 from gnak_env.rules import MAX_TRACK_LENGTH
-
-SQUARES = 1 / 64  # brings a worth in squares to about 1
 
 
 @kernel
@@ -45,10 +52,11 @@ def describe(game: State, seat: int, features: State) -> None:
     for places in range(NUM_SEATS):
         _describe_pawns(game, seat_after(seat, places), places, features)
         _describe_risks(game, seat, places, unseen, total, features)
-    _describe_gifts(game, seat, features)
+        _describe_runner(game, seat_after(seat, places), places, features)
+    describe_gifts(game, seat, features)
     if game.hand_size[seat]:
-        _describe_hand(game, seat, features)
-        _describe_plan(game, seat, features)
+        describe_hand(game, seat, features)
+        describe_plan(game, seat, features)
 
 
 @inline_kernel
@@ -92,11 +100,11 @@ def _describe_risks(game: State, seat: int, places: int, unseen: Array, total: i
             ranks = ranks_that_eat(game, attacker, owner, progress)
             if ranks:
                 eaten_now += chance_to_hold(game, seat, attacker, ranks, unseen, total) * pawn_worth(game, progress)
-                eaten_later += chance_in_next_hand(ranks) * pawn_worth(game, progress)
+                eaten_later += chance_in_next_hand(game, ranks, unseen, total) * pawn_worth(game, progress)
         ranks = ranks_that_get_home(game, owner, progress)
         if ranks:
             home_now += chance_to_hold(game, seat, owner, ranks, unseen, total)
-            home_later += chance_in_next_hand(ranks)
+            home_later += chance_in_next_hand(game, ranks, unseen, total)
     add(features, inputs.EATEN + 2 * places, eaten_now * SQUARES)
     add(features, inputs.EATEN + 2 * places + 1, eaten_later * SQUARES)
     add(features, inputs.GETS_HOME + 2 * places, home_now)
@@ -115,51 +123,10 @@ def _describe_risks(game: State, seat: int, places: int, unseen: Array, total: i
 
 
 @inline_kernel
-def _gain_bucket(gain: int) -> int:
-    return 0 if gain == UNPLAYABLE else 1 + bucket(GAIN_EDGES, gain)
-
-
-@inline_kernel
-def _describe_hand(game: State, seat: int, features: State) -> None:
-    best, playable = UNPLAYABLE, 0
-    for card in range(NUM_RANKS):
-        if game.hands[seat, card]:
-            gain = best_gain(game, seat, card)
-            add(features, inputs.CARD_GAIN + card * NUM_GAINS + _gain_bucket(gain), game.hands[seat, card])
-            best = max(best, gain)
-            playable += game.hands[seat, card] * (gain != UNPLAYABLE)
-    add(features, inputs.BEST_GAIN + _gain_bucket(best), 1)
-    add(features, inputs.PLAYABLE + game.hand_size[seat] * (LARGE_HAND + 1) + playable, 1)
-
-
-@inline_kernel
-def _describe_gifts(game: State, seat: int, features: State) -> None:
-    partner, card = partner_of(seat), game.gift[seat]
-    if card != NO_CARD and (game.phase == EXCHANGING or partner_holds_gift(game, seat)):
-        add(features, inputs.GIFT_GAIN + card * NUM_GAINS + _gain_bucket(best_gain(game, partner, card)), 1)
-        add(features, inputs.GIFT_FOR_STRANDED + card, needs_entry(game, partner))
-    if game.phase != EXCHANGING and game.gift[partner] != NO_CARD and game.hand_size[partner]:
-        add(features, inputs.RECEIVED + game.gift[partner], 1)
-
-
-@inline_kernel
-def _describe_plan(game: State, seat: int, features: State) -> None:
-    """What the rest of the hand can do together: take a pawn home, or force one past its gate."""
+def _describe_runner(game: State, seat: int, places: int, features: State) -> None:
     owner = plays_for(game, seat)
-    limit = lane_limit(game, owner, STORE)
-    room = 0
-    for pawn in range(NUM_PAWNS):
-        progress = game.pawns[owner, pawn]
-        if in_lane(game, progress):
-            continue
-        free_ahead, cards = home_run(game, seat, progress)
-        if cards:
-            add(features, inputs.HOME_RUN + free_ahead * LARGE_HAND + cards - 1, 1)
-            gain = pawn_worth(game, limit) - pawn_worth(game, progress)
-            add(features, inputs.HOME_RUN_WORTH + (progress == STORE), gain * SQUARES)
-        if progress == STORE:
-            break
-        room += limit - progress
-    size = game.hand_size[seat]
-    if room:
-        add(features, inputs.SLACK + size * NUM_SLACKS + bucket(SLACK_EDGES, room - forced_steps(game, seat)), 1)
+    first, count = first_pawn(game, owner)
+    strides = (lane_limit(game, owner, STORE) - first) // inputs.STRIDE
+    if count and game.hand_size[seat] and strides < inputs.NUM_STRIDES:
+        row = (2 * places + (count == 1)) * LARGE_HAND + game.hand_size[seat] - 1
+        add(features, inputs.RUNNER + row * inputs.NUM_STRIDES + strides, 1)

@@ -26,6 +26,7 @@ FEATURES_VERSION = 1
 
 MAX_ACTIVE = 111
 UNIT = 512  # values are stored in 16 bits, as multiples of 1 / UNIT
+SQUARES = 1 / 64  # brings a worth in squares to about 1
 
 FEATURES = np.dtype([("count", np.int32), ("index", np.int16, MAX_ACTIVE), ("value", np.int16, MAX_ACTIVE)], align=True)
 
@@ -35,6 +36,10 @@ GAIN_EDGES = np.array([-60, -30, -10, 0, 4, 8, 15, 22, 30, 40, 55, 75, 100])
 NUM_GAINS = len(GAIN_EDGES) + 2  # the first is for a card that cannot be played
 SLACK_EDGES = np.array([-20, -12, -8, -5, -3, -1, 0, 1, 3, 6, 12])
 NUM_SLACKS = len(SLACK_EDGES) + 1
+MOST_OVERSHOT, NUM_DISTANCES = 12, 60  # a distance to the lane is told exactly from -12 squares to 47
+STRIDE, NUM_STRIDES = 3, 16  # or else in strides of three squares
+OWN_CARDS, WITH_SWITCH, WITH_GIFT, NUM_WAYS = range(4)  # to take a pawn home
+NUM_STAKES = 3  # the pawn is one of several, the last of its owner, or the last of the team
 
 GROUPS: dict[str, range] = {}
 """The features of each group. Training can hide a group, to measure what it is worth."""
@@ -64,18 +69,23 @@ BEST_GAIN = _block("hand", NUM_GAINS)
 PLAYABLE = _block("hand", LARGE_HAND + 1, LARGE_HAND + 1)  # by cards in hand and playable cards
 
 HOME_RUN = _block("plan", LANE_LENGTH, LARGE_HAND)  # by free squares left ahead and cards needed
-HOME_RUN_WORTH = _block("plan", 2)
+HOME_RUN_STAKE = _block("plan", NUM_WAYS, NUM_STAKES, LARGE_HAND)  # the last by cards needed
+HOME_RUN_WORTH = _block("plan", NUM_WAYS, 2)  # from the track or from the store
+LONE_PAWN_ENDS = _block("plan", 2, 2, NUM_DISTANCES)  # by whether both partners move it, and a J in hand
+PREY = _block("plan", 2)  # the best pawn that several cards can eat, by whether its owner has cards left
 SLACK = _block("plan", LARGE_HAND + 1, NUM_SLACKS)  # by cards in hand, and room to spare for their steps
 
 EATEN = _block("risk", NUM_SEATS, 2)  # expected loss, in this hand and in the next
 SWITCHED = _block("risk", NUM_SEATS, 2)
 GETS_HOME = _block("risk", NUM_SEATS, 2)
+RUNNER = _block("risk", NUM_SEATS, 2, LARGE_HAND, NUM_STRIDES)  # a seat's first pawn: if alone, by cards in hand
 
 UNSEEN_SHARE = _block("seen", NUM_RANKS)
 MAY_ENTER = _block("seen", NUM_SEATS)
 
 GIFT_GAIN = _block("gifts", NUM_RANKS, NUM_GAINS)  # the card given, by what it can do for the partner
 GIFT_FOR_STRANDED = _block("gifts", NUM_RANKS)  # given to a partner with no pawn on the track
+GIFT_LEAVES = _block("gifts", 2, NUM_DISTANCES)  # where it takes the partner's first pawn, by whether that is alone
 RECEIVED = _block("gifts", NUM_RANKS)
 
 NUM_FEATURES = max(features.stop for features in GROUPS.values())
@@ -86,6 +96,11 @@ def add(features: State, index: int, value: float) -> None:
     slot = min(features.count, MAX_ACTIVE - 1)
     features.index[slot], features.value[slot] = index, value * UNIT
     features.count = slot + (features.value[slot] != 0)
+
+
+@inline_kernel
+def add_distance(features: State, block: int, squares: int) -> None:
+    add(features, block + min(max(squares + MOST_OVERSHOT, 0), NUM_DISTANCES - 1), 1)
 
 
 @inline_kernel

@@ -25,7 +25,7 @@ MAX_LAYERS, MAX_LAYER_SIZE = 8, 1024
 def initial_weights(hidden: Sequence[int], seed: int) -> Weights:
     """A network whose score starts as the team's lead, so that its first games already end."""
     generator = np.random.default_rng(seed)
-    weights = {"sparse": generator.normal(0, 0.05, (NUM_FEATURES, hidden[0]))}
+    weights = {"sparse": generator.normal(0, 0.05, (NUM_FEATURES, 2 * hidden[0]))}
     weights["sparse"][:, :NUM_OUTPUTS] = 0
     weights["sparse"][LEAD, SCORE] = 0.5
     for layer, (inputs, outputs) in enumerate(zip(hidden, [*hidden[1:], NUM_OUTPUTS], strict=True)):
@@ -37,9 +37,13 @@ def initial_weights(hidden: Sequence[int], seed: int) -> Weights:
 
 def forward(weights: Mapping[str, Any], features: Array, layers: ModuleType = compiled_layers) -> Any:
     """The outputs for each list of features."""
-    first = hidden = layers.sparse(features, weights["sparse"])
+    first = layers.sparse(features, weights["sparse"])
+    half = first.shape[1] // 2
+    # One half of the units gates the other. Such products let a square be worth more late in a game than early.
+    hidden = layers.relu(first[:, :half]) * first[:, half:]
     for layer in range(len(weights) // 2):
-        hidden = layers.dense(layers.relu(hidden), weights[f"dense{layer}.weight"], weights[f"dense{layer}.bias"])
+        inputs = layers.relu(hidden) if layer else hidden
+        hidden = layers.dense(inputs, weights[f"dense{layer}.weight"], weights[f"dense{layer}.bias"])
     # The first units also reach the outputs directly, which gives every feature a linear term.
     return hidden + first[:, :NUM_OUTPUTS]
 

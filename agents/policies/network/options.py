@@ -28,6 +28,21 @@ def list_options(observations: Array, threads: int = 1) -> Options:
     return parts[0] if len(parts) == 1 else Options(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def best_options(rows: Array, scores: Array) -> Array:
+    """For each row, the option with the best score."""
+    best = np.empty(rows[-1] + 1 if len(rows) else 0, np.int64)
+    _find_best(rows, scores, best)
+    return best
+
+
+@kernel
+def _find_best(rows: Array, scores: Array, best: Array) -> None:
+    for option in range(len(rows)):
+        row = rows[option]
+        if option == 0 or row != rows[option - 1] or scores[option] > scores[best[row]]:
+            best[row] = option
+
+
 def _list_slice(first: int, last: int, observations: Array) -> Options:
     observations = observations[:last]
     scratch, room = np.empty(MAX_TURNS + 1, STATE), (last - first) * _USUAL_TURNS + MAX_TURNS
