@@ -17,8 +17,8 @@ MAX_DECISIONS_HELD = 1_500_000
 _DECISIONS_IN_A_GAME = 300  # that TD learns from
 
 ALGORITHM_DEFAULTS: dict[str, dict[str, Any]] = {
-    "td": {"hidden": (128, 32), "learning_rate": 3e-3, "batch_size": 1024, "games": 256, "trace_decay": 0.7},
-    "ppo": {"hidden": (64, 32), "learning_rate": 2e-3, "batch_size": 2048, "games": 512, "trace_decay": 0.8},
+    "td": {"hidden": (96, 32), "learning_rate": 3e-3, "batch_size": 1024, "games": 256, "trace_decay": 0.7},
+    "ppo": {"hidden": (32, 32), "learning_rate": 2e-3, "batch_size": 2048, "games": 512, "trace_decay": 0.8},
 }
 
 
@@ -48,7 +48,8 @@ class Settings:
     pool_size: int = 8
     hide_features: tuple[str, ...] = ()
 
-    temperature: float = 0.02  # td only
+    temperature: float = 0.02  # td only, like the next
+    lookahead: float = 0.0
 
     rollout_steps: int = 32  # ppo only, like the rest
     epochs: int = 1
@@ -92,6 +93,7 @@ _NUMBER_LIMITS = {
     "checkpoint_seconds": (0, 10**6),
     "pool_share": (0, 1),
     "temperature": (0, 100),
+    "lookahead": (0, 1),
     "clip_range": (1e-6, 1),
     "entropy_bonus": (0, 10),
     "shaping": (0, 10),

@@ -5,7 +5,7 @@ result it values most, with a little noise. Meanwhile the network learns from th
 The network itself is in agents/policies/network/model.py.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
 
@@ -16,11 +16,13 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from agents.cluster import Cluster
 from agents.policies.base import Policy
 from agents.policies.network.model import SCORE, Weights, forward, win_chance
-from agents.policies.network.options import list_options
+from agents.policies.network.options import best_options, list_options
 from agents.training.learner import Learner, part, prefixed
+from agents.training.lookahead import GAP_WEIGHT, Rivals, draw_rivals, play_rivals
 from agents.training.settings import Settings
 from gnak_env import SEATS, GameBatch
 from gnak_env.engine import Array, kernel
+from gnak_env.engine.state import SPLITTING
 from gnak_env.players import ask
 from gnak_env.rules import team_index
 
@@ -32,6 +34,9 @@ WARM_UP_ITERATIONS = 40
 class Experience(NamedTuple):
     features: Array  # of the result of each turn that was chosen
     targets: Array  # the chance of winning that the network should have given it
+    has_rival: Array  # with `lookahead`: whether another turn was tried too. The rest has an entry for each that was
+    rival_features: Array
+    gaps: Array  # how much better the chosen turn came out than its rival
 
 
 def play_block(settings: Settings, weights: Weights, opponent: Policy | None, games: int, seed: int) -> Experience:
@@ -39,7 +44,8 @@ def play_block(settings: Settings, weights: Weights, opponent: Policy | None, ga
     batch = GameBatch(games, seed, settings.rules, restart=False)
     generator = np.random.default_rng(seed)
     outcomes = np.full((games, len(SEATS)), 0.5, np.float32)  # a game that is cut off stays at a half
-    features, players, values = [], [], []
+    lookahead = 0 if opponent else settings.lookahead
+    decisions, all_rivals = [], []
 
     while (running := (seats := batch.to_move) >= 0).any():
         playing = np.flatnonzero(running)
@@ -49,45 +55,42 @@ def play_block(settings: Settings, weights: Weights, opponent: Policy | None, ga
             actions[~is_learner] = ask(opponent, batch, playing[~is_learner])
 
         learning = playing[is_learner]
-        options = list_options(batch.observations.take(learning, axis=0))
+        states, options = batch.states.take(learning), list_options(batch.observations.take(learning, axis=0))
         scores = forward(weights, options.features)[:, SCORE]
-        noise = settings.temperature * generator.gumbel(size=len(scores))
-        chosen, best = np.empty(len(learning), np.int64), np.empty(len(learning), np.float32)
-        _pick(options.rows, scores, noise, chosen, best)
+        chosen = best_options(options.rows, scores + settings.temperature * generator.gumbel(size=len(scores)))
         actions[is_learner] = options.actions[chosen]
+        has_rival, rivals = draw_rivals(options, scores, chosen, states, lookahead, generator)
+        all_rivals.append(rivals)
 
         had_choice = np.bincount(options.rows, minlength=len(learning)) > 1
-        features.append(options.features.take(chosen[had_choice]))
-        players.append((learning * len(SEATS) + seats[learning])[had_choice])
-        values.append(best[had_choice])
+        players, best = learning * len(SEATS) + seats[learning], scores[best_options(options.rows, scores)]
+        columns = players, best, states["phase"] == SPLITTING, has_rival
+        decisions.append([options.features.take(chosen[had_choice]), *(column[had_choice] for column in columns)])
 
         result = batch.step(actions, playing)
         if (won := result.terminated).any():
             outcomes[playing[won]] = result.winners[won, None] == np.arange(len(SEATS)) % 2
 
-    chances = win_chance(np.concatenate(values))
-    targets = np.empty_like(chances)
-    _lambda_returns(np.concatenate(players), chances, outcomes.ravel(), settings.trace_decay, targets)
-    return Experience(np.concatenate(features), targets)
+    features, players, best, is_mid_turn, has_rival = map(_joined, zip(*decisions, strict=True))
+    rivals = Rivals(*map(_joined, zip(*all_rivals, strict=True)))
+    chances = win_chance(best)
+    targets, next_chances = np.empty_like(chances), np.empty_like(chances)
+    _lambda_returns(players, chances, outcomes.flatten(), np.full_like(chances, settings.trace_decay), targets)
+    _lambda_returns(players, chances, outcomes.flatten(), is_mid_turn.astype(chances.dtype), next_chances)
+    gaps = next_chances[has_rival] - play_rivals(weights, settings.rules, rivals.states, rivals.actions)
+    return Experience(features, targets, has_rival, rivals.features, gaps)
+
+
+def _joined(arrays: Sequence[Array]) -> Array:
+    """Left to itself, NumPy would drop the padding of the engine's records."""
+    return np.concatenate(arrays, dtype=arrays[0].dtype)
 
 
 @kernel
-def _pick(rows: Array, scores: Array, noise: Array, chosen: Array, best: Array) -> None:
-    """For each decision, the option with the best noisy score, and the best score without noise."""
-    for option in range(len(rows)):
-        row = rows[option]
-        if option == 0 or row != rows[option - 1]:
-            chosen[row], best[row] = option, scores[option]
-        elif scores[option] + noise[option] > scores[chosen[row]] + noise[chosen[row]]:
-            chosen[row] = option
-        best[row] = max(best[row], scores[option])
-
-
-@kernel
-def _lambda_returns(players: Array, chances: Array, returns: Array, decay: float, targets: Array) -> None:
+def _lambda_returns(players: Array, chances: Array, returns: Array, decays: Array, targets: Array) -> None:
     """Go back along each seat's own run of decisions. `returns` starts as each seat's outcome."""
     for decision in range(len(players) - 1, -1, -1):
-        player = players[decision]
+        player, decay = players[decision], decays[decision]
         targets[decision] = returns[player]
         returns[player] = (1 - decay) * chances[decision] + decay * returns[player]
 
@@ -123,16 +126,23 @@ class TDLearner(Learner):
     def learn(self, experience: Experience) -> float:
         generator = self.generator(self.counters["iterations"], self.settings.blocks)
         order = np.concatenate([generator.permutation(len(experience.targets)) for _ in range(self.settings.epochs)])
-        losses = []
+        rival_of, losses = np.cumsum(experience.has_rival) - 1, []
         for rows in np.array_split(order, -(-len(order) // self.settings.batch_size)):
-            scores = self.network(experience.features.take(rows))[:, SCORE]
-            targets = torch.as_tensor(experience.targets[rows], device=scores.device)
-            loss = binary_cross_entropy_with_logits(scores, targets)
+            loss = self._loss(experience, rows, rival_of)
             self.optimizer.zero_grad()
             loss.backward()
             self.optimizer.step()
             losses.append(loss.detach())
         return float(torch.stack(losses).mean())
+
+    def _loss(self, experience: Experience, rows: Array, rival_of: Array) -> torch.Tensor:
+        compared = np.flatnonzero(experience.has_rival[rows])
+        rivals = rival_of[rows[compared]]
+        features = _joined([experience.features.take(rows), experience.rival_features.take(rivals)])
+        scores, rival_scores = self.network(features)[:, SCORE].split([len(rows), len(rivals)])
+        targets, gaps = scores.new_tensor(experience.targets[rows]), scores.new_tensor(experience.gaps[rivals])
+        errors = scores[compared].sigmoid() - rival_scores.sigmoid() - gaps
+        return binary_cross_entropy_with_logits(scores, targets) + GAP_WEIGHT * errors.square().sum() / len(rows)
 
     def state(self) -> dict[str, Array]:
         # The blocks under way are not saved: these weights play them again, move for move.

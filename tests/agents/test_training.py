@@ -11,16 +11,17 @@ import torch
 
 from agents import load_policy, play_match
 from agents.policies.network.inputs import GROUPS, MAX_ACTIVE
-from agents.policies.network.model import SCORE, forward, initial_weights
+from agents.policies.network.model import SCORE, forward, initial_weights, win_chance
 from agents.policies.network.options import list_options
 from agents.policies.network.policy import NetworkPolicy
 from agents.sb3 import TeamVecEnv
 from agents.training import torch_layers
 from agents.training.learner import Network
+from agents.training.lookahead import play_rivals
 from agents.training.ppo import ShapedRewards
 from agents.training.settings import Settings
 from agents.training.td import play_block
-from gnak_env import Rules
+from gnak_env import GameBatch, Rules
 from tests.support import DATA, ROOT, field, running_games
 
 TINY = ["--set", "hidden=[8]", "--set", "games=16"]
@@ -42,10 +43,12 @@ def test_a_short_run_measurably_learns(gnak, algo, steps):
     assert play_match("run", "greedy", 300).interval[0] > 0.5
 
 
-@pytest.mark.parametrize("algo", ["td", "ppo"])
-def test_the_same_seed_and_steps_give_the_same_weights_with_any_threads(gnak, algo):
+@pytest.mark.parametrize(
+    ("algo", "setting"), [("td", "pool_share=0.5"), ("td", "lookahead=1"), ("ppo", "pool_share=0.5")]
+)
+def test_the_same_seed_and_steps_give_the_same_weights_with_any_threads(gnak, algo, setting):
     for run, seed, threads in (("a", 1, 2), ("b", 1, 1), ("c", 2, 2)):
-        options = ["--seed", seed, "--threads", threads, "--set", "pool_share=0.5", *TINY]
+        options = ["--seed", seed, "--threads", threads, "--set", setting, *TINY]
         gnak("train", "--algo", algo, "--steps", 9000, "--out", run, *options)
     assert weights_of("a") == weights_of("b") != weights_of("c")
 
@@ -180,6 +183,33 @@ def test_td_targets_are_signed_for_the_team_that_acted():
     scores = forward(load_policy("champion").weights, outcomes.features)[:, SCORE]
     assert np.corrcoef(scores, outcomes.targets)[0, 1] > 0.15
     assert np.corrcoef(scores, targets(0, None).targets)[0, 1] > 0.85
+
+
+def test_lookahead_measures_how_much_better_a_turn_is_than_its_rival():
+    weights = load_policy("champion").weights
+    played = play_block(Settings.from_dict({"lookahead": 1}), weights, None, games=60, seed=0)
+    chosen, rivals = (
+        win_chance(forward(weights, features)[:, SCORE])
+        for features in (played.features[played.has_rival], played.rival_features)
+    )
+    assert len(played.gaps) > 1000
+    assert played.gaps.mean() == pytest.approx((chosen - rivals).mean(), rel=0.35)
+    assert np.corrcoef(chosen - rivals, played.gaps)[0, 1] > 0.1
+
+
+def test_a_rival_is_valued_at_the_movers_next_choice():
+    champion, batch = load_policy("champion"), GameBatch(12, seed=4)
+    for _ in range(150):
+        batch.step(batch.random_actions())
+    actions, expected = batch.random_actions(), []
+    for row, action in enumerate(actions):
+        game = batch.game(row)
+        mover = game.to_move
+        game.step(action)
+        while game.to_move != mover or game.phase == "split" or len(list_options(game.observe(mover)[None]).rows) < 2:
+            game.step(champion.act(game))
+        expected.append(win_chance(max(champion.rate(game).values())))
+    assert play_rivals(champion.weights, Rules(), batch.states.copy(), actions) == pytest.approx(expected, abs=1e-6)
 
 
 def test_shaping_adds_up_to_nothing_over_a_game():
