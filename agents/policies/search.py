@@ -7,17 +7,18 @@ from agents.policies.network.model import win_chance
 from agents.policies.network.policy import NetworkPolicy
 from gnak_env import Rules
 from gnak_env.checks import check_integer
-from gnak_env.engine import STATE, Array, copy_record, draw, guess_hidden_cards, kernel, layout, observe, recall, step
+from gnak_env.engine import STATE, Array, draw, guess_hidden_cards, kernel, layout, observe, recall, step
 from gnak_env.engine.state import DEALING, NOBODY, OVER, team_of
 
-DEFAULT_WORLDS = 128
+DEFAULT_WORLDS = 32
 MAX_WORLDS = 2**14
 MAX_CANDIDATES = 4
-MARGIN = 0.04  # a move that the network rates this much below its best, in chance of winning, is not searched
-PRIOR_WORLDS = 32  # the network's own rating counts as this many worlds
-ROUNDS = 4  # the worlds come in rounds, and a move that falls clearly behind is dropped
-CLEARLY = 1.5  # standard errors
-_MOST_DECISIONS = 64  # more than any hand has
+MARGIN = 0.2  # a move that the network scores this much below its best, in logits, is not searched
+PRIOR_WORLDS = 12  # the network's own rating counts as this many worlds
+MOST_ROUNDS, FEWEST_IN_A_ROUND = 4, 8  # the worlds come in rounds, and a move that falls clearly behind is dropped
+CLEARLY = 1.0  # standard errors
+_A_HAIR = 1e-6
+_WORLDS_AT_ONCE = 2048  # over all the decisions that are searched together; it bounds the memory
 
 
 class SearchPolicy(ScoringPolicy):
@@ -28,7 +29,7 @@ class SearchPolicy(ScoringPolicy):
     """
 
     name = "search"
-    games_at_once = 8
+    games_at_once = 64
 
     def __init__(self, network: NetworkPolicy, worlds: int = DEFAULT_WORLDS, seed: int = 0) -> None:
         super().__init__(seed)
@@ -41,91 +42,86 @@ class SearchPolicy(ScoringPolicy):
     def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
         ratings = self._network.scores(observations, seeds)
         scores[:] = np.where(np.isfinite(ratings), win_chance(ratings), -np.inf)
-        for row, chances in enumerate(scores):
-            best_first = np.argsort(-chances, kind="stable")[:MAX_CANDIDATES]
-            candidates = best_first[chances[best_first] > chances[best_first[0]] - MARGIN]
-            if len(candidates) > 1 and observations[row, layout.PHASE] != DEALING:
-                self._search(observations[row], seeds[row : row + 1], candidates, chances)
+        moves = np.argsort(-ratings, axis=1, kind="stable")[:, :MAX_CANDIDATES]
+        best_ratings = np.take_along_axis(ratings, moves, axis=1)
+        is_close = best_ratings > best_ratings[:, :1] - MARGIN
+        searched = np.flatnonzero(is_close[:, 1] & (observations[:, layout.PHASE] != DEALING))
 
-    def _search(self, observation: Array, seed: Array, candidates: Array, chances: Array) -> None:
-        """Improve the chances of the candidates, each relative to the best, which keeps the network's level."""
-        level, prior = chances.max(), chances[candidates].astype(np.float64)
-        outcomes = np.empty((0, len(candidates)))
-        np.minimum(chances, level - MARGIN, out=chances)  # a move that is not searched ranks below those that are
-        for worlds in np.array_split(np.arange(self._worlds), min(ROUNDS, self._worlds)):
-            outcomes = np.vstack([outcomes, self._play_out(observation, seed, worlds, candidates)])
-            weight = len(outcomes) + PRIOR_WORLDS
-            means = (outcomes.sum(axis=0) + PRIOR_WORLDS * prior) / weight
-            behind = means.max() - means
-            chances[candidates] = level - behind
-            error = (outcomes - outcomes[:, [means.argmax()]]).std(axis=0) / weight**0.5
-            is_close = (behind < CLEARLY * error) | (np.arange(len(means)) == means.argmax())
-            chances[candidates[~is_close]] -= 1e-6  # below the leader, even on a tie
-            candidates, prior, outcomes = candidates[is_close], prior[is_close], outcomes[:, is_close]
-            if len(candidates) == 1:
-                break
+        at_once = max(_WORLDS_AT_ONCE // self._worlds, 1)
+        for first in range(0, len(searched), at_once):
+            rows = searched[first : first + at_once]
+            prior = win_chance(best_ratings[rows])
+            behind = self._search(observations[rows], seeds[rows], moves[rows], prior, is_close[rows])
+            # The best move keeps the network's level, and no move that was left out ranks above a searched one.
+            chances = prior[:, :1] - behind
+            lowest = np.where(is_close[rows], chances, np.inf).min(axis=1, keepdims=True)
+            scores[rows] = np.minimum(scores[rows], lowest - _A_HAIR)
+            row, place = np.nonzero(is_close[rows])
+            scores[rows[row], moves[rows[row], place]] = chances[row, place]
 
-    def _play_out(self, observation: Array, seed: Array, worlds: Array, candidates: Array) -> Array:
-        """The searcher's chance of winning at the end of the hand, by world and candidate."""
-        states = np.empty(len(worlds) * len(candidates), STATE)
-        dealt = _begin_worlds(observation, seed, worlds, candidates, states)
-        values, playing = np.full(len(states), 0.5), np.arange(len(states))
-        views = np.empty((len(states), len(observation)), np.int8)
-        for _ in range(_MOST_DECISIONS):
-            playing = playing[: _observe_unfinished(states, playing, views, values)]
-            if not len(playing):
-                break
-            ratings = self._network.scores(views[: len(playing)], seed)
-            playing = playing[: _step_within_hand(states, playing, ratings, ratings.argmax(axis=1), dealt, values)]
-        return values.reshape(len(worlds), len(candidates))
+    def _search(self, observations: Array, seeds: Array, moves: Array, prior: Array, is_open: Array) -> Array:
+        """How far each open move is behind the best of its decision, in chance of winning."""
+        outcomes, behind = np.zeros((*moves.shape, self._worlds)), np.zeros(moves.shape)
+        rounds = min(max(self._worlds // FEWEST_IN_A_ROUND, 1), MOST_ROUNDS)
+        for worlds in np.array_split(np.arange(self._worlds), rounds):
+            row, place = np.nonzero(is_open)
+            outcomes[row[:, None], place[:, None], worlds] = self._play_out(
+                observations[row], seeds[row], moves[row, place], prior[row, place], worlds
+            )
+            gaps, errors = _gaps_to_leader(outcomes[:, :, : worlds[-1] + 1], prior, is_open)
+            behind[is_open] = gaps[is_open]
+            is_open = is_open & (gaps <= CLEARLY * errors)
+            is_open &= is_open.sum(axis=1, keepdims=True) > 1
+        return behind
+
+    def _play_out(self, observations: Array, seeds: Array, moves: Array, prior: Array, worlds: Array) -> Array:
+        """The searcher's chance of winning at the end of the hand, by move and world."""
+        states = np.empty(len(moves) * len(worlds), STATE)
+        _resample(observations, seeds, worlds, states.reshape(len(moves), len(worlds)))
+        actions, chances = moves.repeat(len(worlds)), prior.repeat(len(worlds))
+        playing, views = np.arange(len(states)), np.empty((len(states), observations.shape[1]), np.int8)
+        while len(playing := playing[: _step_within_hand(states, playing, actions, chances, views)]):
+            ratings = self._network.scores(views[: len(playing)], seeds[:1])
+            actions, for_mover = ratings.argmax(axis=1), win_chance(ratings.max(axis=1))
+            chances[playing] = np.where(states["to_move"][playing] % 2 == team_of(0), for_mover, 1 - for_mover)
+        return chances.reshape(len(moves), len(worlds))
+
+
+def _gaps_to_leader(outcomes: Array, prior: Array, is_open: Array) -> tuple[Array, Array]:
+    """How far each move's mean is behind that of the best open move, and the standard error of that gap."""
+    weight = outcomes.shape[2] + PRIOR_WORLDS
+    means = (outcomes.sum(axis=2) + PRIOR_WORLDS * prior) / weight
+    leaders = np.arange(len(means)), np.where(is_open, means, -np.inf).argmax(axis=1)
+    gaps = means[leaders][:, None] - means + _A_HAIR  # a move dropped on a tie must not outrank a later leader
+    gaps[leaders] = 0
+    return gaps, (outcomes - outcomes[leaders][:, None]).std(axis=2) / weight**0.5
 
 
 @kernel
-def _begin_worlds(observation: Array, seed: Array, worlds: Array, candidates: Array, states: Array) -> int:
-    """Resample the game for each world, as `Game.resample` does, with the searcher at seat 0; then try each move.
+def _resample(observations: Array, seeds: Array, worlds: Array, states: Array) -> None:
+    """Deal the hidden cards for each row and world as `Game.resample` does, with the searcher at seat 0."""
+    for row in range(len(observations)):
+        for world in range(len(worlds)):
+            recall(observations[row], 0, states[row, world])
+            guess_hidden_cards(states[row, world], 0, draw(seeds[row], worlds[world]))
 
-    Returns the cards dealt so far, which tell this hand from the next.
+
+@kernel
+def _step_within_hand(states: Array, playing: Array, actions: Array, chances: Array, views: Array) -> int:
+    """Step the games. Moves those whose hand goes on to the front of `playing`, and returns their number.
+
+    A game whose hand ends keeps the chance that its last mover gave it, which is free of the next deal's luck.
     """
-    dealt = 0
-    for world in range(len(worlds)):
-        first = states[world * len(candidates)]
-        recall(observation, 0, first)
-        guess_hidden_cards(first, 0, draw(seed[0], worlds[world]))
-        dealt = first.dealt
-        for index in range(len(candidates) - 1, -1, -1):
-            game = states[world * len(candidates) + index]
-            copy_record(game, first)
-            step(game, candidates[index])
-    return dealt
-
-
-@kernel
-def _observe_unfinished(states: Array, playing: Array, views: Array, values: Array) -> int:
-    """Score the games that are over. Moves the others to the front of `playing`, and returns their number."""
-    kept = 0
-    for index in playing:
-        game = states[index]
-        if game.phase != OVER:
-            observe(game, game.to_move, views[kept])
-            playing[kept] = index
-            kept += 1
-        elif game.winner != NOBODY:
-            values[index] = game.winner == team_of(0)
-    return kept
-
-
-@kernel
-def _step_within_hand(states: Array, playing: Array, ratings: Array, actions: Array, dealt: int, values: Array) -> int:
-    """Value the games that have reached the next hand. Steps the others, and keeps them as above."""
     kept = 0
     for row in range(len(playing)):
         index = playing[row]
         game = states[index]
-        if game.phase == DEALING or game.dealt != dealt:
-            chance = 1 / (1 + np.exp(-ratings[row, actions[row]]))
-            values[index] = chance if team_of(game.to_move) == team_of(0) else 1 - chance
-        else:
-            step(game, actions[row])
+        dealt = game.dealt
+        step(game, actions[row])
+        if game.phase == OVER:
+            chances[index] = 0.5 if game.winner == NOBODY else game.winner == team_of(0)
+        elif game.phase != DEALING and game.dealt == dealt:
+            observe(game, game.to_move, views[kept])
             playing[kept] = index
             kept += 1
     return kept
