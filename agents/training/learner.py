@@ -10,6 +10,7 @@ import torch
 from agents.cluster import Cluster
 from agents.policies.base import Policy
 from agents.policies.network.inputs import GROUPS
+from agents.policies.network.layers import aligned_copy
 from agents.policies.network.model import Weights, forward
 from agents.policies.network.policy import NetworkPolicy
 from agents.training import torch_layers
@@ -38,9 +39,8 @@ class Network(torch.nn.Module):
 
     def weights(self) -> Weights:
         """A copy, which later updates leave alone."""
-        return {
-            name: tensor.detach().cpu().numpy().copy() for name, tensor in zip(self.names, self.tensors, strict=True)
-        }
+        tensors = zip(self.names, self.tensors, strict=True)
+        return {name: aligned_copy(tensor.detach().cpu().numpy()) for name, tensor in tensors}
 
 
 class Learner(ABC):

@@ -1,6 +1,7 @@
 """The policy of a trained network."""
 
 from agents.policies.base import ScoringPolicy
+from agents.policies.network.layers import aligned_copy
 from agents.policies.network.model import SCORE, Weights, forward
 from agents.policies.network.options import list_options
 from gnak_env import Rules
@@ -22,7 +23,7 @@ class NetworkPolicy(ScoringPolicy):
 
     def __init__(self, weights: Weights, rules: Rules) -> None:
         super().__init__()
-        self.weights, self.rules = weights, rules
+        self.weights, self.rules = {name: aligned_copy(weight) for name, weight in weights.items()}, rules
         self._board = [getattr(rules, option) for option in BOARD_OPTIONS]
 
     def check_rules(self, rules: Rules) -> None:
