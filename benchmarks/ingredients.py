@@ -31,8 +31,8 @@ def trained(folder: Path, settings: dict[str, Any]) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("changes", nargs="*", metavar="CHANGE", help=f"of {', '.join(CHANGES)} (default: all)")
-    parser.add_argument("--steps", type=int, default=3_000_000, help="of each run (default: %(default)s)")
-    parser.add_argument("--games", type=int, default=8000, help="of each match (default: %(default)s)")
+    parser.add_argument("--steps", type=int, default=2_000_000, help="of each run (default: %(default)s)")
+    parser.add_argument("--games", type=int, default=6000, help="of each match (default: %(default)s)")
     parser.add_argument("--out", type=Path, default=Path("runs/ingredients"), help="keeps the runs")
     arguments = parser.parse_args()
     for name in set(arguments.changes) - set(CHANGES):
