@@ -6,13 +6,15 @@ import pettingzoo
 from gnak_env.aec import env, raw_env
 from gnak_env.batch import GameBatch, StepResult
 from gnak_env.engine.actions import NUM_ACTIONS
+from gnak_env.engine.events import EVENT_KINDS
 from gnak_env.engine.layout import observation_layout
 from gnak_env.game import Game, IllegalAction
+from gnak_env.history import Event
 from gnak_env.moves import ACTION_KINDS, Move
 from gnak_env.players import PolicyError
 from gnak_env.record_files import read_records
 from gnak_env.records import Record
-from gnak_env.results import MoveResults, move_results
+from gnak_env.results import MoveResults, afterstates, move_results
 from gnak_env.rules import CARDS, ENV_VERSION, SEATS, Rules
 from gnak_env.team import TeamEnv
 from gnak_env.team_vector import TeamVectorEnv
@@ -23,8 +25,10 @@ __all__ = [
     "ACTION_KINDS",
     "CARDS",
     "ENV_VERSION",
+    "EVENT_KINDS",
     "NUM_ACTIONS",
     "SEATS",
+    "Event",
     "Game",
     "GameBatch",
     "IllegalAction",
@@ -36,6 +40,7 @@ __all__ = [
     "StepResult",
     "TeamEnv",
     "TeamVectorEnv",
+    "afterstates",
     "env",
     "move_results",
     "observation_layout",

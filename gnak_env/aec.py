@@ -11,7 +11,7 @@ from gnak_env import spaces
 from gnak_env.checks import unknown
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.state import Array
-from gnak_env.episodes import check_limit, episode_seed, forfeits, is_masked_choice, start_episode
+from gnak_env.episodes import check_limit, episode_seed, forfeits, is_masked_choice, start_episode, warn_of_forfeit
 from gnak_env.game import Game, IllegalAction
 from gnak_env.render import RENDER_FPS, RENDER_MODES, Renderer
 from gnak_env.rules import DEFAULT_RULES, ENV_VERSION, SEATS, Rules, check_rules
@@ -37,6 +37,8 @@ class GnakGnakEnv(AECEnv):
         "render_fps": RENDER_FPS,
         "is_parallelizable": False,
     }
+    _dtype: Any = np.dtype(np.int8)
+    _gives_events = False  # for an older pickle
 
     def __init__(
         self,
@@ -45,6 +47,8 @@ class GnakGnakEnv(AECEnv):
         *,
         on_illegal: str = "raise",
         max_cycles: int | None = None,
+        dtype: Any = "int8",
+        events: bool = False,
     ) -> None:
         self._max_decisions = len(AGENTS) * check_limit("max_cycles", max_cycles)
         self._forfeits = forfeits(on_illegal)
@@ -54,10 +58,11 @@ class GnakGnakEnv(AECEnv):
         self.possible_agents = list(AGENTS)
         self.action_spaces = {agent: spaces.action_space() for agent in AGENTS}
         self.observation_spaces = {
-            agent: Dict(observation=spaces.observation_space(rules), action_mask=spaces.mask_space())
+            agent: Dict(observation=spaces.observation_space(rules, dtype), action_mask=spaces.mask_space())
             for agent in AGENTS
         }
-        self.state_space = spaces.state_space(rules)
+        self.state_space = spaces.state_space(rules, dtype)
+        self._dtype, self._gives_events = self.state_space.dtype, bool(events)
         self._game: Game | None = None
         self._seed: int | None = None
 
@@ -84,6 +89,8 @@ class GnakGnakEnv(AECEnv):
         self.truncations = dict.fromkeys(AGENTS, False)
         self.infos = {agent: {"illegal_action": False} if self._forfeits else {} for agent in AGENTS}
         self.agent_selection = _AGENT_AT[self._game.to_move]  # type: ignore[index]
+        if self._gives_events:
+            self._give_events()
         if self.render_mode == "human":
             self.render()
 
@@ -101,10 +108,14 @@ class GnakGnakEnv(AECEnv):
         except IllegalAction:
             if not (self._forfeits and is_masked_choice(game, action)):
                 raise
-            self.infos[self.agent_selection] = {"illegal_action": True}  # callers may have kept the old one
+            # A new dictionary, since callers may have kept the old one.
+            self.infos[self.agent_selection] = self.infos[self.agent_selection] | {"illegal_action": True}
+            warn_of_forfeit(self)
             self._finish(SEATS[(_SEAT_INDEX[self.agent_selection] + 1) % 2])
             return
         self._decisions += 1
+        if self._gives_events:
+            self._give_events()
         # Rewards come only with the last move, so there is never a cumulative one to clear before it.
         if (seat := game.to_move) is None or self._decisions == self._max_decisions:
             self._finish(game.winner)
@@ -112,6 +123,10 @@ class GnakGnakEnv(AECEnv):
             self.agent_selection = _AGENT_AT[seat]
         if self.render_mode == "human":
             self.render()
+
+    def _give_events(self) -> None:
+        for seat, agent in _AGENT_AT.items():
+            self.infos[agent] = self.infos[agent] | {"events": self.game.events(seat)}
 
     def _finish(self, winner: str | None) -> None:
         self._is_over = True
@@ -126,7 +141,7 @@ class GnakGnakEnv(AECEnv):
             raise unknown("agent", agent, AGENTS)
         game, seat = self.game, SEATS[_SEAT_INDEX[agent]]
         mask = game.action_mask().view(np.int8) if seat == game.to_move else np.zeros(NUM_ACTIONS, np.int8)
-        return {"observation": game.observe(seat), "action_mask": mask}
+        return {"observation": game.observe(seat).astype(self._dtype, copy=False), "action_mask": mask}
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:
         if self._game is None:
@@ -140,7 +155,7 @@ class GnakGnakEnv(AECEnv):
 
     def state(self) -> Array:
         """The full state from prune's seat, hidden cards included. It is for a critic, never for a policy."""
-        return self.game.full_state()
+        return self.game.full_state().astype(self._dtype, copy=False)
 
     def render(self) -> Any:
         return self._renderer.render(self.game)
@@ -155,9 +170,11 @@ def env(
     *,
     on_illegal: str = "raise",
     max_cycles: int | None = None,
+    dtype: Any = "int8",
+    events: bool = False,
 ) -> GnakGnakEnv:
     """The PettingZoo AEC environment."""
-    return GnakGnakEnv(render_mode, rules, on_illegal=on_illegal, max_cycles=max_cycles)
+    return GnakGnakEnv(render_mode, rules, on_illegal=on_illegal, max_cycles=max_cycles, dtype=dtype, events=events)
 
 
 raw_env = GnakGnakEnv

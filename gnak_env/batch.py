@@ -10,9 +10,11 @@ from gnak_env.checks import check_integer, check_integers, check_seed
 from gnak_env.engine import loops
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.layout import HIDDEN_SIZE, observation_size
-from gnak_env.engine.state import NOBODY, NUM_SEATS, Array, blank_states
+from gnak_env.engine.state import NOBODY, NUM_SEATS, Array, blank_states, copy_of
 from gnak_env.engine.threads import MAX_THREADS, run_in_slices
 from gnak_env.game import Game, IllegalAction, seed_array
+from gnak_env.logs import Logs
+from gnak_env.pickling import OwnsArrays
 from gnak_env.rules import DEFAULT_RULES, Rules, check_rules, team_index
 from gnak_env.warm_up import compile_engine_once
 
@@ -41,18 +43,27 @@ class StepResult(NamedTuple):
         return by_winner[self.winners]
 
 
-class GameBatch:
+class GameBatch(OwnsArrays):
     """Independent games under one set of rules.
 
     `observations` and `masks` have a row for each game, for the seat to move, and every step overwrites them.
     A game that ends starts again at once, unless `restart` is false: then it waits for `reset`.
+    With `history` it keeps what happens in each game, for `events` and for the copies that `game` makes.
     Where a method takes `games`, it works on those rows alone. They are given in rising order.
     """
 
     _random_seats = 0  # a bit for each seat that plays at random inside the kernels
+    _logs: Logs | None = None
 
     def __init__(
-        self, size: int, seed: int = 0, rules: Rules = DEFAULT_RULES, threads: int = 1, *, restart: bool = True
+        self,
+        size: int,
+        seed: int = 0,
+        rules: Rules = DEFAULT_RULES,
+        threads: int = 1,
+        *,
+        restart: bool = True,
+        history: bool = False,
     ) -> None:
         size = check_integer("size", size, 1, MAX_BATCH_SIZE)
         self._rules = check_rules(rules)
@@ -64,6 +75,8 @@ class GameBatch:
         self._states = blank_states(size, rules)
         self._observations = np.empty((size, observation_size(rules)), np.int8)
         self._masks = np.empty((size, NUM_ACTIONS), np.bool_)
+        if history:
+            self._logs = Logs(size, are_whole=True)
         self.reseed(seed)
 
     def __len__(self) -> int:
@@ -101,10 +114,16 @@ class GameBatch:
     def step(self, actions: ArrayLike, games: ArrayLike | None = None) -> StepResult:
         """Take one action in each game. If any is illegal, raises IllegalAction, and no game moves."""
         rows = self._rows(games)
-        checked = self._check_actions(actions, rows)
+        return self._step(self._check_actions(actions, rows), rows)
+
+    def _step(self, checked: Array, rows: Array) -> StepResult:
+        if self._logs:
+            self._logs.step(rows, checked, self._random_seats, self._states)
         count = len(rows)
         result = StepResult(np.empty(count, np.int8), np.empty(count, np.bool_), np.empty(count, np.int32))
         self._run(loops.step_games, count, rows, checked, self._random_seats, self._restart, *self._arrays(), *result)
+        if self._logs and self._restart:
+            self._logs.start(rows[result.ended], self._random_seats, self._states)
         return result
 
     def check_actions(self, actions: ArrayLike, games: ArrayLike | None = None) -> Array:
@@ -147,6 +166,8 @@ class GameBatch:
         else:
             checked = check_integers("seeds", seeds, len(rows), np.uint64, rows)
         self._run(loops.start_games, len(rows), rows, checked, self._random_seats, *self._arrays())
+        if self._logs:
+            self._logs.start(rows, self._random_seats, self._states)
 
     def observe(self, seats: ArrayLike, games: ArrayLike | None = None) -> Array:
         """New observations for one given seat of each game, to move or not."""
@@ -154,9 +175,20 @@ class GameBatch:
 
     def full_states(self, seats: ArrayLike | None = None, games: ArrayLike | None = None) -> Array:
         """`Game.full_state` of each game, by default for the seat to move. For a critic, never for a policy."""
-        if seats is None:
-            seats = np.maximum(self._states["to_move"][self._rows(games)], 0)
-        return self._observe(seats, games, everything=True)
+        return self._observe(self._or_to_move(seats, games), games, everything=True)
+
+    def events(self, seats: ArrayLike | None = None, games: ArrayLike | None = None) -> Array:
+        """`Game.events` of each game, by default for the seat to move."""
+        if self._logs is None:
+            raise ValueError("this batch keeps no events: make it with history=True")
+        rows = self._rows(games)
+        return self._logs.unseen(rows, self._check_seats(self._or_to_move(seats, games), rows))
+
+    def _keep_events(self, are_whole: bool) -> None:
+        """Keep events from now on, and with `are_whole` all of them, so that `game` gives a history."""
+        self._logs = self._logs or Logs(len(self), are_whole=False)
+        if are_whole:
+            self._logs.make_whole()
 
     def decision_seeds(self, games: ArrayLike | None = None) -> Array:
         """A seed for each pending decision, with which a random policy plays the same in any batch."""
@@ -168,7 +200,9 @@ class GameBatch:
     def game(self, index: int) -> Game:
         """A copy of one game."""
         index = check_integer("the game's index", index, 0, len(self) - 1)
-        return Game._from_states(self._states[index : index + 1].copy(), self._rules)
+        states = self._states[index : index + 1]
+        origin = self._logs.past(index, copy_of(states)) if self._logs else None
+        return Game._from_states(copy_of(states), self._rules, origin)
 
     def set_game(self, index: int, game: Game) -> None:
         """Put a copy of a game in one row."""
@@ -177,12 +211,21 @@ class GameBatch:
             raise ValueError(f"the batch takes only a Game that is not over and has {self._rules}")
         self._states[index] = game._states[0]
         self._observations[index], self._masks[index] = game.observe(game.to_move), game.action_mask()
+        if self._logs:
+            self._logs.set_past(index, game._past())
 
-    def _observe(self, seats: ArrayLike, games: ArrayLike | None, everything: bool) -> Array:
-        rows = self._rows(games)
+    def _or_to_move(self, seats: ArrayLike | None, games: ArrayLike | None) -> ArrayLike:
+        return np.maximum(self._states["to_move"][self._rows(games)], 0) if seats is None else seats
+
+    def _check_seats(self, seats: ArrayLike, rows: Array) -> Array:
         checked = check_integers("seats", seats, len(rows), np.int64, rows)
         if ((checked < 0) | (checked >= NUM_SEATS)).any():
             raise ValueError(f"seats must be from 0 to {NUM_SEATS - 1}")
+        return checked
+
+    def _observe(self, seats: ArrayLike, games: ArrayLike | None, everything: bool) -> Array:
+        rows = self._rows(games)
+        checked = self._check_seats(seats, rows)
         out = np.empty((len(rows), observation_size(self._rules) + everything * HIDDEN_SIZE), np.int8)
         loops.observe_games(rows, checked, self._states, out, everything)
         return out

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gnak_env.engine.board import team_has_won
 from gnak_env.engine.state import (
     CARDS_PER_ROUND,
     DEALING,
@@ -16,15 +17,10 @@ from gnak_env.engine.state import (
     SMALL_HAND,
     SPLITTING,
     State,
+    partner_of,
 )
 from gnak_env.places import entry_square, places_of
 from gnak_env.rules import CARDS, SEATS
-
-
-def mover_owns(state: State) -> int:
-    """Whose pawns the seat to move is moving."""
-    seat = int(state["to_move"])
-    return _partner(seat) if _finished(state, seat) else seat
 
 
 def check_consistent(state: State) -> None:
@@ -53,7 +49,7 @@ def _check_squares(state: State) -> None:
 
 
 def _check_end(state: State) -> None:
-    winners = [SEATS[team] for team in range(2) if _finished(state, team) and _finished(state, _partner(team))]
+    winners = [SEATS[team] for team in range(2) if team_has_won(state, team)]
     if len(winners) > 1:
         raise ValueError("both teams have all their pawns home")
     if winners and state["phase"] != OVER:
@@ -105,7 +101,7 @@ def _check_play(state: State) -> None:
     if len(givers) not in (0, NUM_SEATS):
         raise ValueError("after the exchange, gifts must name all four seats or none")
     for seat in givers.tolist():
-        card, partner = state["gift"][seat], _partner(seat)
+        card, partner = state["gift"][seat], partner_of(seat)
         if state["hands"][partner, card] + state["played"][partner, card] == 0:
             raise ValueError(f"{SEATS[seat]} gave a {CARDS[card]}, which {SEATS[partner]} neither holds nor has played")
     if state["phase"] == SPLITTING:
@@ -113,11 +109,3 @@ def _check_play(state: State) -> None:
             raise ValueError(f"the {state['steps_left']} steps left of the 7 cannot be played")
     elif state["phase"] != OVER and state["hand_size"][state["to_move"]] == 0:
         raise ValueError(f"{SEATS[state['to_move']]} is to move but has no cards in hand")
-
-
-def _finished(state: State, seat: int) -> bool:
-    return bool((state["pawns"][seat] > state["track_length"]).all())
-
-
-def _partner(seat: int) -> int:
-    return (seat + 2) % NUM_SEATS

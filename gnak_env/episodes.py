@@ -1,6 +1,7 @@
 """What the environments share about episodes: how one starts, and how an illegal action may end it."""
 
 import secrets
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,6 +18,19 @@ _NO_LIMIT = 2**60
 
 def forfeits(on_illegal: str) -> bool:
     return check_name("on_illegal", on_illegal, ("forfeit", "raise")) == "forfeit"
+
+
+def warn_of_forfeit(env: object) -> None:
+    """Once for each environment."""
+    if vars(env).get("_has_warned"):
+        return
+    vars(env)["_has_warned"] = True
+    warnings.warn(
+        "An illegal action forfeited the game. A learner that ignores the action mask, such as plain PPO or DQN, loses "
+        'every game this way and learns nothing. Use one that reads action_masks() or info["action_mask"], such as '
+        'MaskablePPO, and pass on_illegal="raise" to be sure. From check_env, this warning is harmless.',
+        stacklevel=3,
+    )
 
 
 def check_limit(name: str, limit: int | None) -> int:

@@ -11,9 +11,12 @@ from gnak_env.checks import check_seed, is_integer, shown
 from gnak_env.engine import loops
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.compiler import without_dispatch
+from gnak_env.engine.events import LOG_FIELDS, MOST_UNSEEN
 from gnak_env.engine.layout import HIDDEN_SIZE, observation_size
-from gnak_env.engine.state import NOBODY, STATE, Array, blank_states
+from gnak_env.engine.state import NOBODY, STATE, Array, blank_states, copy_of
 from gnak_env.files import read_data
+from gnak_env.history import FROM_THE_START, Event, Past, information_state, is_new, with_room
+from gnak_env.logs import unseen_events
 from gnak_env.moves import Move, action_name, explain
 from gnak_env.position import read_position, write_position
 from gnak_env.rules import DEFAULT_RULES, PHASES, SEATS, Rules, check_rules, seat_index
@@ -50,10 +53,13 @@ class Game:
     def __init__(self, seed: int = 0, rules: Rules = DEFAULT_RULES) -> None:
         states = blank_states(1, check_rules(rules))
         loops.start_one(states, seed_array(seed))
-        self._adopt(states, rules)
+        self._adopt(states, rules, None, b"")
 
-    def _adopt(self, states: Array, rules: Rules) -> None:
+    def _adopt(self, states: Array, rules: Rules, origin: Past | None, actions: bytes | bytearray) -> None:
         compile_engine_once()
+        # A step only notes its action. The events are worked out when they are asked for, by playing those again.
+        self._origin, self._actions = origin or Past(copy_of(states), None), bytearray(actions)
+        self._worked_out = self._origin, 0
         self._rules = rules
         self._states = states
         # Python reads bytes several times faster than it reads NumPy scalars.
@@ -64,9 +70,11 @@ class Game:
         self._step = functools.partial(_step_kernel(), *self._arrays)
 
     @classmethod
-    def _from_states(cls, states: Array, rules: Rules) -> "Game":
+    def _from_states(
+        cls, states: Array, rules: Rules, origin: Past | None = None, actions: bytes | bytearray = b""
+    ) -> "Game":
         game = cls.__new__(cls)
-        game._adopt(states, rules)
+        game._adopt(states, rules, origin, actions)
         return game
 
     @classmethod
@@ -122,6 +130,7 @@ class Game:
         if count < 0:
             self._check_action(action)
         self._legal_count = count
+        self._actions.append(action)
 
     def _check_action(self, action: Any) -> int:
         """The action as an int if it is legal. Otherwise raises, with the cause."""
@@ -164,7 +173,42 @@ class Game:
         return observation
 
     def _play_random_seats(self, seats: int) -> None:
-        self._legal_count = loops.play_random_seats_one(*self._arrays, seats)
+        played = np.empty(MOST_UNSEEN, np.uint8)
+        self._legal_count, count = loops.play_random_seats_one(*self._arrays, seats, played)
+        self._actions += played.data[:count]
+
+    def history(self, seat: str) -> list[Event]:
+        """What the seat has seen happen, oldest first. A game that was made from a position begins there."""
+        return self._past().events(seat_index(seat), self._rules)
+
+    def information_state(self, seat: str) -> str:
+        """A text that is equal in two games exactly when the seat has seen the same in both."""
+        index, round_ = seat_index(seat), int(self._states["round"][0]) + 1
+        opening = (self._past().openings or FROM_THE_START)[index]
+        return information_state(SEATS[index], self._rules, opening, self.history(seat), self.observe(seat), round_)
+
+    def events(self, seat: str) -> Array:
+        """What the seat has seen from its last decision on, as rows of integers, followed by rows of zeros."""
+        past, seats = self._past(), np.array([seat_index(seat)], np.int64)
+        return unseen_events(np.zeros(1, np.int64), seats, past.log[None], np.array([past.length], np.int64))[0]
+
+    def _past(self) -> Past:
+        past, count = self._worked_out
+        if count < len(self._actions) or past.openings is None:
+            openings = past.openings or self._openings()
+            self._worked_out = past.extended(self._actions[count:], openings), len(self._actions)
+        return self._worked_out[0]
+
+    def _openings(self) -> tuple[bytes, ...]:
+        if is_new(self._origin.states[0]):
+            return FROM_THE_START
+        views, seats = np.empty((len(SEATS), len(self._observation)), np.int8), np.arange(len(SEATS))
+        loops.observe_games(np.zeros_like(seats), seats, self._origin.states, views, False)
+        return tuple(map(bytes, views))
+
+    def _rewound(self) -> "Game":
+        """The game before all the actions that it has noted."""
+        return self._from_states(copy_of(self._origin.states), self._rules, self._origin)
 
     def full_state(self, seat: str = "prune") -> Array:
         """The seat's observation followed by all the hidden cards. It is for a critic, never for a policy."""
@@ -173,7 +217,9 @@ class Game:
         return out[0]
 
     def clone(self) -> "Game":
-        return self._from_states(self._states.copy(), self._rules)
+        game = self._from_states(copy_of(self._states), self._rules, self._origin, self._actions)
+        game._worked_out = self._worked_out
+        return game
 
     def resample(self, seat: str, seed: int = 0) -> "Game":
         """A game that the seat cannot tell from this one. It depends only on what the seat knows, and the seed."""
@@ -181,11 +227,13 @@ class Game:
         loops.resample_one(self.observe(seat), seat_index(seat), seed_array(seed), states)
         for public in ("round", "max_rounds", "decisions"):
             states[public] = self._states[public]
-        return self._from_states(states, self._rules)
+        return self._from_states(states, self._rules, self._past().known_to(seat_index(seat), copy_of(states)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A position, unlike the record, is a versioned format.
-        return _restore, (type(self), self.to_position())
+        origin = self._origin
+        position, log = write_position(origin.states[0], self._rules), origin.log[: origin.length].tobytes()
+        return _restore_with_history, (type(self), position, origin.openings, log, bytes(self._actions))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Game":
         return self.clone()
@@ -208,4 +256,17 @@ class Game:
 
 
 def _restore(cls: type[Game], position: dict[str, Any]) -> Game:
+    """Version 1 of a pickled game. Pickles name these functions, so they keep their names and arguments."""
     return cls.from_position(position)
+
+
+def _restore_with_history(
+    cls: type[Game], position: dict[str, Any], openings: tuple[bytes, ...] | None, log: bytes, actions: bytes
+) -> Game:
+    """Version 2: a position, what came before it, and the actions that came after."""
+    (states, rules), rows = read_position(position, 0), np.frombuffer(log, np.int8).reshape(-1, LOG_FIELDS)
+    origin = Past(copy_of(states), openings, with_room(rows, len(rows), len(rows)), len(rows))
+    game = cls._from_states(states, rules, origin)
+    for action in actions:
+        game.step(action)
+    return game

@@ -45,7 +45,7 @@ class Move:
         elif self.kind == "switch":
             words = f"switch {pawn} with {self.switched}'s pawn on {self.target}"
         else:
-            words = f"move {pawn} {_distance(self.steps)} to {self.target}"
+            words = f"move {pawn} {distance_in_words(self.steps)} to {self.target}"
         if self.extra_lap:
             words += ", for an extra lap"
         if self.eaten:
@@ -67,7 +67,7 @@ def action_name(action: int) -> str:
         "discard": "discard the whole hand",
         "enter": f"{card}: enter a pawn",
         "idle_switch": "J: play it to no effect",
-    }.get(kind, f"{card}: move pawn {pawn} {_distance(steps)}")
+    }.get(kind, f"{card}: move pawn {pawn} {distance_in_words(steps)}")
 
 
 def explain(states: Array, action: int) -> Move:
@@ -122,5 +122,5 @@ def _hand_size(action: int) -> int:
     return SMALL_HAND if action == actions.DEAL else LARGE_HAND
 
 
-def _distance(steps: int) -> str:
+def distance_in_words(steps: int) -> str:
     return f"forward by {steps}" if steps > 0 else f"backward by {-steps}"

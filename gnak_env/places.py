@@ -16,14 +16,18 @@ def entry_square(track_length: int, seat: int) -> int:
 
 
 def place_of(state: State, seat: int, progress: int) -> Place:
-    length, offset, progress = int(state["track_length"]), int(state["gate_offset"]), int(progress)
+    if progress == state["gate_offset"] and state["entrant"][seat]:
+        return "entrant"
+    return place_at(int(state["track_length"]), int(state["gate_offset"]), seat, int(progress))
+
+
+def place_at(track_length: int, gate_offset: int, seat: int, progress: int) -> Place:
+    """The place of a pawn that is not an entrant."""
     if progress == STORE:
         return "store"
-    if progress > length:
-        return LANE_PLACES[progress - length - 1]
-    if progress == offset and state["entrant"][seat]:
-        return "entrant"
-    return (entry_square(length, seat) + progress - offset) % length
+    if progress > track_length:
+        return LANE_PLACES[progress - track_length - 1]
+    return (entry_square(track_length, seat) + progress - gate_offset) % track_length
 
 
 def places_of(state: State, seat: int) -> list[Place]:

@@ -1,6 +1,7 @@
 """Asking a policy for actions, without showing it a hidden card."""
 
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -9,14 +10,27 @@ from gnak_env.batch import GameBatch
 from gnak_env.checks import shown
 from gnak_env.engine.state import Array
 from gnak_env.game import Game, IllegalAction
+from gnak_env.memory import Memories
+from gnak_env.rules import Rules
+from gnak_env.stopping import stop_if_cancelled
 
 
 class GamePlayer(Protocol):
     def act(self, game: Game) -> int: ...
 
 
-Player: TypeAlias = Callable[[Array, Array], Any] | GamePlayer
-"""A function `(observations, masks) -> actions` on batches, or an object with `act(game)`."""
+class BatchPlayer(Protocol):
+    def act_batch(self, observations: Array, masks: Array, seeds: Array) -> Any: ...
+
+
+class MemoryPlayer(Protocol):
+    def initial_memory(self, count: int) -> Any: ...
+
+    def act_with_memory(self, observations: Array, masks: Array, events: Array, memory: Any) -> tuple[Any, Any]: ...
+
+
+Player: TypeAlias = Callable[[Array, Array], Any] | GamePlayer | BatchPlayer | MemoryPlayer
+"""A function `(observations, masks) -> actions` on batches, or one of those objects. See docs/your-agent.md."""
 
 
 class PolicyError(ValueError):
@@ -38,10 +52,44 @@ def check_player(role: str, player: object) -> None:
         raise ValueError(
             f"{role} must be a policy, not the text {shown(player)}: pass agents.load_policy({shown(player)})"
         )
-    if isinstance(player, type) or not (callable(player) or hasattr(player, "act")):
+    if has_memory(player) and not hasattr(player, "initial_memory"):
+        raise ValueError(f"{role} has act_with_memory, so it needs initial_memory(count) too")
+    has_a_way = callable(player) or any(hasattr(player, way) for way in ("act", "act_batch", "act_with_memory"))
+    if isinstance(player, type) or not has_a_way:
         raise ValueError(
-            f"{role} must be a function (observations, masks) -> actions or have act(game), not {shown(player)}"
+            f"{role} must be a function (observations, masks) -> actions or have act(game), act_batch or "
+            f"act_with_memory, not {shown(player)}"
         )
+
+
+def check_plays_under(player: Any, rules: Rules) -> None:
+    """Raise ValueError if the player's own `check_rules` refuses the rules, or fails."""
+    try:
+        getattr(player, "check_rules", lambda rules: None)(rules)
+    except ValueError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise ValueError(
+            f"check_rules of the policy {name_of(player)} raised {type(error).__name__}: {error}"
+        ) from error
+
+
+def name_of(player: object) -> str:
+    return str(getattr(player, "name", None) or getattr(player, "__name__", type(player).__name__))
+
+
+def has_memory(player: object) -> bool:
+    return hasattr(player, "act_with_memory")
+
+
+def takes_games(player: object) -> bool:
+    """Whether the player is asked about one `Game` at a time, having no way to take a batch."""
+    return hasattr(player, "act") and not hasattr(player, "act_batch") and not has_memory(player)
+
+
+def at_seat(player: Any, seat: int) -> Any:
+    """A player that may keep state gives each seat a copy of its own, as `agents.PerSeat` does."""
+    return player.copy_for_seat(seat) if hasattr(player, "copy_for_seat") else player
 
 
 def fair_view(game: Game, seed: int) -> Game:
@@ -55,44 +103,39 @@ def seat_to_move(game: Game) -> str:
     return game.to_move
 
 
-def ask(player: Any, batch: GameBatch, games: Array) -> Array:
+def ask(player: Any, batch: GameBatch, games: Array, memories: Memories | None = None) -> Array:
     """The player's legal actions in these games of the batch. It gets only copies, and no game moves."""
-    name = getattr(player, "name", None) or getattr(player, "__name__", type(player).__name__)
     game = None
     try:
-        if hasattr(player, "act") and not hasattr(player, "act_batch"):
+        if takes_games(player):
             actions = []
             for game, seed in zip(games.tolist(), batch.decision_seeds(games), strict=True):
+                stop_if_cancelled()
                 actions.append(_as_scalar(player.act(fair_view(batch.game(game), seed))))
         else:
-            views = batch.observations.take(games, axis=0), batch.masks.take(games, axis=0)
-            is_seeded = hasattr(player, "act_batch")
-            actions = player.act_batch(*views, batch.decision_seeds(games)) if is_seeded else player(*views)
+            actions = _ask_about_batch(player, batch, games, memories)
+    except CancelledError:
+        raise
     except (Exception, SystemExit) as error:
-        raise PolicyError(name, f"raised {type(error).__name__}: {error}", games, game) from error
+        raise PolicyError(name_of(player), f"raised {type(error).__name__}: {error}", games, game) from error
     try:
         return batch.check_actions(actions, games)
     except IllegalAction as error:
-        raise PolicyError(name, f"returned what cannot be played: {error}", games, error.game) from error
+        raise PolicyError(name_of(player), f"returned what cannot be played: {error}", games, error.game) from error
+
+
+def _ask_about_batch(player: Any, batch: GameBatch, games: Array, memories: Memories | None) -> Any:
+    views = batch.observations.take(games, axis=0), batch.masks.take(games, axis=0)
+    if memories is None:
+        return player.act_batch(*views, batch.decision_seeds(games)) if hasattr(player, "act_batch") else player(*views)
+    seats = batch.states["to_move"][games]
+    answer = player.act_with_memory(*views, batch.events(games=games), memories.read(games, seats))
+    if not isinstance(answer, tuple) or len(answer) != 2:
+        raise TypeError(f"act_with_memory must return (actions, memory), not {shown(answer)}")
+    memories.write(games, seats, answer[1])
+    return answer[0]
 
 
 def _as_scalar(action: Any) -> Any:
     """A 0-dimensional array or tensor as the number that it holds."""
     return np.asarray(action)[()] if getattr(action, "ndim", None) == 0 else action
-
-
-def ask_one(player: Any, game: Game) -> int:
-    """`ask`, for a single game."""
-    seat_to_move(game)
-    return int(ask(player, _BatchOfOne(game), np.zeros(1, np.int64))[0])
-
-
-class _BatchOfOne(GameBatch):
-    """A game's own arrays, for `ask` to read. A real batch costs more to build than most policies take to answer."""
-
-    def __init__(self, game: Game) -> None:
-        self._rules, self._threads, self._states = game.rules, 1, game._states
-        self._observations, self._masks = game._observation[None], game._mask[None]
-
-    def _rows(self, games: Any) -> Array:
-        return games

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from gnak_env.checks import check_integer, check_keys, check_name, check_seed, is_integer, shown
-from gnak_env.consistency import check_consistent, mover_owns
+from gnak_env.consistency import check_consistent
 from gnak_env.engine import loops
+from gnak_env.engine.board import plays_for, team_has_won
 from gnak_env.engine.state import (
     CARDS_PER_ROUND,
     DEALING,
@@ -60,7 +61,7 @@ def write_position(state: State, rules: Rules) -> dict[str, Any]:
         "seed": int(state["seed"]),
     }
     if state["phase"] == SPLITTING:
-        owner = mover_owns(state)
+        owner = plays_for(state, int(state["to_move"]))
         shared = [progress for progress in state["pawns"][owner] if progress != STORE and progress in state["shared"]]
         position["steps_left"] = int(state["steps_left"])
         position["shared"] = [place_of(state, owner, progress) for progress in shared]
@@ -120,9 +121,8 @@ def _read_turn(state: State, fields: dict[str, Any]) -> None:
     if state["phase"] == OVER:
         if to_move is not None:
             raise ValueError("to_move must be null when the game is over")
-        finished = (state["pawns"] > state["track_length"]).all(axis=1)
         state["to_move"] = NOBODY
-        state["winner"] = next((team for team in range(2) if finished[team::2].all()), NOBODY)
+        state["winner"] = next((team for team in range(2) if team_has_won(state, team)), NOBODY)
     elif to_move is None:
         raise ValueError("the position does not say who is to move: add to_move")
     else:
@@ -143,7 +143,7 @@ def _read_seven(state: State, fields: dict[str, Any]) -> None:
             raise ValueError('steps_left and shared belong to the "split" phase')
         return
     state["steps_left"] = check_integer("steps_left", fields.get("steps_left"), 1, 6)
-    owner = mover_owns(state)
+    owner = plays_for(state, int(state["to_move"]))
     in_play = [place for place in places_of(state, owner) if place not in ("store", "entrant")]
     for share, value in enumerate(shared):
         place = read_place(value, int(state["track_length"]))

@@ -1,4 +1,4 @@
-"""What each legal move leads to, worked out from observations alone, so that no hidden card can show."""
+"""What each move or turn leads to, worked out from observations alone, so that no hidden card can show."""
 
 import functools
 from typing import NamedTuple
@@ -7,16 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gnak_env.engine import foresight
+from gnak_env.engine.afterstates import DISTINCT, observe_afterstates, write_afterstates
 from gnak_env.engine.layout import TRACK, observation_high
 from gnak_env.engine.state import STATE, Array
 from gnak_env.rules import Rules
 
+_USUAL_TURNS, _SPARE_TURNS = 7, 128  # room for each decision, a little above the mean, and for a few rich 7s
+
 
 class MoveResults(NamedTuple):
-    """One entry for each legal move, ordered by row and then by action."""
+    """One entry for each legal move, or for each whole turn, ordered by row and then by action."""
 
     rows: Array  # the observation that the move belongs to
-    actions: Array
+    actions: Array  # of a whole turn, the first
     observations: Array  # the mover's view straight after the move, before the turn passes
 
 
@@ -32,7 +35,43 @@ def move_results(observations: ArrayLike) -> MoveResults:
     return results
 
 
-def check_observations(observations: ArrayLike) -> Array:
+def afterstates(observations: ArrayLike) -> MoveResults:
+    """The result of each distinct whole turn, with every 7 played to its end."""
+    turns = list_turns(check_observations(observations), DISTINCT)
+    return MoveResults(turns.rows, turns.actions, views_of(turns.afterstates, np.shape(observations)[1]))
+
+
+class Turns(NamedTuple):
+    """`afterstates` for compiled code."""
+
+    rows: Array
+    actions: Array
+    afterstates: Array  # the engine's records, which hold only what the mover knows, with the mover at seat 0
+
+
+def list_turns(checked: Array, listing: int) -> Turns:
+    """`listing` is one of the three ways in engine/afterstates.py."""
+    turns = _room_for(len(checked) * _USUAL_TURNS + _SPARE_TURNS)
+    row, count = write_afterstates(checked, 0, 0, listing, *turns)
+    while row < len(checked):
+        full, turns = turns, _room_for(2 * len(turns.rows))
+        for old, new in zip(full, turns, strict=True):
+            new.view(np.uint8)[: old.nbytes] = old.view(np.uint8)  # NumPy copies records a field at a time
+        row, count = write_afterstates(checked, row, count, listing, *turns)
+    return Turns(turns.rows[:count], turns.actions[:count], turns.afterstates[:count])
+
+
+def _room_for(count: int) -> Turns:
+    return Turns(np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, STATE))
+
+
+def views_of(afterstates: Array, width: int) -> Array:
+    observations = np.empty((len(afterstates), width), np.int8)
+    observe_afterstates(afterstates, observations)
+    return observations
+
+
+def check_observations(observations: ArrayLike, *, are_afterstates: bool = False) -> Array:
     """A batch of observations of seats that are to move, as an int8 array that kernels can trust."""
     given = np.asarray(observations)
     if given.ndim != 2 or given.dtype.kind not in "iuf":
@@ -47,9 +86,10 @@ def check_observations(observations: ArrayLike) -> Array:
             checked = given.astype(np.int8, order="C")
         if not np.array_equal(checked, given):
             raise ValueError("observations must be small whole numbers, as the environment gave them")
-    row = foresight.find_invalid_observation(checked, high)
+    row = foresight.find_invalid_observation(checked, high, are_afterstates)
     if row >= 0:
-        raise ValueError(f"observation {row} is not that of a seat that is to move")
+        what = "an afterstate" if are_afterstates else "that of a seat that is to move"
+        raise ValueError(f"observation {row} is not {what}")
     return checked
 
 

@@ -12,17 +12,20 @@ from gnak_env.batch import GameBatch, StepResult
 from gnak_env.checks import check_integers, check_name
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.state import NOBODY, NUM_SEATS, Array
-from gnak_env.episodes import forfeits, start_episode
+from gnak_env.episodes import forfeits, start_episode, warn_of_forfeit
 from gnak_env.game import Game, IllegalAction
-from gnak_env.players import Player, ask, ask_one, check_player
+from gnak_env.players import Player, check_player, check_plays_under
 from gnak_env.render import RENDER_MODES, Renderer
 from gnak_env.rules import SEATS, Rules
+from gnak_env.runner import ONLY_GAME, Lineup, Runner, run_one
 
 BATCH_RENDER_MODES = tuple(mode for mode in RENDER_MODES if mode != "human")
 
 
 class Seating:
     """Who plays which seat. With no partner the learner plays two. With no opponent the others play at random."""
+
+    _runner: Runner | None = None  # of the single game that it last played in
 
     def __init__(self, team: str, opponent: Player | None, partner: Player | None, rules: Rules) -> None:
         self.team = check_name("team", team, SEATS)
@@ -33,29 +36,97 @@ class Seating:
             seat = (self.seat + places) % NUM_SEATS
             if player is not None:
                 check_player(role, player)
-                if hasattr(player, "check_rules"):
-                    player.check_rules(rules)
+                check_plays_under(player, rules)
                 self.bots[seat] = player
             elif role == "opponent":
                 self.random_seats |= 1 << seat
 
+    @property
+    def lineup(self) -> Lineup:
+        return [self.bots.get(seat) for seat in range(NUM_SEATS)]
+
+    @property
+    def opponent(self) -> Player | None:
+        return self.bots.get((self.seat + 1) % NUM_SEATS)
+
+    @property
+    def partner(self) -> Player | None:
+        return self.bots.get((self.seat + 2) % NUM_SEATS)
+
+    def changed(self, opponent: Player | None, partner: Player | None, rules: Rules) -> "Seating":
+        """With other players, for the games under way."""
+        seating = Seating(self.team, opponent, partner, rules)
+        if (partner is None) != (self.partner is None):
+            raise ValueError("a partner can be replaced, but not added or removed")
+        if self._runner:
+            seating._runner = self._runner
+            seating._runner.seat(seating.lineup)
+            seating._runner.batch._random_seats = seating.random_seats
+        return seating
+
     def play_others(self, game: Game) -> None:
         """Play on until the learner is to move, or the game is over."""
-        game._play_random_seats(self.random_seats)
-        while self.bots and game.to_move and (bot := self.bots.get(SEATS.index(game.to_move))) is not None:
-            game.step(ask_one(bot, game))
+        if self.random_seats:
             game._play_random_seats(self.random_seats)
+        if self.bots:
+            if self._runner is None or self._runner.batch.only is not game:  # type: ignore[attr-defined]
+                self._runner = run_one(game, self.lineup, self.random_seats)
+            self._runner.play(ONLY_GAME)
 
     def start(self, seed: int, rules: Rules, options: Mapping[str, Any] | None) -> Game:
         game = start_episode(seed, rules, options)
         self.play_others(game)
+        self.check_running(game)
+        return game
+
+    def check_running(self, game: Game) -> None:
         if game.to_move is None:
             raise ValueError(f"from this position the game ended before {self.team}'s first decision")
-        return game
+
+
+class HasPlayers:
+    """How the team environments change their players: by a call, or by an attribute, as `set_attr` does."""
+
+    rules: Rules
+    _seating: Seating
+
+    def set_players(self, opponent: Player | None, partner: Player | None = None) -> None:
+        """Change the other seats' policies, in the games under way too, as self-play needs."""
+        self._seating = self._seating.changed(opponent, partner, self.rules)
+
+    @property
+    def opponent(self) -> Player | None:
+        return self._seating.opponent
+
+    @opponent.setter
+    def opponent(self, opponent: Player | None) -> None:
+        self.set_players(opponent, self.partner)
+
+    @property
+    def partner(self) -> Player | None:
+        return self._seating.partner
+
+    @partner.setter
+    def partner(self, partner: Player | None) -> None:
+        self.set_players(self.opponent, partner)
+
+
+class HasPlayersInBatch(HasPlayers):
+    batch: "TeamBatch"
+
+    @property
+    def _seating(self) -> Seating:
+        return self.batch.seating
+
+    @_seating.setter
+    def _seating(self, seating: Seating) -> None:
+        self.batch.seat(seating)
 
 
 class TeamBatch(GameBatch):
     """A batch in which every game waits for the learner, or is over and waits for `reset`."""
+
+    _runner: Runner = None  # type: ignore[assignment]  # until the batch is built
 
     def __init__(
         self,
@@ -66,20 +137,36 @@ class TeamBatch(GameBatch):
         seating: Seating,
         on_illegal: str,
         render_mode: str | None,
+        events: bool,
     ) -> None:
         self._forfeits = forfeits(on_illegal)
         self.render_mode = None if render_mode is None else check_name("render_mode", render_mode, BATCH_RENDER_MODES)
         # One for each game, since a renderer finds the last move by comparing with its last picture.
         self._renderers: dict[int, Renderer] = defaultdict(partial(Renderer, self.render_mode))
-        self.seat(seating)
         super().__init__(size, seed, rules, threads, restart=False)
+        if events:
+            self._keep_events(are_whole=False)
+        self._runner = Runner(self, seating.lineup)
+        self.seat(seating)
+        self.reseed(seed)
 
     def seat(self, seating: Seating) -> None:
         self.seating, self._random_seats = seating, seating.random_seats
+        self._runner.seat(seating.lineup)
 
     def reset(self, games: ArrayLike | None = None, seeds: ArrayLike | None = None) -> None:
         super().reset(games, seeds)
-        self._play_bots(self._rows(games), None)
+        if self._runner:
+            self._begin(self._rows(games))
+
+    def _begin(self, games: Array) -> None:
+        self._runner.forget(games)
+        self._runner.play(games)
+
+    def acting_seats(self) -> Array:
+        """Whose view each observation is: the learner's seat that is to move, or the team's own once it is over."""
+        seats = self._states["to_move"].astype(np.int64)
+        return np.where(seats == NOBODY, self.seating.seat, seats)
 
     def check_start(self, options: Mapping[str, Any] | None) -> None:
         """Raise, before any game has changed, if the reset options hold a position that cannot start an episode."""
@@ -89,7 +176,12 @@ class TeamBatch(GameBatch):
     def start_from(self, index: int, options: Mapping[str, Any] | None) -> None:
         """Move one new game to the position in the reset options, if they hold one."""
         if options and options.get("position") is not None:
-            self.set_game(index, self.seating.start(int(self._states["seed"][index]), self.rules, options))
+            game = start_episode(int(self._states["seed"][index]), self.rules, options)
+            game._play_random_seats(self._random_seats)
+            self.seating.check_running(game)
+            self.set_game(index, game)
+            self._begin(np.array([index], np.int64))
+            self.seating.check_running(self.game(index))
 
     def render(self, index: int) -> Any:
         return self._renderers[index].render(self.game(index))
@@ -103,7 +195,9 @@ class TeamBatch(GameBatch):
             if not self._forfeits:
                 raise
             result, forfeited = self._step_or_forfeit(actions, games)
-        self._play_bots(games, result)
+            warn_of_forfeit(self)
+        if self.seating.bots:
+            self._play_bots(games, result)
         ended = games[result.ended & ~forfeited]
         if len(ended):
             self.observations[ended] = self.observe(np.full(len(ended), self.seating.seat), ended)
@@ -124,21 +218,11 @@ class TeamBatch(GameBatch):
             whole[~forfeited] = part
         return result, forfeited
 
-    def _play_bots(self, games: Array, result: StepResult | None) -> None:
-        """Let the bots move until none is to move, and bring `result` up to date."""
-        bots = self.seating.bots
-        if not bots:
-            return
-        players = list({id(bot): bot for bot in bots.values()}.values())
-        # The last entry is for games that are over, whose seat to move is -1.
-        player_at = np.full(NUM_SEATS + 1, NOBODY)
-        for seat, bot in bots.items():
-            player_at[seat] = [id(player) for player in players].index(id(bot))
-        waiting = np.arange(len(games))
-        while len(waiting := waiting[player_at[self._states["to_move"][games[waiting]]] != NOBODY]):
-            for index, player in enumerate(players):
-                turn = waiting[player_at[self._states["to_move"][games[waiting]]] == index]
-                if len(turn):
-                    played = self.step(ask(player, self, games[turn]), games[turn])
-                    for whole, part in zip(result or (), played, strict=False):
-                        whole[turn] = part
+    def _play_bots(self, games: Array, result: StepResult) -> None:
+        """Let the bots reply, and bring `result` up to date."""
+        running = ~result.ended
+        self._runner.play(replied := games[running])
+        result.winners[running], result.lengths[running] = (
+            self._states[key][replied] for key in ("winner", "decisions")
+        )
+        result.ended[running] = self._states["to_move"][replied] == NOBODY

@@ -7,15 +7,15 @@ import numpy as np
 
 from gnak_env import spaces
 from gnak_env.engine.state import Array
-from gnak_env.episodes import episode_seed, forfeits, is_masked_choice
+from gnak_env.episodes import episode_seed, forfeits, is_masked_choice, warn_of_forfeit
 from gnak_env.game import Game, IllegalAction
 from gnak_env.players import Player
 from gnak_env.render import RENDER_FPS, RENDER_MODES, Renderer
 from gnak_env.rules import DEFAULT_RULES, SEATS, Rules, check_rules
-from gnak_env.seating import Seating
+from gnak_env.seating import HasPlayers, Seating
 
 
-class TeamEnv(gymnasium.Env[Array, Any]):
+class TeamEnv(HasPlayers, gymnasium.Env[Array, Any]):
     """The learner plays both seats of `team`, or that colour's seat alone beside `partner`.
 
     `opponent` plays the other team, at random by default. A masked action loses the game and sets
@@ -23,6 +23,7 @@ class TeamEnv(gymnasium.Env[Array, Any]):
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
+    _gives_events = False  # for an older pickle
 
     def __init__(
         self,
@@ -33,13 +34,16 @@ class TeamEnv(gymnasium.Env[Array, Any]):
         rules: Rules = DEFAULT_RULES,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
+        dtype: Any = "int8",
+        events: bool = False,
     ) -> None:
         self.rules = check_rules(rules)
         self._seating = Seating(team, opponent, partner, rules)
         self._forfeits = forfeits(on_illegal)
         self._renderer = Renderer(render_mode)
         self.render_mode = self._renderer.mode
-        self.observation_space = spaces.observation_space(rules)
+        self.observation_space = spaces.observation_space(rules, dtype)
+        self._gives_events = bool(events)
         self.action_space = spaces.action_space()
         self._game: Game | None = None
         self._seed: int | None = None
@@ -69,6 +73,7 @@ class TeamEnv(gymnasium.Env[Array, Any]):
             if not (self._forfeits and is_masked_choice(game, action)):
                 raise
             self._has_forfeited = True
+            warn_of_forfeit(self)
             observation, info = self._view()
             return observation, -1.0, True, False, info
         self._seating.play_others(game)
@@ -81,10 +86,13 @@ class TeamEnv(gymnasium.Env[Array, Any]):
 
     def _view(self) -> tuple[Array, dict[str, Any]]:
         game = self.game
-        observation, mask = game.observe(game.to_move or self._seating.team), game.action_mask().view(np.int8)
+        seat, mask = game.to_move or self._seating.team, game.action_mask().view(np.int8)
+        info = {"action_mask": mask, "illegal_action": self._has_forfeited, "seat": SEATS.index(seat)}
+        if self._gives_events:
+            info["events"] = game.events(seat)
         if self.render_mode == "human":
             self.render()
-        return observation, {"action_mask": mask, "illegal_action": self._has_forfeited}
+        return game.observe(seat).astype(self.observation_space.dtype, copy=False), info
 
     def action_masks(self) -> Array:
         """The legal actions as booleans, under the name that MaskablePPO looks for."""

@@ -14,13 +14,14 @@ from gnak_env.checks import shown, unknown
 from gnak_env.engine.state import Array
 from gnak_env.episodes import check_limit, episode_seed, first_seeds
 from gnak_env.game import IllegalAction
+from gnak_env.pickling import OwnsArrays
 from gnak_env.players import Player
 from gnak_env.render import RENDER_FPS
 from gnak_env.rules import DEFAULT_RULES, Rules, check_rules
-from gnak_env.seating import BATCH_RENDER_MODES, Seating, TeamBatch
+from gnak_env.seating import BATCH_RENDER_MODES, HasPlayersInBatch, Seating, TeamBatch
 
 
-class TeamVectorEnv(VectorEnv[Array, Array, Array]):
+class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array]):
     """Many `TeamEnv`s at once. By default a game that has ended restarts on the next step, which ignores its action."""
 
     metadata = {  # noqa: RUF012
@@ -42,6 +43,8 @@ class TeamVectorEnv(VectorEnv[Array, Array, Array]):
         threads: int = 1,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        dtype: Any = "int8",
+        events: bool = False,
     ) -> None:
         # Gymnasium has no vector form of TimeLimit, and hands its limit to the environment instead.
         self._step_limit = check_limit("max_episode_steps", max_episode_steps)
@@ -51,13 +54,14 @@ class TeamVectorEnv(VectorEnv[Array, Array, Array]):
             raise unknown("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode]) from None
         # Gymnasium's wrappers read the metadata, and TorchRL the attribute.
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        seating = Seating(team, opponent, partner, check_rules(rules))
-        self.batch = TeamBatch(num_envs, secrets.randbits(63), rules, threads, seating, on_illegal, render_mode)
+        self.rules, self._gives_events = check_rules(rules), bool(events)
+        self.single_observation_space = spaces.observation_space(rules, dtype)
+        seating = Seating(team, opponent, partner, rules)
+        self.batch = TeamBatch(num_envs, secrets.randbits(63), rules, threads, seating, on_illegal, render_mode, events)
         self.num_envs, self.render_mode = len(self.batch), self.batch.render_mode
-        self.single_observation_space = spaces.observation_space(rules)
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.action_space = spaces.batch_action_space(self.num_envs)
         self._ended, self._steps = np.zeros(self.num_envs, np.bool_), np.zeros(self.num_envs, np.int64)
         self._has_reset = False
 
@@ -83,7 +87,7 @@ class TeamVectorEnv(VectorEnv[Array, Array, Array]):
         for index in games.tolist() if options else ():
             self.batch.start_from(index, options)
         self._ended[games], self._steps[games], self._has_reset = False, 0, True
-        return self.batch.observations.copy(), self._info(np.zeros(self.num_envs, np.bool_))
+        return self._observations(), self._info(np.zeros(self.num_envs, np.bool_))
 
     def _games_to_reset(self, mask: Any) -> Array:
         if mask is None:
@@ -123,21 +127,30 @@ class TeamVectorEnv(VectorEnv[Array, Array, Array]):
         self._ended = terminated | truncated
         restarts_now = self.autoreset_mode is AutoresetMode.SAME_STEP and self._ended.any()
         info = self._restart_ended(illegal) if restarts_now else self._info(illegal)
-        return self.batch.observations.copy(), rewards, terminated, truncated, info
+        return self._observations(), rewards, terminated, truncated, info
 
     def _restart_ended(self, illegal: Array) -> dict[str, Any]:
         """Returns the new games' info, with the last observation and info of the old ones."""
         ended, games = self._ended.copy(), np.flatnonzero(self._ended)
         observations = np.full(self.num_envs, None, object)
         for index in games.tolist():
-            observations[index] = self.batch.observations[index].copy()
-        last_info = {"action_mask": (self.batch.masks & ended[:, None]).astype(np.int8), "illegal_action": illegal}
+            observations[index] = self.batch.observations[index].astype(self.observation_space.dtype)
+        last_info = self._facts(illegal)
+        for values in last_info.values():
+            values[~ended] = 0
         final = _held_by(ended, {"final_obs": observations, "final_info": _held_by(ended, last_info)})
         return self.reset(options={"reset_mask": ended})[1] | final
 
     def _info(self, illegal: Array) -> dict[str, Any]:
-        info = {"action_mask": self.batch.masks.astype(np.int8), "illegal_action": illegal}
-        return _held_by(np.ones(self.num_envs, np.bool_), info)
+        return _held_by(np.ones(self.num_envs, np.bool_), self._facts(illegal))
+
+    def _facts(self, illegal: Array) -> dict[str, Array]:
+        seats = self.batch.acting_seats()
+        facts = {"action_mask": self.batch.masks.astype(np.int8), "illegal_action": illegal, "seat": seats}
+        return facts | {"events": self.batch.events(seats)} if self._gives_events else facts
+
+    def _observations(self) -> Array:
+        return self.batch.observations.astype(self.observation_space.dtype)
 
     def action_masks(self) -> Array:
         return self.batch.masks.copy()

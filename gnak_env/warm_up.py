@@ -21,17 +21,19 @@ def compile_engine_once() -> None:
 
 
 def _use_every_kernel() -> None:
-    from gnak_env import Game, GameBatch, TeamEnv, move_results
+    from gnak_env import Game, GameBatch, TeamEnv, afterstates, move_results
 
     game = Game.from_position({"to_move": "prune", "pawns": {"prune": [1], "gris": [2]}, "hands": {"prune": ["J"]}})
     game.describe(game.legal_actions()[0])
-    game.resample("rose")
-    batch = GameBatch(1)
+    game.step(game.legal_actions()[0])
+    Game.from_position(game.resample("rose").to_position()).events("rose")
+    batch = GameBatch(1, history=True)
     batch.step(batch.random_actions(), games=[0])
     batch.reset()
     batch.full_states()
     batch.decision_seeds()
     move_results(batch.observations)
-    team = TeamEnv()
+    afterstates(batch.observations)
+    team = TeamEnv(partner=lambda observations, masks: masks.argmax(axis=1))
     team.reset(seed=0)
     team.reset()

@@ -20,7 +20,9 @@ from gnak_env.engine.state import (
 
 DISTANCES = np.array([1, 2, 3, 5, 6, 8, 9, 10, 12, 13, 14, -4])
 NUM_DISTANCES = len(DISTANCES)
+LONGEST_MOVE = int(DISTANCES.max())
 DISTANCE_CARDS = (np.abs(DISTANCES) - 1) % NUM_RANKS  # a card's rank is its distance, and 14 is the ace again
+ENTRY_CARDS = 1 << ACE | 1 << KING  # as a set of ranks
 SWITCH_TARGETS = 2 * NUM_PAWNS  # the next seat's pawns, then the previous seat's
 
 # The first action of each kind. No kind straddles bit 64.
@@ -53,6 +55,11 @@ ACTION_PAWN[SWITCH:IDLE_SWITCH] = np.repeat(np.arange(NUM_PAWNS), SWITCH_TARGETS
 ACTION_STEPS = np.zeros(NUM_ACTIONS, np.int8)
 ACTION_STEPS[MOVE:ENTER] = np.tile(DISTANCES, NUM_PAWNS)
 ACTION_STEPS[SHARE:SWITCH] = np.tile(np.arange(1, SEVEN_STEPS + 1), NUM_PAWNS)
+
+
+@inline_kernel
+def is_entry_card(card: int) -> bool:
+    return (ENTRY_CARDS >> card) & 1 == 1
 
 
 @inline_kernel

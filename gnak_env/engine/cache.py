@@ -9,14 +9,22 @@ import sys
 import tempfile
 import uuid
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
+from importlib.util import resolve_name
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numba
+import platformdirs
 from numba.core.serialize import dumps
 
-_IMPORTED_MODULE = re.compile(rb"^(?:from|import) ([\w.]+)", re.MULTILINE)
+from gnak_env.modules import OUR_PACKAGES, is_users_own
+
+_IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*|.*)", re.MULTILINE)
+_sources: WeakKeyDictionary[ModuleType, tuple[object, "_Source"]] = WeakKeyDictionary()
 
 
 def enable_caching(dispatcher: Any) -> None:
@@ -53,47 +61,66 @@ class _FilePerSignature:
         return self._folder / f"{self._kernel}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.nbc"
 
 
-@functools.cache
 def cache_folder(module: str) -> Path | None:
     """A folder named after all the source that the module's kernels can depend on.
 
     Numba's own check looks at the kernel's file alone, and would miss a change in a kernel that it calls.
     """
     root = writable_root()
-    if root is None or not _source(module):
+    if root is None or not _read(module).digest:
         return None
-    digest = hashlib.sha256(f"{sys.version} {numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for name in sorted(_dependencies(module)):
-        digest.update(_source(name))
-    return root / digest.hexdigest()[:16]
+    versions = f"{sys.version} {numba.__version__} {numba.config.BOUNDSCHECK}".encode()
+    sources = [_read(name).digest for name in sorted(_dependencies(module))]
+    return root / hashlib.sha256(b"".join([versions, *sources])).hexdigest()[:16]
 
 
 def _dependencies(module: str) -> set[str]:
-    """The module, and all that it imports from its own package or this one, directly or not."""
-    packages = {"gnak_env", module.partition(".")[0]}
+    """The module, and all that it imports from its own package, from ours or from the user's, directly or not."""
+    packages = {*OUR_PACKAGES, module.partition(".")[0]}
     found, pending = {module}, [module]
     while pending:
-        for match in _IMPORTED_MODULE.findall(_source(pending.pop())):
-            name = match.decode()
-            if name.partition(".")[0] in packages and name not in found:
+        for name in (_read(pending.pop()).imports - found) & sys.modules.keys():
+            if name.partition(".")[0] in packages or is_users_own(name):
                 found.add(name)
                 pending.append(name)
     return found
 
 
-@functools.cache
-def _source(module: str) -> bytes:
-    path = getattr(sys.modules.get(module), "__file__", None)
-    return Path(path).read_bytes() if path and os.path.isfile(path) else b""
+class _Source(NamedTuple):
+    digest: bytes
+    imports: frozenset[str]
+
+
+def _read(name: str) -> _Source:
+    """Once for each module object: another file can come under the same name, and a file can be edited."""
+    module = sys.modules.get(name)
+    path = getattr(module, "__file__", None)
+    if module is None or not path or not path.endswith(".py") or not os.path.isfile(path):
+        return _Source(b"", frozenset())
+    spec, source = _sources.get(module, (None, None))
+    if source is None or spec is not module.__spec__:  # a reload gives the module a new spec
+        code = Path(path).read_bytes()
+        source = _Source(hashlib.sha256(code).digest(), frozenset(_imports(code, module.__package__ or "")))
+        _sources[module] = module.__spec__, source
+    return source
+
+
+def _imports(code: bytes, package: str) -> Iterator[str]:
+    """Every name in an import statement that may be a module."""
+    for origin, names in _IMPORT.findall(code.decode(errors="replace")):
+        with suppress(ImportError):  # text that only looks like a relative import
+            origin = resolve_name(origin, package)
+        yield origin
+        for name in re.findall(r"[\w.]+", names):
+            yield f"{origin}.{name}" if origin else name
 
 
 @functools.cache
 def writable_root() -> Path | None:
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     if numba.config.CACHE_DIR:
         candidates = [Path(numba.config.CACHE_DIR, "gnak-gnak")]
     else:
-        candidates = [Path(__file__).parent / "__pycache__" / "kernels", Path(user_cache, "gnak-gnak")]
+        candidates = [Path(__file__).parent / "__pycache__" / "kernels", platformdirs.user_cache_path("gnak-gnak")]
     for folder in candidates:
         try:
             folder.mkdir(parents=True, exist_ok=True)

@@ -24,16 +24,16 @@ from gnak_env.engine.turn import apply_action
 
 
 @kernel
-def find_invalid_observation(observations: Array, high: Array) -> int:
-    """The first row that is not safe to recall as the view of a seat to move, or -1."""
+def find_invalid_observation(observations: Array, high: Array, are_afterstates: bool) -> int:
+    """The first row that is not safe to recall as the view of a seat to move, or that has just moved. Else -1."""
     for row in range(len(observations)):
-        if not _is_valid(observations[row], high):
+        if not _is_valid(observations[row], high, are_afterstates):
             return row
     return -1
 
 
 @inline_kernel
-def _is_valid(view: Array, high: Array) -> bool:
+def _is_valid(view: Array, high: Array, is_afterstate: bool) -> bool:
     valid = True
     for index in range(len(view)):
         valid &= (view[index] >= 0) & (view[index] <= high[index])
@@ -45,8 +45,11 @@ def _is_valid(view: Array, high: Array) -> bool:
         held += view[HAND + card]
         valid &= view[HAND + card] + view[SEEN + card] <= NUM_SUITS
     phase = view[PHASE]
-    valid &= (view[TRACK_LENGTH] == len(view) - TRACK) & (view[GATE_OFFSET] > 0) & (held == view[HAND_SIZES])
-    valid &= (view[TO_MOVE] == 0) & (phase != OVER) & ((view[STEPS_LEFT] > 0) == (phase == SPLITTING))
+    valid &= (view[TRACK_LENGTH] == len(view) - TRACK) & (view[GATE_OFFSET] > 0) & (view[TO_MOVE] == 0)
+    valid &= (view[STEPS_LEFT] > 0) == (phase == SPLITTING)
+    if is_afterstate:  # after the dealer's choice the hands have a size, but no cards yet
+        return valid & (phase != SPLITTING) & (held == (0 if phase == DEALING else view[HAND_SIZES]))
+    valid &= (phase != OVER) & (held == view[HAND_SIZES])
     if phase == DEALING:
         return valid & (view[FOURS_LEFT] > 0) & (view[FIVES_LEFT] > 0) & (held == 0)
     return valid & ((held > 0) | (phase == SPLITTING))

@@ -103,9 +103,15 @@ def partner_holds_gift(game: State, seat: int) -> bool:
 
 
 @inline_kernel
+def knows_partners_card(game: State, seat: int) -> bool:
+    """Whether the partner holds, or is about to get, the card that the seat gave."""
+    return game.gift[seat] != NO_CARD and (game.phase == EXCHANGING or partner_holds_gift(game, seat))
+
+
+@inline_kernel
 def count_unseen(game: State, seat: int, card: int) -> int:
     """How many cards of this rank the seat cannot place."""
-    is_with_partner = card == game.gift[seat] and (game.phase == EXCHANGING or partner_holds_gift(game, seat))
+    is_with_partner = card == game.gift[seat] and knows_partners_card(game, seat)
     return NUM_SUITS - game.seen[card] - game.hands[seat, card] - is_with_partner
 
 

@@ -10,6 +10,7 @@ from gnak_env.engine.actions import (
     ENTER,
     GIVE,
     IDLE_SWITCH,
+    LONGEST_MOVE,
     MOVE,
     NUM_DISTANCES,
     SHARE,
@@ -39,9 +40,8 @@ from gnak_env.engine.state import (
 )
 
 # Sets of distances, as bits in the order of DISTANCES.
-_LONGEST_MOVE = int(DISTANCES.max())
 _BITS = 1 << np.arange(NUM_DISTANCES)
-_FORWARD_UP_TO = np.array([_BITS[(DISTANCES > 0) & (steps >= DISTANCES)].sum() for steps in range(_LONGEST_MOVE + 1)])
+_FORWARD_UP_TO = np.array([_BITS[(DISTANCES > 0) & (steps >= DISTANCES)].sum() for steps in range(LONGEST_MOVE + 1)])
 _BACKWARD = int(_BITS[DISTANCES < 0].sum())
 _DISTANCES_OF = ((np.arange(1 << NUM_RANKS)[:, None] >> DISTANCE_CARDS & 1) @ _BITS).astype(np.int16)  # by set of ranks
 
@@ -82,7 +82,7 @@ def _allow_moves(game: State, seat: int, owner: int) -> None:
     moves = 0
     for pawn in range(NUM_PAWNS):
         progress = game.pawns[owner, pawn]
-        possible = _FORWARD_UP_TO[min(reach(game, owner, progress), _LONGEST_MOVE)]
+        possible = _FORWARD_UP_TO[min(reach(game, owner, progress), LONGEST_MOVE)]
         possible |= choose(can_move_backward(game, owner, progress), _BACKWARD, 0)
         moves |= (possible & held) << (pawn * NUM_DISTANCES)
     allow(game, MOVE, moves)
@@ -99,7 +99,13 @@ def _allow_switches(game: State, seat: int, owner: int) -> None:
     for pawn in range(NUM_PAWNS):
         switches |= choose(on_track(game, game.pawns[owner, pawn]), targets, 0) << (pawn * SWITCH_TARGETS)
     allow(game, SWITCH, switches)
-    allow(game, IDLE_SWITCH, (switches == 0) & (game.idle_switch != 0))
+    allow(game, IDLE_SWITCH, can_switch_idly(game, switches != 0))
+
+
+@inline_kernel
+def can_switch_idly(game: State, has_switch: bool) -> bool:
+    """Whether a J can be played to no effect."""
+    return (not has_switch) & (game.idle_switch != 0)
 
 
 @kernel

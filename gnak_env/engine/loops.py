@@ -13,7 +13,7 @@ from gnak_env.engine.intrinsics import prefetch
 from gnak_env.engine.knowledge import guess_hidden_cards, recall
 from gnak_env.engine.legal import find_legal_actions
 from gnak_env.engine.observation import observe, observe_all
-from gnak_env.engine.state import OVER, Array, State
+from gnak_env.engine.state import NOBODY, OVER, Array, State
 from gnak_env.engine.turn import apply_action, start, step, trace
 
 ILLEGAL = -1
@@ -29,10 +29,20 @@ def _decision_seed(game: State) -> np.uint64:
 
 
 @inline_kernel
+def is_random_seat_to_move(game: State, random_seats: int) -> bool:
+    return game.phase != OVER and (random_seats >> game.to_move) & 1 == 1
+
+
+@inline_kernel
+def random_action(game: State) -> int:
+    return nth_legal(game, draw_below(_decision_seed(game), 0, count_legal(game)))
+
+
+@inline_kernel
 def _play_random_seats(game: State, random_seats: int) -> None:
     """Let the seats whose bits are set play at random until another seat is to move."""
-    while game.phase != OVER and (random_seats >> game.to_move) & 1:
-        step(game, nth_legal(game, draw_below(_decision_seed(game), 0, count_legal(game))))
+    while is_random_seat_to_move(game, random_seats):
+        step(game, random_action(game))
 
 
 @kernel
@@ -120,6 +130,18 @@ def draw_decision_seeds(games: Array, states: Array, seeds: Array) -> None:
 
 
 @kernel
+def find_askers(games: Array, states: Array, asker_at: Array, waiting: Array, askers: Array) -> int:
+    """List the games whose seat to move has an entry in `asker_at[game % its length]`, and return their number."""
+    count = 0
+    for index in games:
+        seat = states[index].to_move
+        if seat != NOBODY and asker_at[index % len(asker_at), seat] != NOBODY:
+            waiting[count], askers[count] = index, asker_at[index % len(asker_at), seat]
+            count += 1
+    return count
+
+
+@kernel
 def observe_games(games: Array, seats: Array, states: Array, out: Array, everything: bool) -> None:
     for row in range(len(games)):
         if everything:
@@ -153,9 +175,16 @@ def step_one(states: Array, legal: Array, mask: Array, observation: Array, actio
 
 
 @kernel
-def play_random_seats_one(states: Array, legal: Array, mask: Array, observation: Array, random_seats: int) -> int:
-    _play_random_seats(states[0], random_seats)
-    return present_one(states, legal, mask, observation)
+def play_random_seats_one(
+    states: Array, legal: Array, mask: Array, observation: Array, random_seats: int, played: Array
+) -> tuple[int, int]:
+    """Returns the number of legal actions, and of the actions that it wrote in `played`."""
+    game, count = states[0], 0
+    while is_random_seat_to_move(game, random_seats):
+        played[count] = action = random_action(game)
+        step(game, action)
+        count += 1
+    return present_one(states, legal, mask, observation), count
 
 
 @kernel

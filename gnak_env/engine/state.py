@@ -70,6 +70,11 @@ def blank_states(count: int, rules: Rules) -> Array:
     return states
 
 
+def copy_of(states: Array) -> Array:
+    """Several times as fast as `copy`, which goes field by field."""
+    return np.frombuffer(bytearray(states.tobytes()), STATE)
+
+
 @inline_kernel
 def seat_after(seat: int, places: int) -> int:
     """The seat so many places further clockwise."""

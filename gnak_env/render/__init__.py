@@ -38,7 +38,7 @@ class Renderer:
         return None
 
     def _last_move(self, game: Game) -> list[Move]:
-        """A game keeps no history, so this looks for the one action that leads here from the last picture."""
+        """The game may have no history, so this looks for the one action that leads here from the last picture."""
         before, self._shown = self._shown, game.clone()
         if before is not None and not _is_same(before, game):
             self._last = []

@@ -1,0 +1,60 @@
+"""A policy's memories: a row for each seat of each game."""
+
+from typing import Any
+
+import numpy as np
+
+from gnak_env.checks import shown
+from gnak_env.engine.state import NUM_SEATS, Array
+from gnak_env.pickling import OwnsArrays
+
+
+class Memories(OwnsArrays):
+    """They keep the form that `initial_memory` gave them: an array or tensor, or a tuple of those."""
+
+    def __init__(self, player: Any, games: int) -> None:
+        self._player, self._is_tuple = player, False
+        self._parts: list[Any] = []
+        self._is_stale = np.ones(games * NUM_SEATS, np.bool_)
+
+    def forget(self, games: Array) -> None:
+        self._is_stale.reshape(-1, NUM_SEATS)[games] = True
+
+    def read(self, games: Array, seats: Array) -> Any:
+        """A copy of these seats' rows."""
+        rows = games * NUM_SEATS + seats
+        if not self._parts:
+            self._begin()
+        elif len(stale := rows[self._is_stale[rows]]):
+            self._write(stale, self._player.initial_memory(len(stale)))
+        copies = [part[rows] for part in self._parts]
+        return tuple(copies) if self._is_tuple else copies[0]
+
+    def write(self, games: Array, seats: Array, memory: Any) -> None:
+        self._write(games * NUM_SEATS + seats, memory)
+
+    def _begin(self) -> None:
+        count = len(self._is_stale)
+        memory = self._player.initial_memory(count)
+        self._is_tuple = isinstance(memory, tuple)
+        parts = memory if self._is_tuple else (memory,)
+        if not parts or any(getattr(part, "shape", ())[:1] != (count,) for part in parts):
+            raise ValueError(f"initial_memory({count}) must give arrays of {count} rows, not {_shapes(parts)}")
+        self._parts = [part[np.arange(count)] for part in parts]  # copies, since it may give one array twice, or a view
+        self._is_stale[:] = False
+
+    def _write(self, rows: Array, memory: Any) -> None:
+        parts = memory if isinstance(memory, tuple | list) and self._is_tuple else (memory,)
+        expected = [(len(rows), *part.shape[1:]) for part in self._parts]
+        if [getattr(part, "shape", None) for part in parts] != expected:
+            raise ValueError(f"the memory must keep the shape {', '.join(map(str, expected))}, not {_shapes(parts)}")
+        for kept, part in zip(self._parts, parts, strict=True):
+            is_numpy = isinstance(kept, np.ndarray) and isinstance(part, np.ndarray)
+            if is_numpy and part.dtype.kind == "f" and kept.dtype.kind in "biu":
+                raise ValueError(f"the memory began as {kept.dtype}, which would round the {part.dtype} returned")
+            kept[rows] = part
+        self._is_stale[rows] = False
+
+
+def _shapes(parts: Any) -> str:
+    return ", ".join(str(tuple(part.shape)) if hasattr(part, "shape") else shown(part) for part in parts) or "()"
