@@ -2,7 +2,7 @@
 
 import sys
 
-from agents.cli import main
+from agents.cli import run_as_program
 
 if __name__ == "__main__":
-    main(["train", *sys.argv[1:]])
+    run_as_program(["train", *sys.argv[1:]])

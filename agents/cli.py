@@ -2,15 +2,20 @@
 
 import argparse
 import os
+import signal
 import sys
+import threading
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 import gnak_env
 from agents.commands import evaluate, exploit, play, replay, train
+from agents.signals import Signals, signal_of
 from gnak_env.extras import MissingExtra
 
 COMMANDS = {"train": train, "evaluate": evaluate, "exploit": exploit, "play": play, "replay": replay}
+_SECONDS_TO_EXIT = 0.5
 
 
 class _Parser(argparse.ArgumentParser):
@@ -31,16 +36,45 @@ def make_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = make_parser()
-    parsed = parser.parse_args(arguments)
     try:
-        COMMANDS[parsed.command].run(parsed)
-    except KeyboardInterrupt:
-        sys.exit(130)
+        with Signals(), warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            warnings.filterwarnings("default", module=r"(agents|gnak_env)\.", category=UserWarning)
+            try:
+                parsed = parser.parse_args(arguments)
+                COMMANDS[parsed.command].run(parsed)
+            finally:
+                sys.stdout.flush()  # now, while a closed pipe can still be handled
+    except KeyboardInterrupt as stop:
+        if str(stop):
+            print(stop, file=sys.stderr)
+        sys.exit(128 + signal_of(stop))
     except BrokenPipeError:  # as in `gnak evaluate | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        for descriptor in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
         sys.exit(141)
     except (ValueError, OSError, MemoryError, MissingExtra) as error:
         if os.environ.get("GNAK_TRACEBACK"):
             raise
         is_about_file = isinstance(error, OSError) and error.filename
         parser.error(f"{error.filename}: {error.strerror}" if is_about_file else str(error))  # type: ignore[union-attr]
+
+
+def run_as_program(arguments: Sequence[str] | None = None) -> None:
+    """`main`, in a process that ends with it."""
+    try:
+        main(arguments)
+    except SystemExit as stop:
+        if stop.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
+            # All is saved. Python would now wait for threads that may be compiling, or in a user's policy.
+            signal.signal(stop.code - 128, signal.SIG_IGN)
+            deadline = threading.Timer(_SECONDS_TO_EXIT, os._exit, [stop.code])
+            deadline.daemon = True
+            deadline.start()
+        raise
+    finally:
+        os.dup2(2, 1)  # what a user's code prints at exit is no result either
+
+
+def _show_warning(message: Warning | str, *where: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)

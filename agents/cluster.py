@@ -1,19 +1,23 @@
 """A Ray cluster behind the interface of a thread pool, so that matches and training run on it unchanged."""
 
+import functools
+import hashlib
 import logging
 import os
 import pickle
 import socket
 import subprocess
 import sys
-import sysconfig
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import gnak_env
+from agents.packing import pack, unpack
 from gnak_env.extras import require_extra
+from gnak_env.modules import OUR_PACKAGES
 
 RETRIES = 5  # of a block whose worker dies; a block that kills every worker must not run for ever
 _CONNECT_SECONDS, _ANSWER_SECONDS = 5, 15
@@ -22,7 +26,7 @@ _CONNECT_SECONDS, _ANSWER_SECONDS = 5, 15
 class Cluster(Executor):
     """`address` is "local" to start Ray on this machine, or that of a running cluster.
 
-    A task travels with all that it needs, so the workers share no disk. They need this release installed.
+    A task travels with all that it needs, so the workers share no disk. They need the same code installed.
     """
 
     def __init__(self, address: str) -> None:
@@ -32,6 +36,8 @@ class Cluster(Executor):
         if address.lower() == "local":
             os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system: use only loopback
             options: dict[str, Any] = {"address": "local", "include_dashboard": False}
+            if usable_cores() < (os.cpu_count() or 1):  # Ray heeds a container's quota, but not the job's affinity
+                options["num_cpus"] = usable_cores()
         else:
             _check_reachable(address)
             options = {"address": address}
@@ -47,7 +53,7 @@ class Cluster(Executor):
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:  # type: ignore[override]
         outcome: Future[Any] = Future()
         outcome.set_running_or_notify_cancel()
-        reference = self._task.remote(gnak_env.__version__, _pack((function, arguments)))
+        reference = self._task.remote(code_digest(), _pack((function, arguments)))
         reference.future().add_done_callback(lambda task: _deliver(task, outcome, reference))
         return outcome
 
@@ -57,51 +63,64 @@ class Cluster(Executor):
         ray.shutdown()
 
 
-def _make_task() -> Callable[[str, bytes], Any]:
-    # A local function travels as code, so it can report a worker on which the package is missing.
-    def run_on_worker(release: str, packed: bytes) -> Any:
-        try:
-            from gnak_env import __version__ as installed
+@functools.cache
+def code_digest() -> str:
+    """Of all our source. The version alone would let in a worker with other code."""
+    root, digest = Path(gnak_env.__file__).parent.parent, hashlib.sha256()
+    for name in sorted(
+        path.relative_to(root).as_posix() for package in OUR_PACKAGES for path in (root / package).rglob("*.py")
+    ):
+        digest.update(name.encode() + (root / name).read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:12]
 
-            if installed != release:
-                return ValueError(f"a Ray worker has Gnak Gnak {installed}, but this machine has {release}")
-            function, arguments = pickle.loads(packed)
-            return pickle.dumps(function(*arguments))  # as bytes, since Ray would make arrays read-only
+
+def _make_task() -> Callable[[str, bytes], bytes]:
+    # A local function travels as code, so it can report a worker on which the package is missing.
+    def run_on_worker(code: str, packed: bytes) -> bytes:
+        """Returns bytes, since Ray would make arrays read-only, and wrap an error in a traceback."""
+        try:
+            from agents import cluster, packing
         except ImportError as error:
-            return ValueError(f"a Ray worker lacks a package that this machine has: {error}")
+            return pickle.dumps(ValueError(f"a Ray worker lacks this release of Gnak Gnak: {error}"))
+        try:
+            if (found := cluster.code_digest()) != code:
+                raise ValueError(f"a Ray worker has other code of Gnak Gnak ({found}) than this machine ({code})")
+            function, arguments = packing.unpack(packed)
+            return packing.pack(function(*arguments))
+        except ImportError as error:
+            return pickle.dumps(ValueError(f"a Ray worker lacks a package that this machine has: {error}"))
         except ValueError as error:
-            return error  # as a value, since Ray would wrap it in a traceback
+            return pickle.dumps(error)
 
     return run_on_worker
 
 
 def _deliver(task: Future[Any], outcome: Future[Any], reference: object) -> None:
-    """`reference` is only held: Ray may drop a result that nothing refers to."""
+    """Whatever goes wrong must reach `outcome`, or its reader would wait for ever.
+
+    `reference` is only held: Ray may drop a result that nothing refers to.
+    """
     try:
-        result = task.result()
-    except Exception as error:
+        result = unpack(task.result())
+    except BaseException as error:
         last_line = (str(error).strip() or type(error).__name__).splitlines()[-1]
         result = ValueError(f"Ray could not finish a block ({type(error).__name__}): {last_line}")
     if isinstance(result, ValueError):
         outcome.set_exception(result)
     else:
-        outcome.set_result(pickle.loads(result))
+        outcome.set_result(result)
 
 
 def _pack(task: object) -> bytes:
-    """Users' own modules go by value, with whatever they have loaded. Installed packages go by name."""
-    from ray import cloudpickle
-
-    installed = (*(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")), sys.prefix + os.sep + "lib")
-    for name, module in list(sys.modules.items()):
-        path = getattr(module, "__dict__", {}).get("__file__")
-        is_ours = name.partition(".")[0] in ("gnak_env", "agents") or getattr(module, "__name__", None) != name
-        if isinstance(path, str) and not is_ours and not path.startswith(installed) and "-packages" not in path:
-            cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(task)
+        return pack(task)
     except Exception as error:
         raise ValueError(f"a policy cannot be sent to Ray workers: {type(error).__name__}: {error}") from error
+
+
+def usable_cores() -> int:
+    """Those that this job may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _check_reachable(address: str) -> None:

@@ -1,13 +1,51 @@
-"""Where runs are kept."""
+"""Where runs are kept, and what can be told of one without torch."""
 
+import os
+import warnings
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+from gnak_env.files import read_data
 
 RUNS = Path("runs")
+SETTINGS_FILE = "settings.json"
+CHECKPOINT_FILE = "checkpoint.safetensors"
+WEIGHTS_FILE = "weights.safetensors"
+
+
+class Diverged(RuntimeError):
+    """Training produced numbers that are not finite. The last checkpoint is untouched."""
 
 
 def newest_run(holding: str) -> Path:
-    """The run under `runs/` in which this file was written last."""
-    files = list(RUNS.glob(f"*/{holding}"))
+    """The run under `runs/` in which this file was written last. The best responses of `gnak exploit` do not count."""
+    files = [file for file in RUNS.glob(f"*/{holding}") if fact_of(file.parent, "origin", "command") != "exploit"]
     if not files:
         raise ValueError(f"there is no run under {RUNS}/: train one first, or name one")
     return max(files, key=lambda path: (path.stat().st_mtime_ns, path)).parent
+
+
+def fact_of(run: Path, section: str, name: str) -> Any:
+    """From the settings file of a run, given its folder or its weights. None if it does not say."""
+    with suppress(ValueError, OSError, LookupError, TypeError):
+        return read_data((run.parent if run.name == WEIGHTS_FILE else run) / SETTINGS_FILE)[section][name]
+    return None
+
+
+def located(code: str, run: Path) -> str:
+    """A run's `file.py:Name`, as it can be reached from the present working folder."""
+    source, _, name = code.rpartition(":")
+    moved = os.path.join(str(fact_of(run, "origin", "folder")), source)
+    return f"{moved}:{name}" if os.path.isfile(moved) and os.path.abspath(source) != moved else code
+
+
+def warn_if_unfinished(run: Path) -> None:
+    steps, minutes = (fact_of(run, "settings", budget) for budget in ("steps", "minutes"))
+    with suppress(TypeError, ZeroDivisionError):
+        # The seconds were rounded to a tenth.
+        share = (
+            fact_of(run, "spent", "steps") / steps if steps else (fact_of(run, "spent", "seconds") + 0.1) / 60 / minutes
+        )
+        if share < 1:
+            warnings.warn(f"{run} is an unfinished run: it has spent {int(100 * share)}% of its budget", stacklevel=2)

@@ -11,16 +11,19 @@ from gnak_env import Rules, spaces
 from gnak_env.engine import Array
 from gnak_env.episodes import episode_seed, first_seeds
 from gnak_env.extras import require_extra
+from gnak_env.pickling import OwnsArrays
 from gnak_env.players import Player
 from gnak_env.render import RENDER_FPS
 from gnak_env.rules import DEFAULT_RULES, check_rules
-from gnak_env.seating import Seating, TeamBatch
+from gnak_env.seating import HasPlayersInBatch, Seating, TeamBatch
 
 require_extra("train", "stable_baselines3")
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn  # noqa: E402
 
+_FIXED = ("team", "rules", "on_illegal", "threads", "render_mode", "dtype", "events", "game", "seat")
 
-class TeamVecEnv(VecEnv):
+
+class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
     """Many `gnak_env.TeamEnv`s at once. A game that ends restarts in the same step, as SB3 expects."""
 
     def __init__(
@@ -35,22 +38,19 @@ class TeamVecEnv(VecEnv):
         seed: int | None = None,
         threads: int = 1,
         render_mode: str | None = None,
+        dtype: Any = "int8",
+        events: bool = False,
     ) -> None:
-        seating = Seating(team, opponent, partner, check_rules(rules))
+        observation_space = spaces.observation_space(check_rules(rules), dtype)
+        seating = Seating(team, opponent, partner, rules)
+        self._gives_events = bool(events)
         self._next_seed: int | None = episode_seed(seed, None)
-        self.batch = TeamBatch(num_envs, self._next_seed, rules, threads, seating, on_illegal, render_mode)
+        self.batch = TeamBatch(num_envs, self._next_seed, rules, threads, seating, on_illegal, render_mode, events)
         self.rules, self.render_mode = rules, self.batch.render_mode
         self._games = np.arange(len(self.batch))
         self._empty_infos: list[dict[str, Any]] = [{} for _ in self._games]
-        super().__init__(len(self.batch), spaces.observation_space(rules), spaces.action_space())
+        super().__init__(len(self.batch), observation_space, spaces.action_space())
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
-
-    def set_players(self, opponent: Player | None, partner: Player | None = None) -> None:
-        """Change the other seats' policies in the games under way, as self-play needs."""
-        seating = Seating(self.batch.seating.team, opponent, partner, self.rules)
-        if (partner is None) != ((seating.seat + 2) % 4 not in self.batch.seating.bots):
-            raise ValueError("a partner can be replaced, but not added or removed")
-        self.batch.seat(seating)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset. Each game derives an independent stream from this one seed, and those are returned."""
@@ -73,7 +73,8 @@ class TeamVecEnv(VecEnv):
             self.batch.start_from(index, options)
         self._next_seed = None
         self._reset_options()
-        return self.batch.observations.copy()
+        self.reset_infos = self._what_seats_saw()
+        return self.batch.observations.astype(self.observation_space.dtype)
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
@@ -88,14 +89,25 @@ class TeamVecEnv(VecEnv):
         ended = np.flatnonzero(result.ended)
         for index in ended.tolist():
             infos[index] = {
-                "terminal_observation": self.batch.observations[index].copy(),
+                "terminal_observation": self.batch.observations[index].astype(self.observation_space.dtype),
                 "TimeLimit.truncated": bool(rewards[index] == 0),
                 "is_success": bool(rewards[index] > 0),
                 "illegal_action": bool(forfeited[index]),
             }
         if len(ended):
             self.batch.reset(ended)
-        return self.batch.observations.copy(), rewards, result.ended, infos
+        if self._gives_events:
+            infos = [info | seen for info, seen in zip(infos, self._what_seats_saw(), strict=True)]
+        return self.batch.observations.astype(self.observation_space.dtype), rewards, result.ended, infos
+
+    def _what_seats_saw(self) -> list[dict[str, Any]]:
+        """It goes with the observations that are returned, so for a game that has ended it is of the next one."""
+        if not self._gives_events:
+            return [{} for _ in self._games]
+        seats = self.batch.acting_seats()
+        return [
+            {"seat": seat, "events": seen} for seat, seen in zip(seats.tolist(), self.batch.events(seats), strict=True)
+        ]
 
     def action_masks(self) -> Array:
         return self.batch.masks.copy()
@@ -108,6 +120,10 @@ class TeamVecEnv(VecEnv):
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         if method_name == "action_masks" and indices is None:  # MaskablePPO's call on every step
             return list(self.action_masks())
+        if method_name == "set_players":
+            self._check_all(indices)
+            self.set_players(*args, **kwargs)
+            return [None] * self.num_envs
         return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
@@ -121,14 +137,21 @@ class TeamVecEnv(VecEnv):
             return self.batch.masks[index].copy
         if name == "render":
             return partial(self.batch.render, index)
-        if name not in vars(self):
+        if name == "seat":
+            return int(self.batch.states["to_move"][index])
+        if name not in (*vars(self), "opponent", "partner"):
             raise AttributeError(f"the games are one batch, with no {name!r} of their own")
         return getattr(self, name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._check_all(indices)
+        if attr_name in _FIXED:
+            raise ValueError(f"{attr_name} is fixed when the environment is made")
+        setattr(self, attr_name, value)
+
+    def _check_all(self, indices: VecEnvIndices) -> None:
         if set(self._get_indices(indices)) != set(range(self.num_envs)):
             raise ValueError("the games are one batch, so an attribute can be set only for all of them")
-        setattr(self, attr_name, value)
 
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None

@@ -1,35 +1,114 @@
 """Writing files so that a crash or a full disk never leaves half of one."""
 
+import hashlib
+import io
 import os
+import shutil
+import stat
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+_TRIES_ON_WINDOWS = 20
+
+
+class NamingFile(io.FileIO):
+    """Its errors name the file that the user knows. The system's own name none when a disk is full."""
+
+    def __init__(self, target: Path | int, mode: str, known_as: Path) -> None:
+        self._known_as = known_as
+        with naming(known_as):
+            super().__init__(target, mode)
+
+    def write(self, data: Any) -> int:
+        with naming(self._known_as):
+            return super().write(data)
+
 
 @contextmanager
-def replacing(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[Any]]:
-    """A file that takes the place of `path` only once it is whole and on the disk."""
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced, and a folder fails here
-        with open(path, mode, **options) as file:
+def naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def is_stream(path: Path) -> bool:
+    """Whether it is written as it stands: a pipe, a device, or a file that the shell has opened for us."""
+    return (path.exists() and not path.is_file()) or _open_descriptor(path) is not None
+
+
+def _open_descriptor(path: Path) -> int | None:
+    is_numbered = path.parent in (Path("/dev/fd"), Path("/proc/self/fd")) and path.name.isdigit()
+    for descriptor in [int(path.name)] if is_numbered else [1, 2]:
+        with suppress(OSError):
+            if stat.S_ISREG((status := path.stat()).st_mode) and os.path.samestat(status, os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
+@contextmanager
+def replacing(path: Path, is_text: bool = False) -> Iterator[IO[Any]]:
+    """A file that takes the place of `path`, and its permissions, only once it is whole and on the disk."""
+    if is_stream(path):
+        descriptor = _open_descriptor(path)
+        with _opened(path if descriptor is None else os.dup(descriptor), path, is_text) as file:
             yield file
         return
-    path = path.resolve()
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    target = path.resolve()
+    partial = target.with_name(f".{target.name[:100]}.{os.getpid()}.partial")
     try:
-        with open(partial, mode, **options) as file:
+        with _opened(partial, path, is_text) as file:
+            _copy_permissions(target, partial)
             yield file
             file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        if error.filename in (None, str(partial)) and error.errno:
-            raise OSError(error.errno, error.strerror, str(path)) from None
-        raise
+            with naming(path):
+                os.fsync(file.fileno())
+        with naming(path):
+            _replace(partial, target)
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+@contextmanager
+def _opened(target: Path | int, known_as: Path, is_text: bool) -> Iterator[IO[Any]]:
+    binary = io.BufferedWriter(NamingFile(target, "w", known_as))
+    file: IO[Any] = io.TextIOWrapper(binary, "utf-8", errors="replace", newline="") if is_text else binary
+    try:
+        yield file
+    except BaseException:
+        with suppress(OSError):  # on a full disk, closing would hide the first error behind one of its own
+            file.close()
+        raise
+    file.close()
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    with suppress(OSError):
+        shutil.copymode(old, new)
+        if hasattr(os, "chown"):
+            os.chown(new, -1, old.stat().st_gid)
+            os.chown(new, old.stat().st_uid, -1)
+
+
+def _replace(partial: Path, target: Path) -> None:
+    """Windows refuses while a reader, such as an evaluation of this run, has the old file open."""
+    for _ in range(_TRIES_ON_WINDOWS if os.name == "nt" else 0):
+        with suppress(PermissionError):
+            partial.replace(target)
+            return
+        time.sleep(0.1)
+    partial.replace(target)
 
 
 def write_whole(path: Path, data: bytes | str) -> None:
     with replacing(path) as file:
         file.write(data.encode() if isinstance(data, str) else data)
+
+
+def sha256_of(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from agents.policies.network.files import save_weights
+from agents.policies.network.model import initial_weights
 from tabulate import tabulate
 
 from agents import load_policy, play_match
-from agents.policies.network.files import save_weights
-from agents.policies.network.model import initial_weights
 from gnak_env import Game, GameBatch, Record, Rules, read_records
 
 REPEATS = 3

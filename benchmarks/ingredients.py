@@ -5,9 +5,10 @@ import json
 from pathlib import Path
 from typing import Any
 
+from agents.policies.network.inputs import GROUPS
+
 from agents import play_match
 from agents.commands.options import usable_cores
-from agents.policies.network.inputs import GROUPS
 from agents.training import run_folder
 from agents.training.trainer import resume, train
 

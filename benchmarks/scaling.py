@@ -12,13 +12,13 @@ from statistics import median
 from typing import Any
 
 import torch
+from agents.policies.network.model import initial_weights
 
 from agents.cluster import Cluster
 from agents.evaluation import blocks
 from agents.evaluation.match import Protocol
 from agents.evaluation.tally import DECISIONS
 from agents.evaluation.teams import load_team
-from agents.policies.network.model import initial_weights
 from agents.training import td
 from agents.training.settings import Settings
 from benchmarks.loopback import is_isolated, isolated, ray_nodes

@@ -9,10 +9,10 @@ from contextlib import closing
 from typing import Any
 
 import torch
-
-from agents import play_match
 from agents.policies.network.model import initial_weights
 from agents.policies.network.policy import NetworkPolicy
+
+from agents import play_match
 from agents.sb3 import TeamVecEnv
 from agents.training.settings import DEFAULT_MINUTES, Settings
 from agents.training.trainer import ALGORITHMS

@@ -1,8 +1,9 @@
-"""What the cards of a hand can do on the board as it stands."""
+"""What one card can gain on the board as it stands."""
 
-from agents.policies.outlook import LONGEST, SHORTEST, least_share, least_share_home
-from agents.policies.progress import team_lead
+from agents.analysis.card_reach import LONGEST, SHORTEST, least_share, least_share_home
+from agents.analysis.progress import team_lead
 from gnak_env.engine import State, copy_record, kernel, scratch_copy
+from gnak_env.engine.actions import is_entry_card
 from gnak_env.engine.board import (
     BACKWARD_STEPS,
     can_be_switched,
@@ -17,11 +18,10 @@ from gnak_env.engine.board import (
     same_square,
 )
 from gnak_env.engine.intrinsics import choose
+from gnak_env.engine.legal import can_switch_idly
 from gnak_env.engine.seven import SEVEN_STEPS, play_share
 from gnak_env.engine.state import (
-    ACE,
     JACK,
-    KING,
     MINUS_FOUR,
     NUM_PAWNS,
     SEVEN,
@@ -45,9 +45,10 @@ def play_best(game: State, seat: int, card: int, result: State) -> int:
     """
     if card == JACK:
         copy_record(result, game)
-        return best_switch_gain(game, seat)
+        gain = best_switch_gain(game, seat)
+        return 0 if can_switch_idly(game, gain != UNPLAYABLE) else gain
     owner, best = plays_for(game, seat), UNPLAYABLE
-    if (card == ACE or card == KING) and can_enter(game, owner):
+    if is_entry_card(card) and can_enter(game, owner):
         copy_record(result, game)
         enter(result, owner)
         best = team_lead(result, seat)
@@ -90,7 +91,7 @@ def _try_move(game: State, seat: int, card: int, progress: int, steps: int, best
 
 @kernel
 def best_switch_gain(game: State, seat: int) -> int:
-    """The most that a J would raise the team's lead: what one pawn gains, and what the other loses."""
+    """The most that a switch would raise the team's lead: what one pawn gains, and what the other loses."""
     owner, best = plays_for(game, seat), UNPLAYABLE
     for side in range(2):
         # The gain is one term for the square taken, less one for the square given up: each has its own best.

@@ -1,7 +1,8 @@
 """What the cards of a hand can do together for one pawn, if nothing is in its way."""
 
-from agents.policies.outlook import LONGEST, LONGEST_MOVE, SHORTEST, least_share_home
+from agents.analysis.card_reach import LONGEST, SHORTEST, least_share_home
 from gnak_env.engine import Array, State, inline_kernel, kernel, scratch_copy
+from gnak_env.engine.actions import LONGEST_MOVE
 from gnak_env.engine.board import BACKWARD_STEPS, around, can_be_switched, lane_limit, plays_for, relocate, same_square
 from gnak_env.engine.seven import SEVEN_STEPS
 from gnak_env.engine.state import (

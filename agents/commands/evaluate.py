@@ -1,33 +1,35 @@
 """Compare policies on duplicate deals."""
 
 import argparse
-import itertools
 import json
+import os
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack, redirect_stdout
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
-from agents.commands.options import add_ray_option, add_rules_option, open_cluster, parse_rules, usable_cores
+from agents.commands.options import (
+    RulesSpec,
+    add_ray_option,
+    add_rules_option,
+    default_threads,
+    only_results_on_stdout,
+    open_cluster,
+    parse_rules,
+)
 from agents.evaluation import tournament
-from agents.evaluation.blocks import BlockResult
-from agents.evaluation.failure import PolicyFailure
-from agents.evaluation.games_csv import GamesCsv
-from agents.evaluation.games_jsonl import write_games
 from agents.evaluation.match import DEFAULT_GAMES, Protocol
-from agents.evaluation.report import write_report
-from agents.evaluation.teams import Team
+from agents.evaluation.playing import Outputs, play
+from agents.evaluation.teams import TeamSpec
 from agents.evaluation.terminal import format_results
 from agents.evaluation.tournament import ANCHOR, Schedule
 from agents.policies.loading import BUILT_IN
-from agents.policies.network.files import WEIGHTS_FILE, load_network
-from agents.runs import newest_run
-from agents.storage import replacing
+from agents.policies.network import load_network
+from agents.runs import WEIGHTS_FILE, newest_run
+
+PathLike = str | os.PathLike[str]
 
 BASELINES = ("random", "greedy", "heuristic")
 
@@ -37,7 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "policies",
         nargs="*",
         metavar="POLICY",
-        help=f"{', '.join(BUILT_IN)}, a run folder, file.py:name, package.module:name, or A+B for a team of two. "
+        help=f"{', '.join(BUILT_IN)}, a run folder, file.py:name[@ARG], package.module:name, search@RUN, "
+        "or A+B for a team of two. "
         "Two play a match, and more a tournament. One, or with none the newest run, plays the baselines",
     )
     parser.add_argument("--games", type=int, default=DEFAULT_GAMES, help="for each pairing (default: %(default)s)")
@@ -45,85 +48,77 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_rules_option(parser)
     parser.add_argument("--cross-play", action="store_true", help="team each policy with each, against one opponent")
     parser.add_argument("--against", metavar="POLICY", help=f"the opponent in --cross-play (default: {ANCHOR})")
+    parser.add_argument(
+        "--distinct-deals", action="store_true", help="play no deal twice, as suits a record to learn from"
+    )
     parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
     parser.add_argument("--csv", type=Path, metavar="FILE", help="write a line for each game")
     parser.add_argument("--record", type=Path, metavar="FILE", help="write each game, for `gnak replay`")
     parser.add_argument("--report", type=Path, metavar="DIR", help="write an HTML page, and the results as JSON")
     parser.add_argument("--batch-size", type=int, help="games played at once by a thread; the result is the same")
-    parser.add_argument(
-        "--threads", type=int, default=usable_cores(), help="the result is the same (default: all cores)"
-    )
+    parser.add_argument("--threads", type=int, help="the result is the same (default: all cores)")
     add_ray_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    # What a user's policy prints must not end up inside the results.
-    with redirect_stdout(sys.stderr), ExitStack() as stack:
-        names, rules = arguments.policies, parse_rules(arguments.rules)
-        if not names:
-            names = [str(path := newest_run(WEIGHTS_FILE))]
-            rules = rules if arguments.rules else load_network(path).rules
-        protocol = Protocol(
-            arguments.games, arguments.seed, rules, arguments.batch_size, arguments.threads, bool(arguments.record)
-        )
-        schedule = _schedule(names, arguments, protocol)
-        if arguments.report:
-            arguments.report.mkdir(parents=True, exist_ok=True)
-        writers: list[Callable[[Team, Team, BlockResult], None]] = []
-        if arguments.csv:
-            file = stack.enter_context(replacing(arguments.csv, "w", encoding="utf-8", errors="replace", newline=""))
-            writers.append(GamesCsv(file).write)
-        if arguments.record:
-            file = stack.enter_context(replacing(arguments.record, "w", encoding="utf-8", newline=""))
-            writers.append(partial(write_games, file))
-        cluster = stack.enter_context(open_cluster(arguments.ray))
-        results = play(schedule, replace(protocol, cluster=cluster), writers)
-    print(json.dumps(results, indent=2) if arguments.json else format_results(results))
-    if arguments.report:
-        print(f"Report: {write_report(arguments.report, results)}", file=sys.stderr)
+    options = {name: value for name, value in vars(arguments).items() if name not in ("command", "policies", "json")}
+    try:
+        results = evaluate(*arguments.policies, **options, _around_policies=only_results_on_stdout)
+    except BaseException as error:
+        if hasattr(error, "results"):
+            show(error.results, arguments.json)
+        raise
+    show(results, arguments.json)
 
 
-def _schedule(names: list[str], arguments: argparse.Namespace, protocol: Protocol) -> Schedule:
-    if arguments.cross_play:
-        *teams, opponent = protocol.load_teams([*names, arguments.against or ANCHOR])
+def show(results: dict[str, Any], as_json: bool) -> None:
+    print(json.dumps(results, indent=2) if as_json else format_results(results))
+
+
+def evaluate(
+    *policies: TeamSpec,
+    games: int = DEFAULT_GAMES,
+    seed: int = 0,
+    rules: RulesSpec = None,
+    cross_play: bool = False,
+    against: "TeamSpec | None" = None,
+    distinct_deals: bool = False,
+    csv: PathLike | None = None,
+    record: PathLike | None = None,
+    report: PathLike | None = None,
+    batch_size: int | None = None,
+    threads: int | None = None,
+    ray: str | None = None,
+    _around_policies: Callable[[], AbstractContextManager[Any]] = nullcontext,
+) -> dict[str, Any]:
+    """`gnak evaluate`, with its flags as keywords. Returns what `--json` prints.
+
+    If it fails or is interrupted after some of its matches, the exception's `results` holds those.
+    """
+    inputs = [Path(rules)] if isinstance(rules, str | os.PathLike) and os.path.isfile(rules) else []
+    board = parse_rules(rules)
+    if not policies:
+        policies = (str(path := newest_run(WEIGHTS_FILE)),)
+        board = load_network(path).rules if rules is None else board
+    threads = default_threads() if threads is None else threads
+    protocol = Protocol(games, seed, board, batch_size, threads, bool(record), distinct_deals=bool(distinct_deals))
+    with _around_policies():
+        schedule = _schedule(list(policies), cross_play, against, protocol)
+    outputs = Outputs(*(Path(path) if path else None for path in (csv, record, report)))
+    outputs.check([*inputs, *(path for team in schedule.teams for member in team.members for path in member.files)])
+    with outputs.opened(), _around_policies(), open_cluster(ray) as cluster:
+        return play(schedule, replace(protocol, cluster=cluster), outputs)
+
+
+def _schedule(names: list[TeamSpec], cross_play: bool, against: "TeamSpec | None", protocol: Protocol) -> Schedule:
+    if cross_play:
+        *teams, opponent = protocol.load_teams([*names, against or ANCHOR])
         return tournament.cross_play(teams, opponent)
-    if arguments.against:
+    if against:
         raise ValueError("--against goes with --cross-play")
     if len(names) == 1:
         return tournament.gauntlet(protocol.load_teams([*names, *BASELINES]))
-    if len(names) > 2 and ANCHOR not in (name.strip().lower() for name in names):
+    if len(names) > 2 and ANCHOR not in (str(getattr(name, "name", name)).strip().lower() for name in names):
         print(f"{ANCHOR} joins the tournament, since it anchors the ratings.", file=sys.stderr)
         names = [*names, ANCHOR]
     return tournament.all_pairs(protocol.load_teams(names))
-
-
-def play(
-    schedule: Schedule, protocol: Protocol, writers: list[Callable[[Team, Team, BlockResult], None]]
-) -> dict[str, Any]:
-    """Play the matches under a progress bar. If a policy fails, save the position."""
-    total = protocol.games * len(schedule.pairings)
-    # In a log the bar waits, so that a quick failure is a single line.
-    with tqdm(total=total, unit=" games", leave=False, delay=0 if sys.stderr.isatty() else 2) as bar:
-
-        def on_block(first: Team, second: Team, played: BlockResult) -> None:
-            for write in writers:
-                write(first, second, played)
-            bar.update(len(played.seeds))
-
-        try:
-            return tournament.evaluate(schedule, protocol, on_block)
-        except PolicyFailure as failure:
-            raise ValueError(f"{failure}. {_save_position(failure.position)}") from failure
-
-
-def _save_position(position: dict[str, Any]) -> str:
-    for number in itertools.count(1):
-        try:
-            with open(f"failure-{number}.json", "x", encoding="utf-8") as file:
-                json.dump(position, file)
-        except FileExistsError:
-            continue
-        except OSError:
-            return f"The position is {json.dumps(position)}"
-        break
-    return f"The position is saved in {file.name}"

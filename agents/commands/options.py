@@ -1,12 +1,16 @@
 """What several commands share."""
 
 import argparse
+import ctypes
 import os
-from contextlib import AbstractContextManager, nullcontext
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from typing import Any
 
-from agents.cluster import Cluster
+from agents.cluster import Cluster, usable_cores
 from gnak_env import Rules
+from gnak_env.engine.threads import MAX_THREADS
 from gnak_env.files import parse_json, read_data, whole_if_possible
 
 
@@ -24,9 +28,13 @@ def open_cluster(address: str | None) -> AbstractContextManager[Cluster | None]:
     return nullcontext() if address is None else Cluster(address)
 
 
-def parse_rules(text: str | None) -> Rules:
-    if text is None:
-        return Rules()
+RulesSpec = Rules | Mapping[str, Any] | str | os.PathLike[str] | None
+
+
+def parse_rules(rules: RulesSpec) -> Rules:
+    if not isinstance(rules, str | os.PathLike):
+        return rules if isinstance(rules, Rules) else Rules.from_dict({} if rules is None else rules)
+    text = os.fspath(rules)
     if text.lstrip().startswith("{"):
         try:
             return Rules.from_dict(parse_json(text))
@@ -58,5 +66,27 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
     return values
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def default_threads() -> int:
+    return min(usable_cores(), MAX_THREADS)
+
+
+@contextmanager
+def only_results_on_stdout() -> Iterator[None]:
+    """What a user's code prints goes to standard error, from compiled code and child processes too."""
+    _flush_stdout()
+    results = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _flush_stdout()
+        os.dup2(results, 1)
+        os.close(results)
+
+
+def _flush_stdout() -> None:
+    for stream in filter(None, (sys.stdout, sys.__stdout__)):
+        stream.flush()
+    if os.name == "posix":
+        ctypes.CDLL(None).fflush(None)  # what C code has printed

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from agents.commands.options import add_rules_option, parse_rules
 from agents.evaluation.teams import load_team
+from agents.outputs import check_folder
 from agents.policies.loading import load_policy
 from agents.table.options import DEFAULT_POLICY, add_server_options, default_policy, require_serving
 from gnak_env import SEATS, Record
 from gnak_env.files import read_data
+from gnak_env.players import check_plays_under
 from gnak_env.record_files import read_record
 from gnak_env.rules import seat_index
 
@@ -36,6 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     from agents.table.live import PERSON, LiveGame, secret_seed
     from agents.table.server import serve
 
+    check_folder("--out", arguments.out)
     start = _start(arguments, secret_seed() if arguments.seed is None else arguments.seed)
     saved_seat = next((seat for seat, player in start.players.items() if player == PERSON), SEATS[0])
     index = seat_index(arguments.seat or saved_seat)
@@ -46,9 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     opponents, adviser = load_team(against, seed=1).members, load_policy(hints)
     bots = {left: opponents[0], partner: load_policy(beside), right: opponents[1]}
     for policy in (*bots.values(), adviser):
-        policy.check_rules(start.rules)
-    if arguments.out.exists() and not arguments.out.is_dir():
-        raise ValueError(f"--out takes a folder, and {arguments.out} is a file")
+        check_plays_under(policy, start.rules)
     serve(play_app(LiveGame(start, seat, bots, adviser, arguments.out)), arguments.port, not arguments.no_browser)
 
 

@@ -2,12 +2,16 @@
 
 import argparse
 import re
+import sys
 from pathlib import Path
 
+from agents.outputs import check_outputs
 from agents.policies.loading import load_policy
+from agents.storage import is_stream
 from agents.table.options import DEFAULT_POLICY, add_server_options, default_policy, require_serving
 from gnak_env import SEATS, Record
 from gnak_env.checks import check_integer, check_name, shown
+from gnak_env.players import check_plays_under
 from gnak_env.record_files import read_record
 from gnak_env.render.raster import MAX_SIZE, MIN_SIZE
 from gnak_env.render.svg import DISPLAY_SIZE
@@ -45,7 +49,7 @@ def _show(record: Record, seat: str | None, arguments: argparse.Namespace) -> No
 
     raters = [load_policy(name) for name in arguments.policy or [default_policy(record.rules)]]
     for rater in raters:
-        rater.check_rules(record.rules)
+        check_plays_under(rater, record.rules)
     review = Review(record, f"{arguments.file.name}, game {arguments.game}", raters, seat)
     serve(replay_app(review), arguments.port, not arguments.no_browser)
 
@@ -53,8 +57,7 @@ def _show(record: Record, seat: str | None, arguments: argparse.Namespace) -> No
 def _export(record: Record, seat: str | None, arguments: argparse.Namespace) -> None:
     from agents.table.animation import write_gif
 
-    if arguments.gif.exists() and arguments.gif.samefile(arguments.file):
-        raise ValueError(f"the GIF would overwrite the record {arguments.file}")
+    check_outputs({"--gif": arguments.gif}, [arguments.file])
     span = re.fullmatch(r"\s*([0-9]{0,9})\s*:\s*([0-9]{0,9})\s*", arguments.moves or ":")
     if not span:
         raise ValueError(f"--moves takes FIRST:LAST, such as 100:160, not {shown(arguments.moves)}")
@@ -63,4 +66,4 @@ def _export(record: Record, seat: str | None, arguments: argparse.Namespace) -> 
     last = check_integer("the last of --moves", int(span[2] or count), first, count)
     size = DISPLAY_SIZE if arguments.size is None else check_integer("--size", arguments.size, MIN_SIZE, MAX_SIZE)
     write_gif(arguments.gif, record, seat, first, last, size)
-    print(arguments.gif)
+    print(arguments.gif, file=sys.stderr if is_stream(arguments.gif) else sys.stdout)

@@ -1,21 +1,30 @@
 """Train a team."""
 
 import argparse
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from agents.commands.options import add_ray_option, add_rules_option, open_cluster, parse_assignments, parse_rules
-from agents.runs import newest_run
+from agents.commands.options import (
+    add_ray_option,
+    add_rules_option,
+    only_results_on_stdout,
+    open_cluster,
+    parse_assignments,
+    parse_rules,
+)
+from agents.runs import CHECKPOINT_FILE, Diverged, newest_run
 from agents.training.settings import DEFAULT_MINUTES, Settings
 from gnak_env.checks import check_keys
 from gnak_env.extras import require_extra
 from gnak_env.files import read_data
 
-_FLAGS = ("team", "algo", "seed", "steps", "minutes", "opponent", "init", "device", "threads")
+_FLAGS = ("team", "algo", "seed", "steps", "minutes", "opponent", "init", "device", "threads", "network", "rules")
+_NAMES = [setting.name for setting in fields(Settings)]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,8 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     budget.add_argument("--minutes", type=float, help=f"time to train (default: {DEFAULT_MINUTES:g})")
     parser.add_argument("--out", type=Path, help="the run's folder (default: a new one under runs/)")
     parser.add_argument("--resume", action="store_true", help="go on with the run in --out, or with the newest")
-    parser.add_argument("--opponent", metavar="POLICY", help="train against this policy (default: self-play)")
+    parser.add_argument("--opponent", metavar="POLICY", help="train against this policy, or A+B (default: self-play)")
     parser.add_argument("--init", metavar="POLICY", help="start from these weights: champion, or a run folder")
+    parser.add_argument("--network", metavar="FILE.py:NAME", help="train your own torch.nn.Module by td")
     parser.add_argument("--device", help="where torch learns, such as cuda (default: cpu)")
     parser.add_argument("--threads", type=int, help="threads that play games (default: 2)")
     add_rules_option(parser)
@@ -38,46 +48,54 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    values = given_settings(arguments)
-    if not arguments.resume:
-        Settings.from_dict(values)  # a mistake shows before the slow import of torch
-    require_training()
-    from agents.training import run_folder, trainer
-
-    with reporting_stops(), open_cluster(arguments.ray) as cluster:
-        if arguments.resume:
-            path = trainer.resume(arguments.out or newest_run(run_folder.CHECKPOINT_FILE), values, cluster)
-        else:
-            path = trainer.train(values, arguments.out, cluster)
+    values = check_keys("--set", parse_assignments(arguments.set), _NAMES)
+    values |= {flag: value for flag in _FLAGS if (value := getattr(arguments, flag)) is not None}
+    with only_results_on_stdout(), reporting_divergence():
+        path = train(out=arguments.out, resume=arguments.resume, config=arguments.config, ray=arguments.ray, **values)
     print(path)
 
 
-@contextmanager
-def reporting_stops() -> Iterator[None]:
-    """Gives a run that ends early its message and exit code. What a user's policy prints goes to standard error."""
+def train(
+    *,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    config: str | os.PathLike[str] | None = None,
+    ray: str | None = None,
+    **settings: Any,
+) -> Path:
+    """`gnak train`, with any setting of docs/training.md as a keyword. Returns the run's folder."""
+    values = {name: _as_setting(name, value) for name, value in check_keys("the settings", settings, _NAMES).items()}
+    from_file = check_keys(str(config), read_data(config), _NAMES) if config else {}
+    if "steps" in values or "minutes" in values:
+        from_file = {name: value for name, value in from_file.items() if name not in ("steps", "minutes")}
+    values, folder = from_file | values, None if out is None else Path(out)
+    if not resume:
+        Settings.from_dict(values)  # a mistake shows before the slow import of torch
+    require_training()
     from agents.training import trainer
 
+    with open_cluster(ray) as cluster:
+        if resume:
+            return trainer.resume(folder or newest_run(CHECKPOINT_FILE), values, cluster)
+        return trainer.train(values, folder, cluster)
+
+
+def _as_setting(name: str, value: Any) -> Any:
+    """Settings are stored as JSON, so paths and classes become their names."""
+    if name == "rules":
+        return parse_rules(value)
+    if name == "network" and isinstance(value, type):
+        return f"{value.__module__}:{value.__qualname__}"
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+@contextmanager
+def reporting_divergence() -> Iterator[None]:
     try:
-        with redirect_stdout(sys.stderr):
-            yield
-    except trainer.Stopped as stop:
-        print(stop, file=sys.stderr)
-        sys.exit(128 + stop.signal_number)
-    except trainer.Diverged as error:
+        yield
+    except Diverged as error:
         sys.exit(f"error: {error}")
 
 
 def require_training() -> None:
-    require_extra("train", "torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib", "filelock")
-
-
-def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = [setting.name for setting in fields(Settings)]
-    from_file = check_keys(str(arguments.config), read_data(arguments.config), names) if arguments.config else {}
-    flags = check_keys("--set", parse_assignments(arguments.set), names)
-    flags |= {flag: value for flag in _FLAGS if (value := getattr(arguments, flag)) is not None}
-    if arguments.rules is not None:
-        flags["rules"] = parse_rules(arguments.rules)
-    if "steps" in flags or "minutes" in flags:
-        from_file = {name: value for name, value in from_file.items() if name not in ("steps", "minutes")}
-    return from_file | flags
+    require_extra("train", "torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib")

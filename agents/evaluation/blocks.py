@@ -1,6 +1,5 @@
 """Plays a block of duplicate deals to the end. A block depends on no other, so it can run anywhere."""
 
-import time
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,7 +10,8 @@ from agents.evaluation.tally import EVENTS, tally
 from agents.evaluation.teams import Team, derived_seed
 from gnak_env import SEATS, GameBatch, PolicyError, Rules
 from gnak_env.engine import Array, draw_game_seed, kernel
-from gnak_env.players import ask
+from gnak_env.players import ask, has_memory
+from gnak_env.runner import Runner
 
 _DEALS = 2**32  # the purpose that keeps a match's deals apart from those of a GameBatch with the same seed
 
@@ -21,6 +21,7 @@ class Block(NamedTuple):
     rules: Rules
     deals: range
     keeps_actions: bool = False
+    distinct_deals: bool = False  # the two games of a pair have cards of their own
 
 
 class BlockResult(NamedTuple):
@@ -52,56 +53,46 @@ PLACE_AT = np.array([[0, 2, 1, 3], [2, 0, 3, 1]])
 
 def play_block(first: Team, second: Team, block: Block) -> BlockResult:
     seeds = np.empty(2 * len(block.deals), np.uint64)
-    _draw_deals(np.array([derived_seed(block.seed, _DEALS)], np.uint64), block.deals.start, seeds)
+    _draw_deals(
+        np.array([derived_seed(block.seed, _DEALS)], np.uint64),
+        2 * block.deals.start,
+        1 if block.distinct_deals else 2,
+        seeds,
+    )
     batch = GameBatch(len(seeds), rules=block.rules, restart=False)
     batch.reset(seeds=seeds)
 
     members = [*first.members, *second.members]
-    # A policy that holds both seats of its team is asked once, under the first of its places.
-    asked_as = np.array([members.index(member) for member in members])[PLACE_AT]
-    askers = np.unique(asked_as).tolist()
-    events, seconds = np.zeros((len(seeds), len(SEATS), len(EVENTS)), np.int32), np.zeros(len(members))
-    winners, history = np.empty(len(seeds), np.int8), []
+    lineups = [[members[place] for place in places] for places in PLACE_AT]
+    events, history, games = np.zeros((len(seeds), len(SEATS), len(EVENTS)), np.int32), [], np.arange(len(seeds))
 
-    playing = np.arange(len(seeds))
-    for member in members:
-        if member.is_stateless:
-            with suppress(PolicyError):  # it will come again in the match
-                ask(member, batch, playing[:1])  # so that loading or compiling it is not timed
-    while len(playing):
-        actions, asker = np.empty(len(playing), np.int64), np.empty(len(playing), np.int64)
-        _find_askers(batch.states, playing, asked_as, asker)
-        for place in askers:
-            if len(rows := (asker == place).nonzero()[0]):
-                start = time.perf_counter()
-                try:
-                    actions[rows] = ask(members[place], batch, playing[rows])
-                except PolicyError as error:
-                    raise find_failure(members[place], batch, error) from error.__cause__
-                seconds[place] += time.perf_counter() - start
+    def before_step(playing: Array, actions: Array) -> None:
         tally(batch.states, playing, actions, events)
         if block.keeps_actions:
             history.append((playing.astype(np.int32), actions.astype(np.int8)))
-        result = batch.step(actions, playing)
-        if result.ended.any():
-            winners[playing[result.ended]] = result.winners[result.ended]
-            playing = playing[~result.ended]
 
+    runner = Runner(batch, *lineups)
+    for player in runner.players:
+        if player.is_stateless and not has_memory(player):
+            with suppress(PolicyError):  # it will come again in the match
+                ask(player, batch, games[:1])  # so that loading or compiling it is not timed
+    try:
+        runner.play(games, before_step)
+    except PolicyError as error:
+        raise find_failure(runner, error) from error.__cause__
+
+    # A player that holds several places has its time under the first.
+    places = [PLACE_AT[runner.player_at == number].min() for number in range(len(runner.players))]
+    seconds, winners = np.bincount(places, runner.seconds, len(members)), batch.states["winner"].copy()
     seat_of = np.argsort(PLACE_AT)[np.arange(len(seeds)) % 2]
     by_place = np.take_along_axis(events, seat_of[:, :, None], axis=1)
     return BlockResult(block, seeds, winners, by_place, seconds, _actions_by_game(history))
 
 
 @kernel
-def _draw_deals(match_seed: Array, first_deal: int, seeds: Array) -> None:
+def _draw_deals(match_seed: Array, first_game: int, games_a_deal: int, seeds: Array) -> None:
     for game in range(len(seeds)):
-        seeds[game] = draw_game_seed(match_seed[0], first_deal + game // 2)
-
-
-@kernel
-def _find_askers(states: Array, games: Array, asked_as: Array, asker: Array) -> None:
-    for row in range(len(games)):
-        asker[row] = asked_as[games[row] % 2, states[games[row]].to_move]
+        seeds[game] = draw_game_seed(match_seed[0], (first_game + game) // games_a_deal)
 
 
 def _actions_by_game(history: list[tuple[Array, Array]]) -> list[list[int]]:

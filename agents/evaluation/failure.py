@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from agents.policies.base import Policy
-from gnak_env import GameBatch, PolicyError
-from gnak_env.players import ask, fair_view
+from gnak_env import PolicyError
+from gnak_env.players import fair_view, takes_games
+from gnak_env.runner import Runner
 
 
 class PolicyFailure(ValueError):
@@ -20,21 +20,23 @@ class PolicyFailure(ValueError):
         return self.message
 
 
-def find_failure(policy: Policy, batch: GameBatch, error: PolicyError) -> PolicyFailure:
-    index, note = error.game, ""
+def find_failure(runner: Runner, error: PolicyError) -> PolicyFailure:
+    batch, index, note = runner.batch, error.game, ""
+    first = int(error.games[0])
+    number = runner.player_at[first % len(runner.player_at), batch.to_move[first]]
     if index is None:  # the policy failed on a whole batch, so each of its games is tried alone
-        index = next((game for game in error.games.tolist() if _fails_alone(policy, batch, game)), None)
+        index = next((game for game in error.games.tolist() if _fails_alone(runner, number, game)), None)
     if index is None:
-        index, note = int(error.games[0]), f" (it fails on a batch of {len(error.games)}, but on none of them alone)"
+        index, note = first, f" (it fails on a batch of {len(error.games)}, but on none of them alone)"
     game = batch.game(index)
-    if not hasattr(policy, "act_batch"):
+    if takes_games(runner.players[number]):
         game = fair_view(game, batch.decision_seeds([index])[0])  # the very game that it was handed
     return PolicyFailure(f"{error}{note}", game.to_position())
 
 
-def _fails_alone(policy: Policy, batch: GameBatch, game: int) -> bool:
+def _fails_alone(runner: Runner, number: int, game: int) -> bool:
     try:
-        ask(policy, batch, np.array([game]))
+        runner.ask(number, np.array([game]))
     except PolicyError:
         return True
     return False

@@ -28,7 +28,11 @@ class GamesCsv:
         by_team = played.events.reshape(len(played.seeds), 2, 2, -1).sum(axis=2).reshape(len(played.seeds), -1)
         lengths, scores = played.events[:, :, DECISIONS].sum(axis=1), played.scores
         for game, winner in enumerate(played.winners.tolist()):
-            deal = [block.deals[game // 2], played.seeds[game], SEATS[game % 2]]
+            deal = [
+                2 * block.deals.start + game if block.distinct_deals else block.deals[game // 2],
+                played.seeds[game],
+                SEATS[game % 2],
+            ]
             outcome = [SEATS[winner] if winner >= 0 else "", f"{scores[game]:g}", lengths[game]]
             self._writer.writerow([*names, *deal, *outcome, *by_team[game].tolist(), *source])
 
@@ -39,4 +43,5 @@ def _as_text(name: str) -> str:
 
 
 def _hashes(team: Team) -> str:
-    return " ".join(dict.fromkeys(member.sha256 for member in team.members if member.sha256))
+    hashes = (each for member in team.members for each in (member.sha256, member.argument_sha256))
+    return " ".join(dict.fromkeys(filter(None, hashes)))

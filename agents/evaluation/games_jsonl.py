@@ -1,5 +1,6 @@
 """A record of each game, written as the games end."""
 
+import warnings
 from typing import IO
 
 from agents.evaluation.blocks import PLACE_AT, BlockResult
@@ -9,6 +10,13 @@ from gnak_env import SEATS, Record
 
 def write_games(file: IO[str], first: Team, second: Team, played: BlockResult) -> None:
     names = [member.name for member in (*first.members, *second.members)]
+    is_mirror = not played.block.distinct_deals and played.actions[::2] == played.actions[1::2]
+    if is_mirror and played.block.deals.start == 0:
+        warnings.warn(
+            f"the record of {first.name} against {second.name} holds every game twice, since they play alike and each "
+            "deal is played twice: add --distinct-deals",
+            stacklevel=1,
+        )
     for game, (seed, actions) in enumerate(zip(played.seeds, played.actions, strict=True)):
         players = {seat: names[place] for seat, place in zip(SEATS, PLACE_AT[game % 2], strict=True)}
         print(Record(seed, actions, played.block.rules, players).to_json(), file=file)

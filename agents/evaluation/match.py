@@ -1,8 +1,9 @@
 """A match: a fixed set of deals, each played twice with the teams swapped."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,9 @@ from agents.policies.base import Policy
 from gnak_env import Rules
 from gnak_env.checks import check_integer, check_seed
 from gnak_env.engine.threads import MAX_THREADS
+from gnak_env.players import check_plays_under
 from gnak_env.rules import DEFAULT_RULES, check_rules
+from gnak_env.stopping import StoppablePool
 
 DEFAULT_GAMES = 2000
 MAX_GAMES = 10**9
@@ -78,7 +81,7 @@ class MatchResult:
 
 @dataclass(frozen=True)
 class Protocol:
-    """How matches are played. Only the games, the seed and the rules bear on the result."""
+    """How matches are played. Only the games, the seed, the rules and `distinct_deals` bear on the result."""
 
     games: int = DEFAULT_GAMES
     seed: int = 0
@@ -87,6 +90,7 @@ class Protocol:
     threads: int = 1
     keeps_actions: bool = False
     cluster: Cluster | None = None
+    distinct_deals: bool = False
 
     def __post_init__(self) -> None:
         games = check_integer("games", self.games, 1, MAX_GAMES)
@@ -102,7 +106,7 @@ class Protocol:
         teams = [load_team(spec, derived_seed(self.seed, index)) for index, spec in enumerate(specs)]
         for team in teams:
             for member in team.members:
-                member.check_rules(self.rules)
+                check_plays_under(member, self.rules)
         return teams
 
     def play(self, first: Team, second: Team, on_block: Callable[[BlockResult], None] | None = None) -> MatchResult:
@@ -111,14 +115,21 @@ class Protocol:
         deals, workers = self.games // 2, self._workers(members)
         per_block = max(1, min(size // 2, -(-deals // workers)))
         blocks = (
-            Block(self.seed, self.rules, range(start, min(start + per_block, deals)), self.keeps_actions)
+            Block(
+                self.seed,
+                self.rules,
+                range(start, min(start + per_block, deals)),
+                self.keeps_actions,
+                self.distinct_deals,
+            )
             for start in range(0, deals, per_block)
         )
         result = MatchResult(first, second)
-        for played in self._play_in_order(first, second, blocks, workers):
-            result.add(played)
-            if on_block:
-                on_block(played)
+        with closing(self._play_in_order(first.anew(), second.anew(), blocks, workers)) as in_order:
+            for played in in_order:
+                result.add(played)
+                if on_block:
+                    on_block(played)
         return result
 
     def _workers(self, members: list[Policy]) -> int:
@@ -126,11 +137,13 @@ class Protocol:
             return max(self.cluster.cores, 1)
         return self.threads if all(member.is_stateless for member in members) else 1
 
-    def _play_in_order(self, first: Team, second: Team, blocks: Iterable[Block], workers: int) -> Iterator[BlockResult]:
+    def _play_in_order(
+        self, first: Team, second: Team, blocks: Iterable[Block], workers: int
+    ) -> Generator[BlockResult, None, None]:
         if workers == 1 and not self.cluster:
             yield from (play_block(first, second, block) for block in blocks)
             return
-        pool = self.cluster or ThreadPoolExecutor(workers)
+        pool = self.cluster or StoppablePool(workers)
         under_way: deque[Future[BlockResult]] = deque()
         try:
             for block in blocks:
@@ -157,7 +170,7 @@ def play_match(
     """Play two teams against each other on duplicate deals. An odd number of games is rounded up.
 
     A team is anything that `load_policy` takes, `"A+B"`, a function `(observations, masks) -> actions`,
-    an object with `act(game)`, or a pair of these.
+    an object as in docs/your-agent.md, or a pair of these.
     """
     protocol = Protocol(games, seed, rules, batch_size, threads)
     first_team, second_team = protocol.load_teams([first, second])

@@ -1,6 +1,7 @@
 """Results as one HTML page that needs no other file."""
 
 import json
+import re
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -8,8 +9,24 @@ from typing import Any
 
 import jinja2
 
-from agents.evaluation.tables import provenance, tables
+from agents.evaluation.tables import provenance, tables, what_is_missing
 from agents.storage import write_whole
+
+PAGE, RESULTS = "index.html", "results.json"
+_OUR_MARKS = {
+    PAGE: rb"<title>Gnak Gnak (match|gauntlet|tournament|cross-play)<",
+    RESULTS: rb'"version": \d+,\s*"kind": "',
+}
+
+
+def check_report(folder: Path) -> None:
+    """A report replaces only an earlier report."""
+    for name, mark in _OUR_MARKS.items():
+        if (path := folder / name).is_file():
+            with open(path, "rb") as file:
+                start = file.read(1000)
+            if start and not re.search(mark, start):
+                raise ValueError(f"--report would overwrite {path}, which is not from a report: choose another folder")
 
 
 def write_report(folder: Path, results: Mapping[str, Any]) -> Path:
@@ -17,11 +34,15 @@ def write_report(folder: Path, results: Mapping[str, Any]) -> Path:
     template = files("agents.evaluation").joinpath("report.html.jinja").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     page = environment.from_string(template).render(
-        results=results, tables=tables(results), provenance=provenance(results), chart=_chart(results)
+        results=results,
+        tables=tables(results),
+        provenance=provenance(results),
+        chart=_chart(results),
+        missing=what_is_missing(results),
     )
-    write_whole(folder / "results.json", json.dumps(results, indent=2) + "\n")
-    write_whole(folder / "index.html", page.encode(errors="replace"))
-    return folder / "index.html"
+    write_whole(folder / RESULTS, json.dumps(results, indent=2) + "\n")
+    write_whole(folder / PAGE, page.encode(errors="replace"))
+    return folder / PAGE
 
 
 def _chart(results: Mapping[str, Any]) -> dict[str, Any]:

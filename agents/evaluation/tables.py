@@ -26,15 +26,27 @@ class Table(NamedTuple):
 
 
 def tables(results: Mapping[str, Any]) -> list[Table]:
-    by_kind = {"tournament": [_ratings, _win_matrix], "cross-play": [_cross_play]}
+    by_kind = {"tournament": [_ratings, _win_matrix] if "ratings" in results else [], "cross-play": [_cross_play]}
     return [table(results) for table in (*by_kind.get(results["kind"], []), _matches, _behaviour)]
 
 
 def provenance(results: Mapping[str, Any]) -> list[str]:
     """What it takes to get the same results again."""
     rules = ", ".join(f"{option}={str(value).lower()}" for option, value in results["rules"].items())
-    hashes = [f"{policy['name']}: sha256 {policy['sha256']}" for policy in results["policies"] if policy["sha256"]]
-    return [f"Seed {results['seed']}, environment version {results['environment_version']}, {rules}", *hashes]
+    deals = ", distinct deals" if results.get("distinct_deals") else ""
+    hashes = [
+        f"{policy['name']}: {key.replace('_', ' ')} {policy[key]}"
+        for policy in results["policies"]
+        for key in ("sha256", "argument_sha256")
+        if policy.get(key)
+    ]
+    return [f"Seed {results['seed']}{deals}, environment version {results['environment_version']}, {rules}", *hashes]
+
+
+def what_is_missing(results: Mapping[str, Any]) -> str:
+    """A warning for incomplete results, and otherwise no text."""
+    played, missing = len(results["matches"]), len(results.get("missing", ()))
+    return f"Incomplete: only {played} of {played + missing} matches were played." if missing else ""
 
 
 def _matches(results: Mapping[str, Any]) -> Table:
@@ -76,7 +88,7 @@ def _cross_play(results: Mapping[str, Any]) -> Table:
         first, second = team["members"]
         cells[first, second] = cells[second, first] = _rate(match["win_rate"])
     names = list(dict.fromkeys(first for first, _ in cells))
-    rows = [[Cell(row), *(cells[row, column] for column in names)] for row in names]
+    rows = [[Cell(row), *(cells.get((row, column), Cell("-")) for column in names)] for row in names]
     return Table(f"Win rate of the row beside the column, against {results['teams'][-1]['name']}", ["", *names], rows)
 
 

@@ -2,7 +2,8 @@
 
 from gnak_env.engine import Array, State, apply_action, inline_kernel, kernel, scratch_copy, trace
 from gnak_env.engine.actions import ACTION_STEPS, DISCARD, MOVE, SWITCH
-from gnak_env.engine.state import NUM_PAWNS, NUM_SEATS, STORE, team_of
+from gnak_env.engine.events import pawns_eaten
+from gnak_env.engine.state import NUM_SEATS, STORE, team_of
 
 EVENTS = ("decisions", "pawns_eaten", "pawns_lost", "own_pawns_eaten", "forced_discards", "extra_laps")
 DECISIONS, PAWNS_EATEN, PAWNS_LOST, OWN_PAWNS_EATEN, FORCED_DISCARDS, EXTRA_LAPS = range(len(EVENTS))
@@ -27,9 +28,7 @@ def _tally_move(game: State, action: int, counts: Array) -> None:
     after = scratch_copy(game)
     apply_action(after, action)
     for seat in range(NUM_SEATS):
-        eaten = 1 if seat == owner and source == STORE else 0  # the pawn that enters leaves the store
-        for pawn in range(NUM_PAWNS):
-            eaten += int(after.pawns[seat, pawn] == STORE) - int(game.pawns[seat, pawn] == STORE)
+        eaten = pawns_eaten(game, after, seat, seat == owner and source == STORE)
         if eaten and team_of(seat) == team_of(mover):
             counts[mover, OWN_PAWNS_EATEN] += eaten
         elif eaten:

@@ -9,6 +9,7 @@ import numpy as np
 from agents.policies.base import Policy
 from agents.policies.custom import as_policy
 from agents.policies.loading import load_policy
+from agents.policies.pair import split_pair
 from gnak_env.players import Player
 
 TeamSpec: TypeAlias = "str | os.PathLike[str] | Player | Team | Sequence[str | Player]"
@@ -18,12 +19,18 @@ class Team(NamedTuple):
     name: str
     members: tuple[Policy, Policy]  # the first sits at prune or blanc
 
+    def anew(self) -> "Team":
+        """For a new match, in which no copy of a policy may know the deals from an earlier one."""
+        fresh = {id(member): member for member in self.members}
+        fresh = {key: member.anew() for key, member in fresh.items()}
+        return self._replace(members=(fresh[id(self.members[0])], fresh[id(self.members[1])]))
+
 
 def load_team(spec: TeamSpec, seed: int = 0) -> Team:
     """From a policy, a pair of policies, or their names."""
     if isinstance(spec, Team):
         return spec
-    parts = _split(spec) if isinstance(spec, str) else list(spec) if isinstance(spec, list | tuple) else [spec]
+    parts = split_pair(spec) if isinstance(spec, str) else list(spec) if isinstance(spec, list | tuple) else [spec]
     if not 1 <= len(parts) <= 2:
         raise ValueError(f"a team has one policy or two, but {spec} has {len(parts)}")
     members = [
@@ -36,19 +43,3 @@ def load_team(spec: TeamSpec, seed: int = 0) -> Team:
 def derived_seed(seed: int, *purpose: int) -> int:
     """A seed that is independent of `seed`, and of those for other purposes."""
     return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1, np.uint64)[0])
-
-
-def _split(spec: str) -> list[str]:
-    """Split at each +, except those that belong to the name of a file or folder."""
-    pieces, parts = spec.split("+"), []
-    while pieces:
-        candidates = ("+".join(pieces[:count]) for count in range(len(pieces), 1, -1))
-        part = next((text for text in candidates if _names_a_file(text)), pieces[0])
-        parts.append(part)
-        del pieces[: part.count("+") + 1]
-    return parts
-
-
-def _names_a_file(text: str) -> bool:
-    source, _, name = text.rpartition(":")
-    return os.path.exists(text) or (name.isidentifier() and os.path.isfile(source))

@@ -5,11 +5,11 @@ from typing import Any
 
 from tabulate import tabulate
 
-from agents.evaluation.tables import provenance, tables
+from agents.evaluation.tables import provenance, tables, what_is_missing
 
 
 def format_results(results: Mapping[str, Any]) -> str:
-    parts = []
+    parts = [missing] if (missing := what_is_missing(results)) else []
     for table in tables(results):
         rows = [[_printable(cell.text) for cell in row] for row in table.rows]
         alignment = ["left" if column < table.name_columns else "right" for column in range(len(table.header))]

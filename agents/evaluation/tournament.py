@@ -1,15 +1,13 @@
 """Which matches an evaluation plays, and their results as plain data. docs/evaluation.md gives the format."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from functools import partial
 from itertools import combinations, combinations_with_replacement
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import gnak_env
-from agents.evaluation.blocks import BlockResult
 from agents.evaluation.match import MatchResult, Protocol
 from agents.evaluation.ratings import rate
 from agents.evaluation.tally import DECISIONS, EVENTS
@@ -47,14 +45,11 @@ def cross_play(teams: Sequence[Team], opponent: Team) -> Schedule:
     return Schedule("cross-play", [*pairs, opponent], [(pair, len(pairs)) for pair in range(len(pairs))])
 
 
-def evaluate(
-    schedule: Schedule, protocol: Protocol, on_block: Callable[[Team, Team, BlockResult], None]
+def results_of(
+    schedule: Schedule, protocol: Protocol, matches: Mapping[tuple[int, int], MatchResult]
 ) -> dict[str, Any]:
+    """If some of the schedule's matches are missing, the results say so, and have no ratings."""
     teams = schedule.teams
-    matches = {
-        (first, second): protocol.play(teams[first], teams[second], partial(on_block, teams[first], teams[second]))
-        for first, second in schedule.pairings
-    }
     summaries = [_summarise(match) for match in matches.values()]
     results: dict[str, Any] = {
         "version": RESULTS_VERSION,
@@ -68,7 +63,11 @@ def evaluate(
         "matches": summaries,
         "policies": _policy_statistics(list(matches.values())),
     }
-    if schedule.kind == "tournament":
+    if protocol.distinct_deals:
+        results["distinct_deals"] = True
+    if missing := [pairing for pairing in schedule.pairings if pairing not in matches]:
+        results |= {"incomplete": True, "missing": [[teams[team].name for team in pairing] for pairing in missing]}
+    elif schedule.kind == "tournament":
         names = [team.name for team in teams]
         anchor = names.index(ANCHOR) if ANCHOR in names else 0
         ratings = rate(matches, len(teams), anchor, protocol.seed)
@@ -101,7 +100,9 @@ def _policy_statistics(matches: list[MatchResult]) -> list[dict[str, Any]]:
     for match in matches:
         for place, member in enumerate((*match.teams[0].members, *match.teams[1].members)):
             seats.setdefault(member.name, []).append((match, place))
-            hashes[member.name] = member.sha256
+            hashes[member.name] = {"sha256": member.sha256}
+            if member.argument_sha256:
+                hashes[member.name]["argument_sha256"] = member.argument_sha256
     statistics = []
     for name, held in seats.items():
         seat_games = sum(match.games for match, _ in held)
@@ -110,7 +111,7 @@ def _policy_statistics(matches: list[MatchResult]) -> list[dict[str, Any]]:
         statistics.append(
             {
                 "name": name,
-                "sha256": hashes[name],
+                **hashes[name],
                 "game_length": lengths / seat_games,
                 **{event: 2 * int(count) / seat_games for event, count in zip(EVENTS, events, strict=True)},
                 "seconds_per_decision": float(sum(match.seconds[place] for match, place in held) / events[DECISIONS]),

@@ -1,1 +1,1 @@
-"""A network that scores what each turn leads to: its inputs, its layers, its policy and its file."""
+"""The networks that score afterstates: their features, architectures, layers and files."""

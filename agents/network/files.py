@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,33 +12,40 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from agents.policies.network.inputs import FEATURES_VERSION
-from agents.policies.network.model import Weights, hidden_sizes
-from agents.policies.network.policy import NetworkPolicy
-from agents.storage import write_whole
+from agents.network.design import FEATURES_VERSION, Design
+from agents.runs import WEIGHTS_FILE
+from agents.storage import sha256_of, write_whole
 from gnak_env import ENV_VERSION, Rules
 from gnak_env.checks import shown
 from gnak_env.engine import Array
 from gnak_env.files import parse_json
 
-WEIGHTS_FILE = "weights.safetensors"
 FORMAT_VERSION = 1
 MAX_WEIGHTS_BYTES = 64 * 2**20
 
 _HEADER_KEY = "gnak_gnak"
-_VERSIONS = {"format": FORMAT_VERSION, "environment": ENV_VERSION, "features": FEATURES_VERSION}
+_VERSIONS_READ: dict[str, Sequence[int]] = {
+    "format": [FORMAT_VERSION],
+    "environment": [ENV_VERSION],
+    "features": range(1, FEATURES_VERSION + 1),
+}
 
 
 class Stored(NamedTuple):
     tensors: dict[str, Array]
     rules: Rules
     details: dict[str, Any]
+    network: dict[str, Any]  # what the file says of its design
     sha256: str  # of the whole file
 
 
-def save_tensors(path: Path, tensors: Mapping[str, Array], rules: Rules, details: Mapping[str, Any]) -> None:
-    header = {f"{name}_version": version for name, version in _VERSIONS.items()}
-    header = json.loads(json.dumps({**header, "rules": asdict(rules), "details": details}))
+def save_tensors(
+    path: Path, tensors: Mapping[str, Array], rules: Rules, design: Design, details: Mapping[str, Any]
+) -> None:
+    versions = {"format_version": FORMAT_VERSION, "environment_version": ENV_VERSION}
+    network = design.header()
+    versions["features_version"] = network.pop("features_version", FEATURES_VERSION)
+    header = json.loads(json.dumps({**versions, "network": network, "rules": asdict(rules), "details": details}))
     metadata = {_HEADER_KEY: json.dumps({**header, "checksum": _checksum(header, tensors)})}
     write_whole(path, safetensors.numpy.save(dict(tensors), metadata))
 
@@ -50,36 +58,34 @@ def load_tensors(path: Path, max_bytes: int) -> Stored:
         if path.stat().st_size > max_bytes:
             raise ValueError(f"it is larger than the limit of {max_bytes // 2**20} MiB")
         header, tensors = _read(path)
-        for name, version in _VERSIONS.items():
-            if (found := header.get(f"{name}_version")) != version:
-                newer = ": it needs a newer release" if isinstance(found, int) and found > version else ""
-                raise ValueError(f"it has {name} version {shown(found)}, and this release has {version}{newer}")
+        for name, versions in _VERSIONS_READ.items():
+            if (found := header.get(f"{name}_version")) not in versions:
+                newer = ": it needs a newer release" if isinstance(found, int) and found > versions[-1] else ""
+                raise ValueError(f"it has {name} version {shown(found)}, and this release has {versions[-1]}{newer}")
         if header.pop("checksum", None) != _checksum(header, tensors):
             raise ValueError("its checksum does not match, so it is damaged or was altered")
-        if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+        network = {**header.get("network", {}), "features_version": header["features_version"]}
+        is_sound = (lambda tensor: ~np.isnan(tensor)) if "module" in network else np.isfinite  # a mask may hold -inf
+        if not all(is_sound(tensor).all() for tensor in tensors.values()):
             raise ValueError("it holds numbers that are not finite")
-        with open(path, "rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        return Stored(tensors, Rules.from_dict(header.get("rules", {})), header.get("details", {}), sha256)
+        rules = Rules.from_dict(header.get("rules", {}))
+        return Stored(tensors, rules, header.get("details", {}), network, sha256_of(path))
     except ValueError as error:
         raise ValueError(f"cannot load {path}: {error}") from None
 
 
-def save_weights(path: Path, weights: Weights, rules: Rules) -> None:
-    save_tensors(path, weights, rules, {})
+def weights_file(path: Path) -> Path:
+    """A run folder's weights file, or else the path itself."""
+    return path / WEIGHTS_FILE if os.path.isdir(path) else path
 
 
-def load_network(path: Path) -> NetworkPolicy:
-    """The policy in a weights file, or in a run folder."""
-    path = path / WEIGHTS_FILE if path.is_dir() else path
-    stored = load_tensors(path, MAX_WEIGHTS_BYTES)
+def is_weights_file(path: Path) -> bool:
+    """Whether it is one of ours, whole or not."""
     try:
-        hidden_sizes(stored.tensors)
-    except ValueError:
-        raise ValueError(f"cannot load {path}: its tensors are not the weights of this release's network") from None
-    policy = NetworkPolicy(stored.tensors, stored.rules)
-    policy.sha256 = stored.sha256
-    return policy
+        with safetensors.safe_open(path, "numpy") as file:
+            return _HEADER_KEY in (file.metadata() or {})
+    except (safetensors.SafetensorError, OSError):
+        return False
 
 
 def _read(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:

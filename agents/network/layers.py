@@ -5,15 +5,19 @@ Each row is computed by itself in a fixed order, so a policy's choice never depe
 
 import numpy as np
 
-from agents.policies.network.inputs import UNIT
+from agents.network.feature_lists import END, FIRST_PAIR, UNIT
 from gnak_env.engine import Array, vector_kernel
 
 _SCALE = np.float32(1 / UNIT)
 _CACHE_LINE = 64  # bytes
 
 
+def aligned(weight: Array) -> Array:
+    """The weights, starting on a cache line, from where `sparse` reads them about a fifth faster."""
+    return weight if weight.flags.carray and weight.ctypes.data % _CACHE_LINE == 0 else aligned_copy(weight)
+
+
 def aligned_copy(weight: Array) -> Array:
-    """A copy that starts on a cache line, from which `sparse` reads about a fifth faster."""
     memory = np.empty(weight.nbytes + _CACHE_LINE, np.uint8)
     copy: Array = np.ndarray(weight.shape, weight.dtype, memory.data, offset=-memory.ctypes.data % _CACHE_LINE)
     copy[...] = weight
@@ -47,15 +51,15 @@ def relu(inputs: Array) -> Array:
 @vector_kernel
 def _sum_rows(features: Array, weight: Array, out: Array) -> None:
     for row in range(len(features)):
-        index, value, count, total = features[row].index, features[row].value, features[row].count, out[row]
+        listed, end, total = features[row], features[row, END], out[row]
         # Four at a time, which spares three of every four writes.
-        for slot in range(0, count - 3, 4):
-            a, b, c, d = weight[index[slot]], weight[index[slot + 1]], weight[index[slot + 2]], weight[index[slot + 3]]
-            p, q, r, s = _real(value[slot]), _real(value[slot + 1]), _real(value[slot + 2]), _real(value[slot + 3])
+        for at in range(FIRST_PAIR, end - 7, 8):
+            a, b, c, d = weight[listed[at]], weight[listed[at + 2]], weight[listed[at + 4]], weight[listed[at + 6]]
+            p, q, r, s = _real(listed[at + 1]), _real(listed[at + 3]), _real(listed[at + 5]), _real(listed[at + 7])
             for unit in range(len(total)):
                 total[unit] += p * a[unit] + q * b[unit] + r * c[unit] + s * d[unit]
-        for slot in range(count - count % 4, count):
-            a, p = weight[index[slot]], _real(value[slot])
+        for at in range(end - (end - FIRST_PAIR) % 8, end, 2):
+            a, p = weight[listed[at]], _real(listed[at + 1])
             for unit in range(len(total)):
                 total[unit] += p * a[unit]
 
@@ -64,8 +68,8 @@ def _sum_rows(features: Array, weight: Array, out: Array) -> None:
 def _spread_rows(features: Array, out_gradient: Array, gradient: Array) -> None:
     for row in range(len(features)):
         source = out_gradient[row]
-        for slot in range(features[row].count):
-            target, value = gradient[features[row].index[slot]], _real(features[row].value[slot])
+        for at in range(FIRST_PAIR, features[row, END], 2):
+            target, value = gradient[features[row, at]], _real(features[row, at + 1])
             for unit in range(len(source)):
                 target[unit] += value * source[unit]
 

@@ -1,6 +1,8 @@
 """What every policy offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,8 +20,12 @@ class Policy(ABC):
     name = "policy"
     sha256: str | None = None
     """Of the file that the policy was loaded from, if there is one."""
+    argument_sha256: str | None = None
+    """Of the file that `file.py:name@ARG` names."""
+    files: Mapping[Path, str] = {}
+    """The hash of every file that it is known to come from."""
     is_stateless = False
-    """Whether `act_batch` keeps nothing between calls, so that threads can share the policy."""
+    """Whether `act_batch` keeps nothing between calls, so that threads and seats can share the policy."""
     games_at_once = 8192
     """How many games a match should run together. A slow policy takes fewer, so that progress shows."""
 
@@ -31,6 +37,10 @@ class Policy(ABC):
         """A score for each legal action, higher for better. By default 1 for the action chosen and 0 for the rest."""
         chosen = self.act(game)
         return {action: float(action == chosen) for action in game.legal_actions()}
+
+    def anew(self) -> "Policy":
+        """The policy for a new match. One that keeps a copy for each seat gets fresh copies."""
+        return self
 
     def check_rules(self, rules: Rules) -> None:  # noqa: B027
         """Raise ValueError if the policy cannot play under these rules."""
@@ -56,7 +66,7 @@ class BatchPolicy(Policy):
         checked, masks = check_observations(observations), np.asarray(masks)
         if masks.shape != (len(checked), NUM_ACTIONS):
             raise ValueError(f"masks must have the shape {(len(checked), NUM_ACTIONS)}, not {masks.shape}")
-        salted = check_integers("seeds", seeds, len(checked), np.uint64) ^ self._salt
+        salted = self._salted(seeds, len(checked))
         return self._choose(checked, masks.astype(np.bool_, order="C", copy=False), salted)
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Array:
@@ -65,6 +75,9 @@ class BatchPolicy(Policy):
 
     def act(self, game: Game) -> int:
         return int(self(view_to_move(game), game.action_mask()[None])[0])
+
+    def _salted(self, seeds: ArrayLike, count: int) -> Array:
+        return check_integers("seeds", seeds, count, np.uint64) ^ self._salt
 
     def _draw_seeds(self, count: int) -> Array:
         return self._generator.integers(2**64, size=count, dtype=np.uint64)
@@ -89,14 +102,28 @@ class ScoringPolicy(BatchPolicy):
         actions = np.empty(len(observations), np.int64)
         for first in range(0, len(observations), self.ROWS_AT_ONCE):
             rows = slice(first, first + self.ROWS_AT_ONCE)
-            actions[rows] = self.scores(observations[rows], seeds[rows]).argmax(axis=1)
+            actions[rows] = self._best_actions(observations[rows], seeds[rows])
         return actions
 
+    def _best_actions(self, observations: Array, seeds: Array) -> Array:
+        return self.scores(observations, seeds).argmax(axis=1)
+
+    def rate_batch(self, observations: ArrayLike, seeds: ArrayLike | None = None) -> Array:
+        """`rate` for a batch: a row of NUM_ACTIONS for each observation, with -inf for an illegal action."""
+        checked = check_observations(observations)
+        seeds = self._draw_seeds(len(checked)) if seeds is None else seeds
+        salted, ratings = self._salted(seeds, len(checked)), np.empty((len(checked), NUM_ACTIONS))
+        for first in range(0, len(checked), self.ROWS_AT_ONCE):
+            rows = slice(first, first + self.ROWS_AT_ONCE)
+            ratings[rows] = self._rate(checked[rows], salted[rows])
+        return ratings
+
+    def _rate(self, observations: Array, seeds: Array) -> Array:
+        return self.scores(observations, seeds)
+
     def rate(self, game: Game) -> dict[int, float]:
-        scores = self.scores(view_to_move(game), self._draw_seeds(1))[0]
-        # An action left unscored only reaches, by another order of shares, what a scored one reaches.
-        lowest = scores[np.isfinite(scores)].min()
-        return {action: float(max(scores[action], lowest)) for action in game.legal_actions()}
+        ratings = self.rate_batch(view_to_move(game))[0]
+        return {action: float(ratings[action]) for action in game.legal_actions()}
 
 
 def view_to_move(game: Game) -> Array:

@@ -1,39 +1,64 @@
-"""Users' own policies: `file.py:name` and `package.module:name`."""
+"""Users' functions and objects as policies."""
 
-import hashlib
-import importlib
-import os
-import sys
-from pathlib import Path
-from types import ModuleType
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from agents.packing import pack, unpack
 from agents.policies.base import Policy
-from gnak_env import Game, Rules
-from gnak_env.checks import unknown
+from gnak_env import SEATS, Game, Rules
+from gnak_env.checks import shown
 from gnak_env.engine import Array
-from gnak_env.players import ask_one, check_player
+from gnak_env.players import check_player, check_plays_under, has_memory, name_of, seat_to_move, takes_games
+from gnak_env.runner import ask_one
 
 
 class ObjectPolicy(Policy):
-    """A user's object with `act(game)`."""
+    """A user's object with `act(game)`. Its code runs inside `context()`."""
 
     games_at_once = 64
+    reload: Callable[[], "ObjectPolicy"] | None = None  # of one that was loaded by name
 
     def __init__(self, player: Any) -> None:
-        self._player = player
+        self.player, self.name = player, name_of(player)
+        self.context: Callable[[], AbstractContextManager[Any]] = nullcontext
+        self.is_stateless = getattr(player, "is_stateless", False) is True
+        self.games_at_once = getattr(player, "games_at_once", self.games_at_once)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Code that was loaded by name cannot be imported elsewhere, so it goes by value, or else is loaded again."""
+        if self.reload is None:
+            return vars(self)
+        try:
+            return vars(self) | {"player": pack(self.player)}
+        except Exception:  # pickling raises whatever the object's own code does
+            return vars(self) | {"player": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self.reload and self.player:
+            self.player = unpack(self.player)
+        elif self.reload:
+            vars(self).update(vars(self.reload()))
+            if self.files != state["files"]:
+                raise ValueError(f"the policy {self.name} cannot be pickled, and its files have changed")
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        with self.context():
+            return getattr(self.player, method)(*arguments)
 
     def act(self, game: Game) -> int:
-        return self._player.act(game)
+        return self._call("act", game)
 
     def rate(self, game: Game) -> dict[int, float]:
-        return self._player.rate(game) if hasattr(self._player, "rate") else super().rate(game)
+        return self._call("rate", game) if hasattr(self.player, "rate") else super().rate(game)
 
     def check_rules(self, rules: Rules) -> None:
-        if hasattr(self._player, "check_rules"):
-            self._player.check_rules(rules)
+        if hasattr(self.player, "check_rules"):
+            self._call("check_rules", rules)
 
 
 class FunctionPolicy(ObjectPolicy):
@@ -42,70 +67,100 @@ class FunctionPolicy(ObjectPolicy):
     games_at_once = 1024
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Any:
-        return self._player(observations, masks)
+        if callable(self.player):
+            return self._call("__call__", observations, masks)
+        generator = vars(self).setdefault("_generator", np.random.default_rng(0))
+        seeds = generator.integers(2**32, size=len(np.asarray(masks)), dtype=np.uint64)
+        return self._call("act_batch", observations, masks, seeds)
 
     def act_batch(self, observations: Array, masks: Array, seeds: Array) -> Any:
-        if hasattr(self._player, "act_batch"):
-            return self._player.act_batch(observations, masks, seeds)
-        return self._player(observations, masks)
+        if hasattr(self.player, "act_batch"):
+            return self._call("act_batch", observations, masks, seeds)
+        return self(observations, masks)
 
     def act(self, game: Game) -> int:
         return ask_one(self, game)
 
 
-def as_policy(player: Any, name: str | None = None) -> Policy:
-    """A function or an object with `act(game)` as a Policy. A Policy stays as it is, unless it gets a new name."""
-    if isinstance(player, Policy) and name is None:
-        return player
+class MemoryPolicy(ObjectPolicy):
+    """A user's object with `initial_memory` and `act_with_memory`."""
+
+    games_at_once = 1024
+
+    def initial_memory(self, count: int) -> Any:
+        return self._call("initial_memory", count)
+
+    def act_with_memory(self, observations: Array, masks: Array, events: Array, memory: Any) -> Any:
+        return self._call("act_with_memory", observations, masks, events, memory)
+
+    def act(self, game: Game) -> int:
+        """It first goes through the seat's earlier decisions in the game, to build its memory."""
+        return ask_one(self, game)
+
+
+def wrap(player: Any) -> ObjectPolicy:
     check_player("a policy", player)
-    on_batches = hasattr(player, "act_batch") or not hasattr(player, "act")
-    policy = FunctionPolicy(player) if on_batches else ObjectPolicy(player)
-    policy.name = name or str(getattr(player, "name", None) or getattr(player, "__name__", type(player).__name__))
+    return (MemoryPolicy if has_memory(player) else ObjectPolicy if takes_games(player) else FunctionPolicy)(player)
+
+
+def as_policy(player: Any) -> Policy:
+    return player if isinstance(player, Policy) else wrap(player)
+
+
+class PerSeat(Policy):
+    """Gives each seat a policy of its own from `factory()`, and new ones in every match.
+
+    So what a policy keeps of one seat's cards cannot reach another seat. It guards against accidents, and is no
+    sandbox: whatever the policies share, such as a global variable, stays shared.
+    """
+
+    def __init__(self, factory: Callable[[], Any]) -> None:
+        if not callable(factory):
+            raise ValueError(f"PerSeat takes a class or a function that makes a policy, not {shown(factory)}")
+        self._factory, self._copies = factory, dict[int, Policy]()
+        self.unseated = as_policy(factory())
+        """The copy that answers a direct call on a batch, which names no seat."""
+        for fact in ("name", "sha256", "argument_sha256", "files", "is_stateless", "games_at_once"):
+            setattr(self, fact, getattr(self.unseated, fact))
+
+    def copy_for_seat(self, seat: int) -> Policy:
+        if self.is_stateless:
+            return self.unseated
+        if seat not in self._copies:
+            self._copies[seat] = self._make_copy()
+        return self._copies[seat]
+
+    def _make_copy(self) -> Policy:
+        return as_policy(self._factory())
+
+    def anew(self) -> Policy:
+        fresh = object.__new__(type(self))
+        vars(fresh).update(vars(self), _copies={})
+        for seat in range(len(SEATS)):  # now, since a Ray worker may lack the files
+            fresh.copy_for_seat(seat)
+        return fresh
+
+    def act(self, game: Game) -> int:
+        return self.copy_for_seat(SEATS.index(seat_to_move(game))).act(game)
+
+    def rate(self, game: Game) -> dict[int, float]:
+        return self.copy_for_seat(SEATS.index(seat_to_move(game))).rate(game)
+
+    def check_rules(self, rules: Rules) -> None:
+        for policy in (self.unseated, *self._copies.values()):
+            check_plays_under(policy, rules)
+
+    def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Any:
+        return self.unseated(observations, masks)  # type: ignore[operator]
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("act_batch", "initial_memory", "act_with_memory"):
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        return getattr(self.unseated, name)
+
+
+def unwrapped(policy: Any) -> Any:
+    """The user's own object, or the built-in policy, behind our wrappers."""
+    while isinstance(policy, PerSeat | ObjectPolicy):
+        policy = policy.unseated if isinstance(policy, PerSeat) else policy.player
     return policy
-
-
-def load_custom(spec: str) -> Policy:
-    """Import `source:name`. This runs the user's code."""
-    source, _, name = (part.strip() for part in spec.rpartition(":"))
-    path = Path(source).expanduser()
-    is_file = source.lower().endswith(".py")
-    if is_file and not path.is_file():
-        raise ValueError(f"cannot load the policy {spec}: there is no file {source}")
-    try:
-        code = path.read_bytes() if is_file else None
-        module = _import_module(source) if code is None else _run_file(path.resolve(), code)
-        player = getattr(module, name, None)
-        player = player() if isinstance(player, type) else player
-    except (Exception, SystemExit) as error:
-        raise ValueError(f"cannot load the policy {spec}: {type(error).__name__}: {error}") from error
-    if player is None:
-        names = [key for key, value in vars(module).items() if key[0] != "_" and not isinstance(value, ModuleType)]
-        raise unknown(f"name in {source}", name, names)
-    check_player(f"the policy {spec}", player)
-    policy = as_policy(player, spec)
-    if code is None and os.path.isfile(origin := getattr(module, "__file__", None) or ""):
-        code = Path(origin).read_bytes()
-    policy.sha256 = None if code is None else hashlib.sha256(code).hexdigest()
-    return policy
-
-
-def _run_file(path: Path, code: bytes) -> ModuleType:
-    """Each load runs the file afresh, so that two entrants from one file share no state."""
-    name = f"gnak_policy_{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
-    module = ModuleType(name)
-    module.__file__ = str(path)
-    sys.modules[name] = module
-    _search_in(path.parent)
-    exec(compile(code, path, "exec", dont_inherit=True), vars(module))
-    return module
-
-
-def _import_module(name: str) -> ModuleType:
-    _search_in(Path.cwd())  # as `python -m` does, and an installed command does not
-    importlib.invalidate_caches()
-    return importlib.import_module(name)
-
-
-def _search_in(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))

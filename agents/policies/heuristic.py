@@ -2,26 +2,18 @@
 
 import numpy as np
 
-from agents.policies.base import ScoringPolicy
-from agents.policies.outlook import (
-    LONGEST_MOVE,
-    chance_in_next_hand,
-    chance_to_hold,
-    count_cards,
-    ranks_that_eat,
-)
-from agents.policies.progress import needs_entry, pawn_worth, team_lead
-from agents.policies.prospects import UNPLAYABLE, best_gain, best_switch_gain, play_best
-from agents.policies.turns import MAX_TURNS, list_turns
-from gnak_env.engine import STATE, Array, State, inline_kernel, kernel, recall, scratch_copy
-from gnak_env.engine.actions import ACTION_CARD, DEAL
+from agents.analysis.card_gains import UNPLAYABLE, best_gain, best_switch_gain, play_best
+from agents.analysis.card_odds import chance_in_next_hand, chance_to_hold, count_cards
+from agents.analysis.card_reach import ranks_that_eat
+from agents.analysis.progress import needs_entry, pawn_worth, team_lead
+from agents.policies.whole_turn import WholeTurnPolicy
+from gnak_env.engine import Array, State, inline_kernel, kernel, recall, scratch_copy
+from gnak_env.engine.actions import ACTION_CARD, DEAL, LONGEST_MOVE, is_entry_card
 from gnak_env.engine.board import in_lane, is_entrant, lane_limit, on_track, steps_to_entrant
 from gnak_env.engine.state import (
-    ACE,
     DEALING,
     EXCHANGING,
     JACK,
-    KING,
     LANE_LENGTH,
     NUM_PAWNS,
     NUM_RANKS,
@@ -31,6 +23,7 @@ from gnak_env.engine.state import (
     seat_after,
     team_of,
 )
+from gnak_env.results import Turns
 
 # Tuned by play against greedy.
 LATER_MOVE = 0.5  # a planned move counts for less than the one before it, since the board will have changed
@@ -43,33 +36,39 @@ THREAT = 0.2  # an opponent's risk, against one's own
 GIFT = 0.55  # the share of a gift's gain that the partner's own cards would not have made
 ENTRY_GIFT = 60.0  # for a partner who would otherwise be likely to discard
 SPARE_JACK = 8.0
+WIN = 10_000.0  # the rating of a turn that wins, far above any other
 
 
-class HeuristicPolicy(ScoringPolicy):
+class HeuristicPolicy(WholeTurnPolicy):
     """Scores each whole turn by the board that it leaves, its risks, and the best order for the rest of the hand."""
 
     name = "heuristic"
-    games_at_once = 512
 
-    def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
-        _score_turns(observations, np.empty(MAX_TURNS + 1, STATE), np.empty(MAX_TURNS, np.int64), scores)
+    def _score_turns(self, observations: Array, turns: Turns) -> Array:
+        scores = np.empty(len(turns.rows), np.float32)
+        _score_turns(observations, turns.rows, turns.actions, turns.afterstates, scores)
+        return scores
+
+    def _ratings(self, scores: Array, wins: Array) -> Array:
+        return np.where(wins, WIN, scores)
 
 
 @kernel
-def _score_turns(observations: Array, scratch: Array, first_actions: Array, scores: Array) -> None:
-    game, results, seat = scratch[0], scratch[1:], 0
-    for row in range(len(observations)):
-        recall(observations[row], seat, game)
-        before = _standing(game, seat)
-        for turn in range(list_turns(game, results, first_actions)):
-            result, action = results[turn], first_actions[turn]
-            if game.phase == DEALING:
-                score = 1.0 if (action != DEAL) == _wants_large_hand(game, seat) else 0.0
-            elif game.phase == EXCHANGING:
-                score = _plan(result, seat) + _gift_worth(result, seat, ACTION_CARD[action])
-            else:
-                score = _standing(result, seat) - before + _plan(result, seat) - _risk(result, seat)
-            scores[row, action] = max(scores[row, action], score)
+def _score_turns(observations: Array, rows: Array, actions: Array, afterstates: Array, scores: Array) -> None:
+    seat, before = 0, 0.0
+    for turn in range(len(rows)):
+        result, action = scratch_copy(afterstates[turn]), actions[turn]
+        result.idle_switch = 0  # it was released planning as if a J needed a switch, and a name keeps its play
+        if turn == 0 or rows[turn] != rows[turn - 1]:
+            game = scratch_copy(result)
+            recall(observations[rows[turn]], seat, game)
+            before = _standing(game, seat)
+        if result.phase == DEALING:
+            scores[turn] = (action != DEAL) == _wants_large_hand(result, seat)
+        elif result.phase == EXCHANGING:
+            scores[turn] = _plan(result, seat) + _gift_worth(result, seat, ACTION_CARD[action])
+        else:
+            scores[turn] = _standing(result, seat) - before + _plan(result, seat) - _risk(result, seat)
 
 
 @kernel
@@ -139,7 +138,7 @@ def _risk(game: State, seat: int) -> float:
 def _gift_worth(game: State, seat: int, card: int) -> float:
     partner = partner_of(seat)
     gain = best_gain(game, partner, card)
-    lets_partner_play = (card == ACE or card == KING) and needs_entry(game, partner)
+    lets_partner_play = is_entry_card(card) and needs_entry(game, partner)
     return GIFT * (0 if gain == UNPLAYABLE else gain) + ENTRY_GIFT * lets_partner_play
 
 

@@ -3,57 +3,81 @@
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+from agents.network.files import is_weights_file, weights_file
 from agents.policies.base import Policy
-from agents.policies.custom import load_custom
 from agents.policies.greedy import GreedyPolicy
 from agents.policies.heuristic import HeuristicPolicy
-from agents.policies.network.files import load_network
-from agents.policies.network.policy import NetworkPolicy
-from agents.policies.search import SearchPolicy
+from agents.policies.network import load_network
+from agents.policies.pair import Pair, split_pair
+from agents.policies.search import DEFAULT_WORLDS, Search
 from agents.policies.uniform import RandomPolicy
+from agents.policies.user_code import NAMED_CODE, LoadedPolicy, Loader, NamedCode
+from agents.runs import warn_if_unfinished
 from gnak_env.checks import check_seed, shown, unknown
 
 CHAMPION_FILE = Path(__file__).with_name("champion.safetensors")
+MODEL_SUFFIXES = (".pt", ".pth", ".zip", ".pkl", ".pickle", ".ckpt", ".onnx", ".npz", ".npy", ".h5", ".keras")
+
+_SEARCH = re.compile(r"search(?::\s*(-?[0-9]{1,9}))?\s*(?:@(.+))?", re.IGNORECASE | re.DOTALL)
 
 
-def _champion() -> NetworkPolicy:
-    champion = load_network(CHAMPION_FILE)
-    champion.name = "champion"
-    return champion
+def _named(name: str, policy: Policy) -> Policy:
+    policy.name = name
+    return policy
 
 
 BUILT_IN: dict[str, Callable[[int], Policy]] = {
     "random": RandomPolicy,
     "greedy": GreedyPolicy,
     "heuristic": HeuristicPolicy,
-    "champion": lambda seed: _champion(),
-    "search": lambda seed: SearchPolicy(_champion(), seed=seed),
+    "champion": lambda seed: _named("champion", load_network(CHAMPION_FILE)),
+    "search": lambda seed: _named("search", Search(load_policy("champion"), seed=seed)),
 }
+"""A name never changes how it plays: tests/test_release.py holds each to its stored choices."""
 
 
 def load_policy(policy: str | os.PathLike[str], seed: int = 0) -> Policy:
-    """A built-in policy's name, a run folder, a weights file, `file.py:name` or `package.module:name`.
+    """A built-in name, a run folder, a weights file, `file.py:name[@ARG]`, `search[:N][@POLICY]`, or `A+B`.
 
-    `search:N` is `search` with a budget of N sampled worlds. `seed` decides the random choices of a built-in policy.
+    `seed` decides the random choices of a built-in policy. docs/evaluation.md describes each form.
     """
     seed = check_seed(seed)
     if not isinstance(policy, str | os.PathLike):
         raise ValueError(f"a policy is loaded from a name or a path, not from {shown(policy)}")
-    spec = os.fspath(policy).strip()
-    if isinstance(policy, str) and spec.lower() in BUILT_IN:
+    spec, is_text = os.fspath(policy).strip(), isinstance(policy, str)
+    if is_text and spec.lower() in BUILT_IN:
         return BUILT_IN[spec.lower()](seed)
-    if isinstance(policy, str) and (budget := re.fullmatch(r"search:\s*(-?[0-9]{1,9})", spec.lower())):
-        search = SearchPolicy(_champion(), int(budget[1]), seed)
-        search.name = f"search:{budget[1]}"
-        return search
-    if os.path.exists(path := os.path.expanduser(spec)):
-        if spec.lower().endswith(".py"):
-            raise ValueError(f"say which name in the file is the policy, as in {spec}:my_policy")
-        network = load_network(Path(path))
-        network.name = spec
-        return network
+    path, search = Path(os.path.expanduser(spec)), _SEARCH.fullmatch(spec) if is_text else None
+    if spec and os.path.exists(path) and not (search and search[2] is None):
+        return _load_file(spec, path)
+    if is_text and len(parts := split_pair(spec)) == 2:
+        return Pair(load_policy(parts[0], seed), load_policy(parts[1], seed ^ 1))
+    if search:
+        return _load_search(search[1], search[2], seed)
     if ":" in spec:
-        return load_custom(spec)
+        return LoadedPolicy(Loader(NamedCode.parse(spec), spec))
     raise ValueError(f"{unknown('policy', spec, BUILT_IN)}, or give a run folder or file.py:name")
+
+
+def _load_file(spec: str, path: Path) -> Policy:
+    if spec.lower().endswith(".py"):
+        raise ValueError(f"say which name in the file is the policy, as in {spec}:my_policy")
+    if path.suffix.lower() in MODEL_SUFFIXES and not is_weights_file(weights_file(path)):
+        raise ValueError(
+            f"{spec} is a model of your own, and only your code knows how to play it: in mine.py, write a function "
+            f"load(path) that returns the policy, and enter it as mine.py:load@{spec}"
+        )
+    network = load_network(path)
+    warn_if_unfinished(path)
+    return _named(spec, network)
+
+
+def _load_search(worlds: str | None, inner: str | None, seed: int) -> Policy:
+    around = partial(Search, worlds=DEFAULT_WORLDS if worlds is None else int(worlds), seed=seed)
+    name = "search" + (f":{worlds}" if worlds else "") + (f"@{inner}" if inner else "")
+    if inner and NAMED_CODE.fullmatch(inner) and not os.path.exists(inner):
+        return LoadedPolicy(Loader(NamedCode.parse(inner), name, around))
+    return _named(name, around(load_policy(inner or "champion")))

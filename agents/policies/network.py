@@ -1,11 +1,23 @@
 """The policy of a trained network."""
 
-from agents.policies.base import ScoringPolicy
-from agents.policies.network.layers import aligned_copy
-from agents.policies.network.model import SCORE, Weights, forward
-from agents.policies.network.options import list_options
+import shlex
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from agents.network.architectures import Weights
+from agents.network.design import Design, FeatureDesign
+from agents.network.files import MAX_WEIGHTS_BYTES, Stored, load_tensors, save_tensors, weights_file
+from agents.policies.afterstate import AfterstatePolicy, win_chance
+from agents.runs import fact_of, located
 from gnak_env import Rules
-from gnak_env.engine import Array, kernel, layout
+from gnak_env.engine import STATE, Array, layout
+from gnak_env.engine.afterstates import recall_afterstates
+from gnak_env.results import Turns, check_observations
 
 BOARD_OPTIONS = {
     "track_length": layout.TRACK_LENGTH,
@@ -15,16 +27,22 @@ BOARD_OPTIONS = {
 """The rules that weights depend on, and where an observation holds them."""
 
 
-class NetworkPolicy(ScoringPolicy):
-    """Plays the whole turn whose result the network scores best."""
+class NetworkPolicy(AfterstatePolicy):
+    """Plays the whole turn whose afterstate the network scores best. Scores are logits, as TD makes them."""
 
-    name = "network"
-    games_at_once = 512
-
-    def __init__(self, weights: Weights, rules: Rules) -> None:
-        super().__init__()
-        self.weights, self.rules = {name: aligned_copy(weight) for name, weight in weights.items()}, rules
+    def __init__(self, weights: Weights, rules: Rules, design: Design, algo: str = "td") -> None:
+        super().__init__(self._value)
+        self.name, self.weights, self.rules, self.design, self.algo = "network", weights, rules, design, algo
+        self.is_stateless = isinstance(design, FeatureDesign)  # a user's module may keep anything
         self._board = [getattr(rules, option) for option in BOARD_OPTIONS]
+
+    @cached_property
+    def score(self) -> Callable[[Array], Array]:
+        """From the inputs that the design gives to logits."""
+        return self.design.scorer(self.weights)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "score"}
 
     def check_rules(self, rules: Rules) -> None:
         for option in BOARD_OPTIONS:
@@ -34,19 +52,44 @@ class NetworkPolicy(ScoringPolicy):
                     f"and cannot play with {option}={getattr(rules, option)}"
                 )
 
-    def _check_board(self, observations: Array) -> None:
+    def logits(self, observations: Array, turns: Turns) -> Array:
+        return self._logits(observations, turns.afterstates)
+
+    _score_turns = logits
+
+    def _ratings(self, scores: Array, wins: Array) -> Array:
+        return super()._ratings(win_chance(scores), wins)
+
+    def _value(self, observations: ArrayLike) -> Array:
+        checked = check_observations(observations, are_afterstates=True)
+        afterstates = np.empty(len(checked), STATE)
+        recall_afterstates(checked, afterstates)
+        return win_chance(self._logits(checked, afterstates).astype(np.float64))
+
+    def _logits(self, observations: Array, afterstates: Array) -> Array:
         boards = observations[:, list(BOARD_OPTIONS.values())]
         for length, offset, idle_switch in boards[(boards != self._board).any(axis=1)][:1]:
             self.check_rules(Rules(length, offset, bool(idle_switch)))
+        return self.score(self.design.describe(afterstates))
 
-    def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
-        self._check_board(observations)
-        options = list_options(observations)
-        _keep_best(options.rows, options.actions, forward(self.weights, options.features), scores)
+    def save(self, path: Path) -> None:
+        save_tensors(path, self.weights, self.rules, self.design, {"algo": self.algo})
 
 
-@kernel
-def _keep_best(rows: Array, actions: Array, outputs: Array, scores: Array) -> None:
-    """An action scores as the best of the turns that it begins."""
-    for option in range(len(rows)):
-        scores[rows[option], actions[option]] = max(scores[rows[option], actions[option]], outputs[option, SCORE])
+def load_network(path: Path, design_of: Callable[[Stored], Design] | None = None) -> NetworkPolicy:
+    """The policy in a weights file, or in a run folder. `design_of` is for a network of the user's own."""
+    stored = load_tensors(file := weights_file(path), MAX_WEIGHTS_BYTES)
+    try:
+        if "module" in stored.network and design_of is None:
+            name = shlex.quote(f"{located(str(stored.network['module']), path)}@{path}")
+            raise ValueError(
+                "its network is a user's own, and opening a run never runs code. If you trust that code, name the "
+                f"policy with it, as in: gnak evaluate {name}"
+            )
+        design = design_of(stored) if design_of else FeatureDesign.of(stored.tensors, stored.network)
+    except ValueError as error:
+        raise ValueError(f"cannot load {file}: {error}") from None
+    algo = stored.details.get("algo") or fact_of(file, "settings", "algo") or "td"
+    policy = NetworkPolicy(stored.tensors, stored.rules, design, algo)
+    policy.sha256, policy.files = stored.sha256, {file.absolute(): stored.sha256}
+    return policy

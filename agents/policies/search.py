@@ -1,46 +1,76 @@
-"""The `search` policy: it deals the hidden cards many times, and lets a network play each hand out."""
+"""Search by determinization: it deals the hidden cards many times, and lets a policy play each hand out."""
+
+import os
+from typing import Any
 
 import numpy as np
 
+from agents.policies.afterstate import ALMOST_SURE, AfterstatePolicy, win_chance
 from agents.policies.base import ScoringPolicy
-from agents.policies.network.model import win_chance
-from agents.policies.network.policy import NetworkPolicy
+from agents.policies.custom import unwrapped
+from agents.policies.play_outs import END_OF_HAND, play_out
+from agents.policies.whole_turn import best_by_action
 from gnak_env import Rules
 from gnak_env.checks import check_integer
-from gnak_env.engine import STATE, Array, draw, guess_hidden_cards, kernel, layout, observe, recall, step
-from gnak_env.engine.state import DEALING, NOBODY, OVER, team_of
+from gnak_env.engine import STATE, Array, draw, guess_hidden_cards, kernel, layout, recall
+from gnak_env.engine.afterstates import BY_ACTION, WORTH_CHOOSING
+from gnak_env.engine.state import DEALING, OVER
+from gnak_env.players import name_of
+from gnak_env.results import list_turns, views_of
 
 DEFAULT_WORLDS = 32
 MAX_WORLDS = 2**14
 MAX_CANDIDATES = 4
-MARGIN = 0.2  # a move that the network scores this much below its best, in logits, is not searched
-PRIOR_WORLDS = 12  # the network's own rating counts as this many worlds
+MARGIN = 0.2  # a move that the policy scores this much below its best, in logits, is not searched
+PRIOR_WORLDS = 12  # the policy's own rating counts as this many worlds
 MOST_ROUNDS, FEWEST_IN_A_ROUND = 4, 8  # the worlds come in rounds, and a move that falls clearly behind is dropped
 CLEARLY = 1.0  # standard errors
 _A_HAIR = 1e-6
 _WORLDS_AT_ONCE = 2048  # over all the decisions that are searched together; it bounds the memory
 
 
-class SearchPolicy(ScoringPolicy):
-    """Tries the network's best moves in `worlds` resampled games, the same for each move.
+class Search(ScoringPolicy):
+    """Tries a policy's best moves in `worlds` determinizations, the same for each move.
 
-    In each world all four seats play the network, each from its own view, to the end of the hand. The network
-    then values the position. Its scores must be logits of the chance of winning, as `--algo td` makes them.
+    In each world all four seats play the policy, each from its own view, to the end of the hand. The policy then
+    values the position. It is an `AfterstatePolicy` or a TD run, or the name of one.
     """
 
-    name = "search"
     games_at_once = 64
 
-    def __init__(self, network: NetworkPolicy, worlds: int = DEFAULT_WORLDS, seed: int = 0) -> None:
+    def __init__(self, policy: Any, worlds: int = DEFAULT_WORLDS, seed: int = 0) -> None:
+        from agents.policies.loading import load_policy
+
         super().__init__(seed)
-        self._network, self.sha256 = network, network.sha256
         self._worlds = check_integer("the number of worlds to search", worlds, 1, MAX_WORLDS)
+        policy = load_policy(policy) if isinstance(policy, str | os.PathLike) else policy
+        self._policy: AfterstatePolicy = unwrapped(policy)
+        if not isinstance(self._policy, AfterstatePolicy) or getattr(self._policy, "algo", "td") != "td":
+            raise ValueError(
+                f"search needs the chances of a TD run or an AfterstatePolicy, and {name_of(policy)} is neither"
+            )
+        self.name, self.is_stateless = f"search@{policy.name}", self._policy.is_stateless
+        self.sha256, self.argument_sha256, self.files = policy.sha256, policy.argument_sha256, policy.files
 
     def check_rules(self, rules: Rules) -> None:
-        self._network.check_rules(rules)
+        self._policy.check_rules(rules)
+
+    def _rate(self, observations: Array, seeds: Array) -> Array:
+        """Search tries each afterstate under its lowest action. Another order of shares rates as that one does."""
+        turns = list_turns(observations, BY_ACTION)
+        views = views_of(turns.afterstates, observations.shape[1])
+        _, first, same = np.unique(np.c_[turns.rows, views], axis=0, return_index=True, return_inverse=True)
+        tried = turns._replace(actions=turns.actions[first[same.ravel()]])
+        chances = win_chance(self._policy.logits(observations, turns).astype(np.float64))
+        behind = (best_by_action(len(observations), tried, chances)[tried.rows, tried.actions]) - chances
+        searched = self.scores(observations, seeds)[tried.rows, tried.actions] - behind
+        # Beside a turn that wins, nothing is searched.
+        ratings = np.where(np.isfinite(searched), searched, chances).clip(0, ALMOST_SURE)
+        return best_by_action(len(observations), turns, np.where(turns.afterstates["phase"] == OVER, 1, ratings))
 
     def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
-        ratings = self._network.scores(observations, seeds)
+        turns = list_turns(observations, WORTH_CHOOSING)
+        ratings = best_by_action(len(observations), turns, self._policy.logits(observations, turns))
         scores[:] = np.where(np.isfinite(ratings), win_chance(ratings), -np.inf)
         moves = np.argsort(-ratings, axis=1, kind="stable")[:, :MAX_CANDIDATES]
         best_ratings = np.take_along_axis(ratings, moves, axis=1)
@@ -52,7 +82,7 @@ class SearchPolicy(ScoringPolicy):
             rows = searched[first : first + at_once]
             prior = win_chance(best_ratings[rows])
             behind = self._search(observations[rows], seeds[rows], moves[rows], prior, is_close[rows])
-            # The best move keeps the network's level, and no move that was left out ranks above a searched one.
+            # The best move keeps the policy's level, and no move that was left out ranks above a searched one.
             chances = prior[:, :1] - behind
             lowest = np.where(is_close[rows], chances, np.inf).min(axis=1, keepdims=True)
             scores[rows] = np.minimum(scores[rows], lowest - _A_HAIR)
@@ -78,12 +108,8 @@ class SearchPolicy(ScoringPolicy):
         """The searcher's chance of winning at the end of the hand, by move and world."""
         states = np.empty(len(moves) * len(worlds), STATE)
         _resample(observations, seeds, worlds, states.reshape(len(moves), len(worlds)))
-        actions, chances = moves.repeat(len(worlds)), prior.repeat(len(worlds))
-        playing, views = np.arange(len(states)), np.empty((len(states), observations.shape[1]), np.int8)
-        while len(playing := playing[: _step_within_hand(states, playing, actions, chances, views)]):
-            ratings = self._network.scores(views[: len(playing)], seeds[:1])
-            actions, for_mover = ratings.argmax(axis=1), win_chance(ratings.max(axis=1))
-            chances[playing] = np.where(states["to_move"][playing] % 2 == team_of(0), for_mover, 1 - for_mover)
+        chances = prior.repeat(len(worlds))
+        play_out(self._policy, states, moves.repeat(len(worlds)), chances, END_OF_HAND)
         return chances.reshape(len(moves), len(worlds))
 
 
@@ -104,24 +130,3 @@ def _resample(observations: Array, seeds: Array, worlds: Array, states: Array) -
         for world in range(len(worlds)):
             recall(observations[row], 0, states[row, world])
             guess_hidden_cards(states[row, world], 0, draw(seeds[row], worlds[world]))
-
-
-@kernel
-def _step_within_hand(states: Array, playing: Array, actions: Array, chances: Array, views: Array) -> int:
-    """Step the games. Moves those whose hand goes on to the front of `playing`, and returns their number.
-
-    A game whose hand ends keeps the chance that its last mover gave it, which is free of the next deal's luck.
-    """
-    kept = 0
-    for row in range(len(playing)):
-        index = playing[row]
-        game = states[index]
-        dealt = game.dealt
-        step(game, actions[row])
-        if game.phase == OVER:
-            chances[index] = 0.5 if game.winner == NOBODY else game.winner == team_of(0)
-        elif game.phase != DEALING and game.dealt == dealt:
-            observe(game, game.to_move, views[kept])
-            playing[kept] = index
-            kept += 1
-    return kept

@@ -1,6 +1,7 @@
 """The web application: a page, its files, and calls that take and give JSON. docs/watching.md lists its guards."""
 
 import inspect
+import mimetypes
 import re
 import sys
 import threading
@@ -35,6 +36,15 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+
+# Windows takes these from its registry, where they are often wrong, and a browser then refuses the scripts.
+for _type, _suffix in (
+    ("text/javascript", ".js"),
+    ("text/css", ".css"),
+    ("text/html", ".html"),
+    ("image/svg+xml", ".svg"),
+):
+    mimetypes.add_type(_type, _suffix)
 
 
 def play_app(game: LiveGame) -> Starlette:

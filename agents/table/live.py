@@ -17,8 +17,8 @@ from agents.table.prompts import Prompt, card_face, prompt_for
 from agents.table.refusal import Refusal
 from gnak_env import SEATS, Game, IllegalAction, Move, Record
 from gnak_env.checks import is_integer, shown
-from gnak_env.players import ask_one, fair_view
 from gnak_env.render.scene import printable
+from gnak_env.runner import ONLY_GAME, Runner, ask_one, run_one
 
 PERSON = "human"
 
@@ -39,6 +39,7 @@ class LiveGame:
         players = {seat: PERSON if seat == self._seat else self._bots[seat].name for seat in SEATS}
         self._start, self._actions = replace(start, players=players), list(start.actions)
         self._history = History(self._start, len(self._actions))
+        self._runner: Runner | None = None
         self._game_id = secrets.token_hex(4)
         self._file: Path | None = None
 
@@ -91,9 +92,12 @@ class LiveGame:
     def advance(self, turn: str) -> dict[str, Any]:
         """Let the bot whose turn it is take one decision."""
         self._check_turn(turn)
-        if (bot := self._bots.get(str(self._game.to_move))) is None:
+        if self._game.to_move not in self._bots:
             raise Refusal(HTTPStatus.CONFLICT, "no bot is to move")
-        self._step(ask_one(bot, self._game))
+        # It is made anew after a failure, which may have left a memory half written.
+        runner, self._runner = self._runner or run_one(self._game, [self._bots.get(seat) for seat in SEATS]), None
+        self._step(int(runner.choose(ONLY_GAME)[1][0]))
+        self._runner = runner
         return self.state()
 
     def hint(self, turn: str, actions: list[int]) -> dict[str, Any]:
@@ -102,7 +106,7 @@ class LiveGame:
         if moves and trial.phase != "split":
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "the turn is complete, so there is nothing to advise on")
         name = printable(self._adviser.name)
-        return {"action": ask_one(self._adviser, fair_view(trial, len(self._actions))), "adviser": name}
+        return {"action": ask_one(self._adviser, trial), "adviser": name}
 
     def restart(self, turn: str) -> dict[str, Any]:
         self._check_turn(turn)

@@ -9,10 +9,11 @@ import numpy as np
 from agents.policies.base import Policy
 from agents.table.history import MOVES_KEPT, History
 from agents.table.pictures import choices, picture
-from gnak_env import SEATS, PolicyError, Record
+from gnak_env import SEATS, Game, PolicyError, Record
 from gnak_env.checks import check_integer, check_name
-from gnak_env.players import fair_view
+from gnak_env.players import at_seat, fair_view, has_memory
 from gnak_env.render.scene import partner_of, printable
+from gnak_env.runner import ask_one
 
 
 class Review:
@@ -51,7 +52,7 @@ class Review:
         if viewer not in (None, game.to_move):
             return {"note": f"{game.to_move} is to move, with cards that {viewer} cannot see.", "choices": []}
         try:
-            scores = rater.rate(fair_view(game, move))
+            scores = _rate(at_seat(rater, SEATS.index(game.to_move)), game, move)
             rated = [choice | {"score": float(scores[choice["action"]])} for choice in choices(game, viewer)]
         except (Exception, SystemExit) as error:
             raise PolicyError(rater.name, f"raised {type(error).__name__}: {error}", np.zeros(1), 0) from error
@@ -64,3 +65,10 @@ class Review:
     def _check(self, move: int, seat: str | None) -> tuple[int, str | None]:
         viewer = None if seat is None else check_name("seat", seat, SEATS)
         return check_integer("move", move, 0, len(self._record.actions)), viewer
+
+
+def _rate(rater: Policy, game: Game, seed: int) -> dict[int, float]:
+    if not has_memory(rater):
+        return rater.rate(fair_view(game, seed))
+    chosen = ask_one(rater, game)  # which rebuilds its memory from the seat's own earlier views
+    return {action: float(action == chosen) for action in game.legal_actions()}

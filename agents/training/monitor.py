@@ -1,21 +1,25 @@
 """Shows how a run is going: the progress bar, TensorBoard, and the learning curve."""
 
 import io
-import sys
+import os
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
-from torch.utils.tensorboard import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
 from tqdm import tqdm
 
 from agents.evaluation.match import play_match
-from agents.policies.network.model import Weights
-from agents.policies.network.policy import NetworkPolicy
-from agents.storage import write_whole
+from agents.policies.network import NetworkPolicy
+from agents.progress_bar import progress_bar
+from agents.storage import NamingFile, write_whole
 from agents.training.settings import Settings
 
 CURVE_FILE = "curve.png"
@@ -25,28 +29,40 @@ CURVE_SEED = 2**63  # its deals serve nothing else, so that no published figure 
 _GAMES_PER_MINUTE, _FEWEST_GAMES, _MOST_GAMES = 800, 100, 4000  # the matches take about 3% of the time
 
 
+class Board:
+    """TensorBoard's file. Its own writer has a thread, where a full disk is a traceback that names no file."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
+        self._writer = RecordWriter(io.BufferedWriter(NamingFile(path, "w", path)))
+        self._writer.write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
+
+    def add(self, figures: Mapping[str, float], step: int) -> None:
+        summary = Summary(value=[Summary.Value(tag=name, simple_value=value) for name, value in figures.items()])
+        self._writer.write(Event(wall_time=time.time(), step=step, summary=summary).SerializeToString())
+        self._writer.flush()
+
+    def close(self) -> None:
+        with suppress(OSError):  # `add` has reported it
+            self._writer.close()
+
+
 class Monitor:
     def __init__(self, path: Path, settings: Settings, curve: list[dict[str, float]], progress: float) -> None:
         self._path, self._settings, self.curve = path, settings, curve
-        self._board = SummaryWriter(str(path / "tensorboard"))
+        self._board = Board(path / "tensorboard")
         self._measured_at = self._started_at = progress
 
     @cached_property
     def _bar(self) -> "tqdm[NoReturn]":
         """Made when first needed, so that it does not run into a message about compiling."""
-        return tqdm(
-            desc=f"{self._settings.algo} {self._settings.team}",
-            total=1,
-            initial=min(self._started_at, 1),
-            bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
-            mininterval=0.5 if sys.stderr.isatty() else 10,
-            miniters=0,
-            smoothing=0,
-        )
+        name = f"{self._settings.algo} {self._settings.team}: "
+        return progress_bar(1, figures="", desc=name, initial=min(self._started_at, 1), delay=0)
 
     def update(self, progress: float, steps: int, seconds: float, figures: Mapping[str, float]) -> None:
-        for name, value in {**figures, "decisions_per_second": steps / seconds}.items():
-            self._board.add_scalar(f"train/{name}", value, steps)
+        figures = {**figures, "decisions_per_second": steps / seconds}
+        self._board.add({f"train/{name}": value for name, value in figures.items()}, steps)
         win_rate = f", wins {self.curve[-1]['win_rate']:.0%} against {CURVE_OPPONENT}" if self.curve else ""
         self._bar.set_postfix_str(f"{steps:,} steps, {steps / seconds:,.0f} steps/s{win_rate}", refresh=False)
         self._bar.update(min(progress, 1) - self._bar.n)
@@ -56,20 +72,21 @@ class Monitor:
         since = seconds - self.curve[-1]["seconds"] if self.curve else float("inf")
         return since > 5 and (progress - self._measured_at >= 1 / CURVE_POINTS or len(self.curve) < 2)
 
-    def measure(self, weights: Weights, progress: float, steps: int, seconds: float) -> None:
+    def measure(self, policy: NetworkPolicy, progress: float, steps: int, seconds: float) -> None:
         minutes = max(seconds - self.curve[-1]["seconds"], seconds / CURVE_POINTS) / 60 if self.curve else 0
         games = int(min(max(minutes * _GAMES_PER_MINUTE, _FEWEST_GAMES), _MOST_GAMES))
         rules, threads = self._settings.rules, self._settings.threads
-        match = play_match(NetworkPolicy(weights, rules), CURVE_OPPONENT, games, CURVE_SEED, rules, threads=threads)
+        match = play_match(policy, CURVE_OPPONENT, games, CURVE_SEED, rules, threads=threads)
         low, high = match.interval
         point = {"steps": steps, "seconds": seconds, "games": match.games, "win_rate": match.win_rate}
         self.curve.append({**point, "low": low, "high": high})
-        self._board.add_scalar(f"win_rate/{CURVE_OPPONENT}", match.win_rate, steps)
+        self._board.add({f"win_rate/{CURVE_OPPONENT}": match.win_rate}, steps)
         self._measured_at = progress
         write_whole(self._path / CURVE_FILE, draw_curve(self.curve))
 
     def close(self) -> None:
-        self._bar.close()
+        if "_bar" in vars(self):
+            self._bar.close()
         self._board.close()
 
 

@@ -3,6 +3,7 @@
 Each block of games collects a rollout of its own, on a thread or a Ray worker. The learner trains on all of them.
 """
 
+from collections.abc import Generator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +13,15 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
+from agents.analysis.progress import leads
 from agents.cluster import Cluster
 from agents.policies.base import Policy
-from agents.policies.network.model import Weights
-from agents.policies.network.policy import NetworkPolicy
-from agents.policies.progress import leads
+from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv
-from agents.training.learner import Learner, Network
-from agents.training.ppo_policy import ResultsPolicy
+from agents.training.learner import Learner, minibatches
+from agents.training.ppo_policy import AfterstatesPolicy
 from agents.training.settings import Settings
+from agents.training.trainable import trainable
 from gnak_env.engine import NUM_ACTIONS, Array
 
 _SQUARES_PER_REWARD = 64
@@ -32,55 +33,64 @@ class Rollout(NamedTuple):
     env: TeamVecEnv  # with the games as they now stand
 
 
-def collect_block(settings: Settings, weights: Weights, opponent: Policy | None, env: TeamVecEnv, seed: int) -> Rollout:
-    """Play on in the block's games. With no opponent, the other team plays the same weights."""
-    env.set_players(opponent or NetworkPolicy(weights, settings.rules))
-    model = _make_model(settings, Network(weights), ShapedRewards(env, settings.shaping), "cpu", seed, threads=1)
+def collect_block(
+    settings: Settings, policy: NetworkPolicy, rival: Policy | None, env: TeamVecEnv, seed: int
+) -> Rollout:
+    """Play on in the block's games. A fixed opponent stays in them, with its memories. A `rival` plays once."""
+    if rival:
+        env.set_players(rival)
+    network = trainable(policy.design, policy.weights, ())
+    model = _make_model(settings, network, ShapedRewards(env, settings.shaping), "cpu", seed, threads=1)
     _, callback = model._setup_learn(settings.rollout_steps * env.num_envs)
     model.collect_rollouts(model.env, callback, model.rollout_buffer, settings.rollout_steps)  # type: ignore[arg-type]
-    env.set_players(None)
+    if rival:
+        env.set_players(None)
     return Rollout({name: getattr(model.rollout_buffer, name) for name in _ROLLOUT_FIELDS}, env)
 
 
-class PPOLearner(Learner):
+class PPOLearner(Learner[list[Rollout]]):
     def __init__(
-        self, settings: Settings, weights: Weights, opponent: Policy | None, cluster: Cluster | None = None
+        self, settings: Settings, start: NetworkPolicy, opponent: Policy | None, cluster: Cluster | None = None
     ) -> None:
-        super().__init__(settings, weights, opponent, cluster)
+        super().__init__(settings, start, opponent, cluster)
         self._envs: list[TeamVecEnv] = []
         spaces = TeamVecEnv(1, rules=settings.rules)
         self._model = _make_model(settings, self.network, spaces, settings.device, 0, settings.threads)
         self._model.policy.optimizer = self.optimizer
         self._model.lr_schedule = lambda _: self.optimizer.param_groups[0]["lr"]
 
-    def _iterate(self) -> tuple[int, dict[str, float]]:
-        settings, weights = self.settings, self.network.weights()
+    def play(self) -> list[Rollout]:
+        settings, policy = self.settings, self.policy()
         generator = self.generator(self.counters["iterations"])
         env_seeds, action_seeds = generator.integers(2**63, size=(2, settings.blocks)).tolist()
         envs = self._envs or [
             TeamVecEnv(settings.games, settings.team, rules=settings.rules, seed=s) for s in env_seeds
         ]
+        for env in envs if self.opponent and not self._envs else ():
+            env.set_players(self.opponent)
+        rivals = [None if self.opponent else self.draw_opponent(generator) or policy for _ in envs]
         blocks = [
-            self.workers.submit(collect_block, settings, weights, self.draw_opponent(generator), env, seed)
-            for env, seed in zip(envs, action_seeds, strict=True)
+            self.workers.submit(collect_block, settings, policy, *block)
+            for block in zip(rivals, envs, action_seeds, strict=True)
         ]
-        rollouts = [block.result() for block in blocks]
-        self._envs = [rollout.env for rollout in rollouts]
+        return [block.result() for block in blocks]
 
-        buffer = self._model.rollout_buffer
+    def _learn(self, played: list[Rollout]) -> tuple[int, dict[str, float]]:
+        settings, self._envs = self.settings, [rollout.env for rollout in played]
+        buffer: Any = self._model.rollout_buffer
         for name in _ROLLOUT_FIELDS:
-            setattr(buffer, name, np.concatenate([rollout.fields[name] for rollout in rollouts], axis=1))
-        buffer.n_envs, buffer.full, buffer.generator_ready = settings.games * settings.blocks, True, False
-        np.random.seed(generator.integers(2**32))  # SB3 shuffles with NumPy's global generator
+            rows = np.concatenate([rollout.fields[name] for rollout in played], axis=1)
+            setattr(buffer, name, buffer.swap_and_flatten(rows))
+        buffer.generator = self.generator(self.counters["iterations"], settings.blocks)
         self._model.train()
         logged = self._model.logger.name_to_value
         figures = {name.removeprefix("train/"): float(value) for name, value in logged.items()}
-        return buffer.n_envs * settings.rollout_steps, figures
+        return len(buffer.actions), figures
 
 
-def _make_model(settings: Settings, network: Network, env: VecEnv, device: str, seed: int, threads: int) -> MaskablePPO:
+def _make_model(settings: Settings, network: Any, env: VecEnv, device: str, seed: int, threads: int) -> MaskablePPO:
     model = MaskablePPO(
-        ResultsPolicy,
+        AfterstatesPolicy,
         env,
         n_steps=settings.rollout_steps,
         batch_size=settings.batch_size,
@@ -120,7 +130,15 @@ class ShapedRewards(VecEnvWrapper):
 
 
 class CompactBuffer(MaskableRolloutBuffer):
-    """Holds masks as booleans, a quarter of the size of the floats that SB3 uses."""
+    """Holds masks as booleans, a quarter of the size of SB3's floats, and leaves NumPy's global generator alone."""
+
+    generator: np.random.Generator
+
+    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
+        """The learner has flattened the fields already."""
+        order = self.generator.permutation(len(self.actions))
+        for rows in minibatches(order, batch_size or len(order)):
+            yield self._get_samples(rows)
 
     def reset(self) -> None:
         super(MaskableRolloutBuffer, self).reset()

@@ -1,4 +1,4 @@
-"""The policy that MaskablePPO trains: it scores what each legal move leads to."""
+"""The policy that MaskablePPO trains: it scores the afterstate of each whole turn."""
 
 from typing import Any
 
@@ -6,22 +6,24 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from agents.policies.network.model import SCORE, VALUE
-from agents.policies.network.options import list_options
-from agents.training.learner import Network
-from gnak_env.results import check_observations
+from agents.network.architectures import SCORE, VALUE
+from agents.training.trainable import TrainableFeatures
+from gnak_env.engine import Array, run_in_slices
+from gnak_env.engine.afterstates import WORTH_CHOOSING
+from gnak_env.results import check_observations, list_turns
 
+_LEAST_ROWS_PER_THREAD = 32
 SHARPNESS = 10.0  # logits are scores times this, so that scores keep the scale that they have in `td`
 
 
-class ResultsPolicy(MaskableActorCriticPolicy):
+class AfterstatesPolicy(MaskableActorCriticPolicy):
     """An action's logit comes from the turns that it begins, and a position's value is the mean over its turns.
 
     The features are worked out from the observations whenever they are needed, so the buffer never holds them.
     The softmax runs over the few legal turns, not over all the actions.
     """
 
-    def __init__(self, *args: Any, network: Network, seed: int, threads: int) -> None:
+    def __init__(self, *args: Any, network: TrainableFeatures, seed: int, threads: int) -> None:
         self._given, self._threads = [network], threads  # in a list, since torch cannot adopt it yet
         self._generator = np.random.default_rng(seed)  # torch's own is global, and threads would share it
         super().__init__(*args)
@@ -29,11 +31,17 @@ class ResultsPolicy(MaskableActorCriticPolicy):
     def _build(self, lr_schedule: Any) -> None:
         (self.network,) = self._given
 
+    def _describe(self, first: int, last: int, observations: Array) -> tuple[Array, Array, Array]:
+        turns = list_turns(observations[first:last], WORTH_CHOOSING)
+        return turns.rows + first, turns.actions, self.network.design.describe(turns.afterstates)
+
     def _weigh_turns(self, obs: Any) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, torch.Tensor]:
         """Each turn's row, first action and log-probability, and each row's value."""
-        options = list_options(check_observations(obs.cpu().numpy()), self._threads)
-        outputs = self.network(options.features)
-        rows, actions = (torch.as_tensor(array, device=outputs.device) for array in (options.rows, options.actions))
+        threads = min(self._threads, len(obs) // _LEAST_ROWS_PER_THREAD)
+        parts = run_in_slices(self._describe, len(obs), threads, check_observations(obs.cpu().numpy()))
+        *turns, features = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        outputs = self.network(features)
+        rows, actions = (torch.as_tensor(array, device=outputs.device) for array in turns)
         logits, per_row = outputs[:, SCORE] * SHARPNESS, outputs.new_zeros(len(obs))
         logits = logits - per_row.scatter_reduce(0, rows, logits.detach(), "amax", include_self=False)[rows]
         log_chances = logits - per_row.index_add(0, rows, logits.exp()).log()[rows]

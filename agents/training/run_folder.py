@@ -11,20 +11,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 import gnak_env
-from agents.policies.network.files import WEIGHTS_FILE, load_tensors, save_tensors, save_weights
-from agents.policies.network.model import Weights
-from agents.runs import RUNS
+from agents.network.architectures import Weights
+from agents.network.files import load_tensors, save_tensors
+from agents.policies.network import NetworkPolicy
+from agents.runs import CHECKPOINT_FILE, RUNS, SETTINGS_FILE, WEIGHTS_FILE
 from agents.storage import write_whole
 from agents.training.learner import part, prefixed
+from agents.training.lock import locked
 from agents.training.settings import Settings
 from gnak_env.engine import Array
 
 RUN_VERSION = 1
-SETTINGS_FILE = "settings.json"
-CHECKPOINT_FILE = "checkpoint.safetensors"
 MAX_CHECKPOINT_BYTES = 2**29
 
 _LOCK_FILE = ".lock"
@@ -41,11 +39,13 @@ class Checkpoint:
     counters: dict[str, int] = field(default_factory=dict)
     seconds: float = 0.0
     curve: list[dict[str, float]] = field(default_factory=list)
+    origin: dict[str, Any] = field(default_factory=dict)  # see origin.py
+    network: dict[str, Any] = field(default_factory=dict)  # what a loaded one says of its design
 
 
-def new_run_path(settings: Settings) -> Path:
+def new_run_path(settings: Settings, command: str) -> Path:
     """Make a folder under `runs/` that no other run has."""
-    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{settings.algo}-{settings.team}"
+    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{settings.algo if command == 'train' else command}-{settings.team}"
     for attempt in itertools.count(1):
         path = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
         try:
@@ -67,11 +67,7 @@ def claim(path: Path, is_new: bool) -> Iterator[None]:
         raise ValueError(f"cannot resume {path}: it holds no {CHECKPOINT_FILE}")
     if is_new and not (path / _LOCK_FILE).exists():
         _check_unused(path)  # before a lock file is left in a folder that is not ours
-    try:
-        lock = filelock.FileLock(path / _LOCK_FILE).acquire(blocking=False)
-    except filelock.Timeout:
-        raise ValueError(f"another trainer is running in {path}") from None
-    with lock:
+    with locked(path / _LOCK_FILE, f"another trainer is running in {path}"):
         if is_new:
             _check_unused(path)
         for leftover in path.glob(".*.partial"):
@@ -84,14 +80,23 @@ def _check_unused(path: Path) -> None:
         raise ValueError(f"{path} is not empty, and a run is never overwritten: choose another --out, or add --resume")
 
 
-def save(path: Path, checkpoint: Checkpoint) -> None:
+def save(path: Path, checkpoint: Checkpoint, policy: NetworkPolicy) -> None:
     settings = asdict(checkpoint.settings)
-    details = {"settings": settings, **{name: getattr(checkpoint, name) for name in ("counters", "seconds", "curve")}}
+    details = {
+        "settings": settings,
+        **{name: getattr(checkpoint, name) for name in ("counters", "seconds", "curve", "origin")},
+    }
     tensors = prefixed("weights", checkpoint.weights) | prefixed("state", checkpoint.state)
-    save_tensors(path / CHECKPOINT_FILE, tensors, checkpoint.settings.rules, details)
-    save_weights(path / WEIGHTS_FILE, checkpoint.weights, checkpoint.settings.rules)
+    save_tensors(path / CHECKPOINT_FILE, tensors, policy.rules, policy.design, details)
+    policy.save(path / WEIGHTS_FILE)
     spent = {"steps": checkpoint.counters.get("steps", 0), "seconds": round(checkpoint.seconds, 1)}
-    summary = {"version": RUN_VERSION, "settings": settings, "versions": _versions(), "spent": spent}
+    summary = {
+        "version": RUN_VERSION,
+        "settings": settings,
+        "versions": _versions(),
+        "spent": spent,
+        "origin": checkpoint.origin,
+    }
     write_whole(path / SETTINGS_FILE, json.dumps(summary, indent=2) + "\n")
 
 
@@ -101,7 +106,9 @@ def load(path: Path) -> Checkpoint:
     if "settings" not in details:
         raise ValueError(f"cannot load {path / CHECKPOINT_FILE}: it holds weights, but not a run's checkpoint")
     settings = Settings.from_dict(details.pop("settings"))
-    return Checkpoint(settings, part("weights", stored.tensors), part("state", stored.tensors), **details)
+    return Checkpoint(
+        settings, part("weights", stored.tensors), part("state", stored.tensors), **details, network=stored.network
+    )
 
 
 def _versions() -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """Everything that decides a training run."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from agents.policies.network.inputs import GROUPS
-from agents.policies.network.model import check_hidden
+from agents.network.architectures import ARCHITECTURES
+from agents.network.design import FIRST_ARCHITECTURE, FIRST_FEATURES, check_features, check_groups, check_hidden
 from gnak_env import SEATS, Rules
 from gnak_env.checks import check_integer, check_keys, check_name, check_seed, shown
 from gnak_env.engine.threads import MAX_THREADS
@@ -20,6 +21,7 @@ ALGORITHM_DEFAULTS: dict[str, dict[str, Any]] = {
     "td": {"hidden": (96, 32), "learning_rate": 3e-3, "batch_size": 1024, "games": 256, "trace_decay": 0.7},
     "ppo": {"hidden": (32, 32), "learning_rate": 2e-3, "batch_size": 2048, "games": 512, "trace_decay": 0.8},
 }
+ONLY_FOR = {"td": ("temperature", "lookahead"), "ppo": ("rollout_steps", "clip_range", "entropy_bonus", "shaping")}
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,16 @@ class Settings:
     checkpoint_seconds: float = 30.0
     pool_share: float = 0.0
     pool_size: int = 8
+    architecture: str = FIRST_ARCHITECTURE
+    features: tuple[str, ...] = FIRST_FEATURES
     hide_features: tuple[str, ...] = ()
-
-    temperature: float = 0.02  # td only, like the next
-    lookahead: float = 0.0
-
-    rollout_steps: int = 32  # ppo only, like the rest
     epochs: int = 1
+
+    temperature: float = 0.02
+    lookahead: float = 0.0
+    network: str | None = None
+
+    rollout_steps: int = 32
     clip_range: float = 0.2
     entropy_bonus: float = 0.01
     shaping: float = 0.2
@@ -67,6 +72,8 @@ class Settings:
         if settings.steps is None and settings.minutes is None:
             settings = replace(settings, minutes=DEFAULT_MINUTES)
         settings = replace(settings, **_checked(settings))
+        if settings.network is not None and algo != "td":
+            raise ValueError(f"a network of your own is trained by td, not by {algo}")
         held = settings.blocks * settings.games * (settings.rollout_steps if algo == "ppo" else _DECISIONS_IN_A_GAME)
         if held > MAX_DECISIONS_HELD:
             raise ValueError(
@@ -74,6 +81,27 @@ class Settings:
                 "lower games or blocks"
             )
         return settings
+
+
+def warn_of_idle(settings: Settings, given: Iterable[str], on_ray: bool) -> None:
+    """Name each setting that was given and has no effect."""
+    reasons = {
+        name: f"it belongs to {algo}" for algo, names in ONLY_FOR.items() if algo != settings.algo for name in names
+    }
+    if settings.network is not None:
+        reasons |= dict.fromkeys(("hidden", "architecture", "features", "hide_features"), "the network is your own")
+    elif not set(settings.hide_features) <= set(settings.features):
+        reasons["hide_features"] = "it names a group that is not among the features"
+    if not settings.pool_share:
+        reasons["pool_size"] = "pool_share is 0"
+    if settings.opponent is not None:
+        in_use = [name for name in ("lookahead", "pool_share") if getattr(settings, name)]
+        reasons = dict.fromkeys([*in_use, "pool_size"], "it is for self-play, and there is an opponent") | reasons
+    if on_ray and settings.algo == "td":
+        reasons["threads"] = "Ray plays the games"
+    for name in given:
+        if name in reasons:
+            warnings.warn(f"the setting {name} has no effect: {reasons[name]}", stacklevel=2)
 
 
 _INTEGER_LIMITS = {
@@ -98,7 +126,7 @@ _NUMBER_LIMITS = {
     "entropy_bonus": (0, 10),
     "shaping": (0, 10),
 }
-_OPTIONAL = ("steps", "minutes", "opponent", "init")
+_OPTIONAL = ("steps", "minutes", "opponent", "init", "network")
 
 
 def _checked(settings: Settings) -> dict[str, Any]:
@@ -109,17 +137,17 @@ def _checked(settings: Settings) -> dict[str, Any]:
             values[name] = check_integer(name, value, *_INTEGER_LIMITS[name])
         elif name in _NUMBER_LIMITS:
             values[name] = _check_number(name, value, *_NUMBER_LIMITS[name])
-        elif name in ("opponent", "init", "device") and not isinstance(value, str):
+        elif name in ("opponent", "init", "device", "network") and not isinstance(value, str):
             raise ValueError(f"{name} must be text, not {shown(value)}")
-    if not isinstance(settings.hide_features, list | tuple):
-        raise ValueError(f"hide_features must be a list, not {shown(settings.hide_features)}")
     return values | {
         "team": check_name("team", settings.team, SEATS),
         "seed": check_seed(settings.seed),
         "device": settings.device.strip().lower(),
         "hidden": check_hidden(settings.hidden),
         "rules": settings.rules if isinstance(settings.rules, Rules) else Rules.from_dict(settings.rules),
-        "hide_features": tuple(check_name("feature group", group, GROUPS) for group in settings.hide_features),
+        "hide_features": check_groups("hide_features", settings.hide_features),
+        "architecture": check_name("architecture", settings.architecture, ARCHITECTURES),
+        "features": check_features(settings.features),
     }
 
 

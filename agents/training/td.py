@@ -1,8 +1,7 @@
 """`--algo td`: self-play that learns the chance of winning after each turn, by TD(lambda).
 
 Each iteration plays blocks of whole games with a frozen copy of the network, always taking the turn whose
-result it values most, with a little noise. Meanwhile the network learns from the blocks of the iteration before.
-The network itself is in agents/policies/network/model.py.
+afterstate it values most, with a little noise. Meanwhile the network learns from the blocks of the iteration before.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,17 +13,21 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from agents.cluster import Cluster
+from agents.policies.afterstate import win_chance
 from agents.policies.base import Policy
-from agents.policies.network.model import SCORE, Weights, forward, win_chance
-from agents.policies.network.options import best_options, list_options
-from agents.training.learner import Learner, part, prefixed
-from agents.training.lookahead import GAP_WEIGHT, Rivals, draw_rivals, play_rivals
+from agents.policies.network import NetworkPolicy
+from agents.policies.play_outs import NEXT_CHOICE, play_out
+from agents.policies.whole_turn import best_turns
+from agents.training.learner import Learner, minibatches, part, prefixed
+from agents.training.lookahead import GAP_WEIGHT, draw_rivals
 from agents.training.settings import Settings
 from gnak_env import SEATS, GameBatch
-from gnak_env.engine import Array, kernel
-from gnak_env.engine.state import SPLITTING
-from gnak_env.players import ask
+from gnak_env.engine import Array, kernel, layout
+from gnak_env.engine.afterstates import WORTH_CHOOSING
+from gnak_env.engine.state import NOBODY, SPLITTING
+from gnak_env.results import list_turns
 from gnak_env.rules import team_index
+from gnak_env.runner import Runner
 
 FIRST_GAMES = 4  # in a block; it grows by as many each iteration, since the early network changes fast
 WARM_UP_ITERATIONS = 40
@@ -32,58 +35,71 @@ WARM_UP_ITERATIONS = 40
 
 
 class Experience(NamedTuple):
-    features: Array  # of the result of each turn that was chosen
+    inputs: Array  # that describe the afterstate of each turn that was chosen
     targets: Array  # the chance of winning that the network should have given it
     has_rival: Array  # with `lookahead`: whether another turn was tried too. The rest has an entry for each that was
-    rival_features: Array
+    rival_inputs: Array
     gaps: Array  # how much better the chosen turn came out than its rival
 
 
-def play_block(settings: Settings, weights: Weights, opponent: Policy | None, games: int, seed: int) -> Experience:
+class Explorer:
+    """The network as a player that explores, and keeps what it needs to learn from each real choice."""
+
+    name = "in training"
+
+    def __init__(self, policy: NetworkPolicy, temperature: float, lookahead: float, seed: int) -> None:
+        self._policy, self._temperature, self._lookahead = policy, temperature, lookahead
+        self._generator = np.random.default_rng(seed)
+        self.decisions: list[list[Array]] = []
+        self.rivals: list[list[Array]] = []
+
+    def __call__(self, observations: Array, masks: Array) -> Array:
+        turns = list_turns(observations, WORTH_CHOOSING)
+        inputs = self._policy.design.describe(turns.afterstates)
+        scores = self._policy.score(inputs)
+        chosen = best_turns(turns.rows, scores + self._temperature * self._generator.gumbel(size=len(scores)))
+        self._has_rival, rivals = draw_rivals(turns, scores, chosen, self._lookahead, self._generator)
+        self._had_choice = kept = np.bincount(turns.rows) > 1
+        columns = scores[best_turns(turns.rows, scores)], observations[:, layout.PHASE] == SPLITTING, self._has_rival
+        self.decisions.append([inputs.take(chosen[kept], axis=0), *(column[kept] for column in columns)])
+        self.rivals.append([inputs.take(rivals, axis=0), turns.actions[rivals]])
+        return turns.actions[chosen]
+
+    def place(self, games: Array, seats: Array, states: Array) -> None:
+        """Note where its last decisions were taken, which a player is not told."""
+        self.decisions[-1].append((games * len(SEATS) + seats)[self._had_choice])
+        self.rivals[-1].append(states.take(games[self._has_rival]))
+
+
+def play_block(settings: Settings, policy: NetworkPolicy, opponent: Policy | None, games: int, seed: int) -> Experience:
     """Play games to their end. With no opponent, all four seats play the network and all are learned from."""
     batch = GameBatch(games, seed, settings.rules, restart=False)
-    generator = np.random.default_rng(seed)
-    outcomes = np.full((games, len(SEATS)), 0.5, np.float32)  # a game that is cut off stays at a half
-    lookahead = 0 if opponent else settings.lookahead
-    decisions, all_rivals = [], []
+    explorer = Explorer(policy, settings.temperature, 0 if opponent else settings.lookahead, seed)
+    learns = (opponent is None) | (np.arange(len(SEATS)) % 2 == team_index(settings.team))
 
-    while (running := (seats := batch.to_move) >= 0).any():
-        playing = np.flatnonzero(running)
-        is_learner = (opponent is None) | (seats[playing] % 2 == team_index(settings.team))
-        actions = np.empty(len(playing), np.int64)
-        if not is_learner.all():
-            actions[~is_learner] = ask(opponent, batch, playing[~is_learner])
+    def before_step(playing: Array, actions: Array) -> None:
+        seats = batch.states["to_move"][playing]
+        if (is_learner := learns[seats]).any():
+            explorer.place(playing[is_learner], seats[is_learner], batch.states)
 
-        learning = playing[is_learner]
-        states, options = batch.states.take(learning), list_options(batch.observations.take(learning, axis=0))
-        scores = forward(weights, options.features)[:, SCORE]
-        chosen = best_options(options.rows, scores + settings.temperature * generator.gumbel(size=len(scores)))
-        actions[is_learner] = options.actions[chosen]
-        has_rival, rivals = draw_rivals(options, scores, chosen, states, lookahead, generator)
-        all_rivals.append(rivals)
+    Runner(batch, [explorer if is_learner else opponent for is_learner in learns]).play(np.arange(games), before_step)
+    winners = batch.states["winner"][:, None]
+    outcomes = np.where(winners == NOBODY, 0.5, winners == np.arange(len(SEATS)) % 2).astype(np.float32)
 
-        had_choice = np.bincount(options.rows, minlength=len(learning)) > 1
-        players, best = learning * len(SEATS) + seats[learning], scores[best_options(options.rows, scores)]
-        columns = players, best, states["phase"] == SPLITTING, has_rival
-        decisions.append([options.features.take(chosen[had_choice]), *(column[had_choice] for column in columns)])
-
-        result = batch.step(actions, playing)
-        if (won := result.terminated).any():
-            outcomes[playing[won]] = result.winners[won, None] == np.arange(len(SEATS)) % 2
-
-    features, players, best, is_mid_turn, has_rival = map(_joined, zip(*decisions, strict=True))
-    rivals = Rivals(*map(_joined, zip(*all_rivals, strict=True)))
+    inputs, best, is_mid_turn, has_rival, players = map(_joined, zip(*explorer.decisions, strict=True))
+    rival_inputs, rival_actions, rival_states = map(_joined, zip(*explorer.rivals, strict=True))
     chances = win_chance(best)
     targets, next_chances = np.empty_like(chances), np.empty_like(chances)
     _lambda_returns(players, chances, outcomes.flatten(), np.full_like(chances, settings.trace_decay), targets)
     _lambda_returns(players, chances, outcomes.flatten(), is_mid_turn.astype(chances.dtype), next_chances)
-    gaps = next_chances[has_rival] - play_rivals(weights, settings.rules, rivals.states, rivals.actions)
-    return Experience(features, targets, has_rival, rivals.features, gaps)
+    rival_chances = np.empty(len(rival_states), np.float32)
+    play_out(policy, rival_states, rival_actions, rival_chances, NEXT_CHOICE)
+    return Experience(inputs, targets, has_rival, rival_inputs, next_chances[has_rival] - rival_chances)
 
 
 def _joined(arrays: Sequence[Array]) -> Array:
     """Left to itself, NumPy would drop the padding of the engine's records."""
-    return np.concatenate(arrays, dtype=arrays[0].dtype)
+    return np.concatenate([array for array in arrays if len(array)] or arrays[:1], dtype=arrays[0].dtype)
 
 
 @kernel
@@ -95,21 +111,24 @@ def _lambda_returns(players: Array, chances: Array, returns: Array, decays: Arra
         returns[player] = (1 - decay) * chances[decision] + decay * returns[player]
 
 
-class TDLearner(Learner):
+class TDLearner(Learner[list[Experience]]):
     def __init__(
-        self, settings: Settings, weights: Weights, opponent: Policy | None, cluster: Cluster | None = None
+        self, settings: Settings, start: NetworkPolicy, opponent: Policy | None, cluster: Cluster | None = None
     ) -> None:
-        super().__init__(settings, weights, opponent, cluster)
-        self._acting = self.network.weights()
+        super().__init__(settings, start, opponent, cluster)
+        self._acting = self.policy()
         self._blocks: list[Future[Experience]] = []
 
-    def _iterate(self) -> tuple[int, dict[str, float]]:
-        iteration = self.counters["iterations"]
-        played = [block.result() for block in self._blocks or self._start_blocks(iteration)]
-        self._acting = self.network.weights()
-        self._blocks = self._start_blocks(iteration + 1)
+    def play(self) -> list[Experience]:
+        self._blocks = self._blocks or self._start_blocks(self.counters["iterations"])
+        return [block.result() for block in self._blocks]
+
+    def _learn(self, played: list[Experience]) -> tuple[int, dict[str, float]]:
+        self._acting = self.policy()
+        self._blocks = self._start_blocks(self.counters["iterations"] + 1)
         experience = Experience(*map(np.concatenate, zip(*played, strict=True)))
-        return len(experience.targets), {"loss": self.learn(experience)}
+        played.clear()
+        return len(experience.targets), {"loss": self.fit(experience)}
 
     def _start_blocks(self, iteration: int) -> list[Future[Experience]]:
         games = min(self.settings.games, FIRST_GAMES * (iteration + 1))
@@ -123,32 +142,33 @@ class TDLearner(Learner):
             blocks.append(self.workers.submit(play_block, self.settings, self._acting, opponent, games, seed))
         return blocks
 
-    def learn(self, experience: Experience) -> float:
+    def fit(self, experience: Experience) -> float:
         generator = self.generator(self.counters["iterations"], self.settings.blocks)
         order = np.concatenate([generator.permutation(len(experience.targets)) for _ in range(self.settings.epochs)])
         rival_of, losses = np.cumsum(experience.has_rival) - 1, []
-        for rows in np.array_split(order, -(-len(order) // self.settings.batch_size)):
-            loss = self._loss(experience, rows, rival_of)
-            self.optimizer.zero_grad()
-            loss.backward()
-            self.optimizer.step()
-            losses.append(loss.detach())
+        with torch.random.fork_rng(devices=[]):  # for a user's dropout
+            torch.default_generator.manual_seed(int(generator.integers(2**63)))
+            for rows in minibatches(order, self.settings.batch_size):
+                loss = self._loss(experience, rows, rival_of)
+                self.optimizer.zero_grad()
+                loss.backward()
+                self.optimizer.step()
+                losses.append(loss.detach())
         return float(torch.stack(losses).mean())
 
     def _loss(self, experience: Experience, rows: Array, rival_of: Array) -> torch.Tensor:
         compared = np.flatnonzero(experience.has_rival[rows])
         rivals = rival_of[rows[compared]]
-        features = _joined([experience.features.take(rows), experience.rival_features.take(rivals)])
-        scores, rival_scores = self.network(features)[:, SCORE].split([len(rows), len(rivals)])
+        inputs = _joined([experience.inputs.take(rows, axis=0), experience.rival_inputs.take(rivals, axis=0)])
+        scores, rival_scores = self.network.scores(inputs).split([len(rows), len(rivals)])
         targets, gaps = scores.new_tensor(experience.targets[rows]), scores.new_tensor(experience.gaps[rivals])
         errors = scores[compared].sigmoid() - rival_scores.sigmoid() - gaps
         return binary_cross_entropy_with_logits(scores, targets) + GAP_WEIGHT * errors.square().sum() / len(rows)
 
     def state(self) -> dict[str, Array]:
         # The blocks under way are not saved: these weights play them again, move for move.
-        return super().state() | prefixed("acting", self._acting)
+        return super().state() | prefixed("acting", self._acting.weights)
 
     def restore(self, state: Mapping[str, Array], counters: Mapping[str, int]) -> None:
         super().restore(state, counters)
-        self._acting = part("acting", state)
-        self._blocks = self._start_blocks(self.counters["iterations"])
+        self._acting = self.policy(part("acting", state))

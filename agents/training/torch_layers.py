@@ -7,8 +7,8 @@ import torch
 from torch.nn.functional import embedding_bag, relu
 from torch.nn.functional import linear as dense
 
-from agents.policies.network import layers as compiled_layers
-from agents.policies.network.inputs import MAX_ACTIVE, UNIT
+from agents.network import layers as compiled_layers
+from agents.network.feature_lists import END, FIRST_PAIR, UNIT
 from gnak_env.engine import Array
 
 __all__ = ["dense", "relu", "sparse"]
@@ -21,9 +21,9 @@ def sparse(features: Array, weight: torch.Tensor) -> torch.Tensor:
 
 
 def portable_sparse(features: Array, weight: torch.Tensor) -> torch.Tensor:
-    is_active = np.arange(MAX_ACTIVE) < features["count"][:, None]
-    indices = torch.as_tensor(features["index"] * is_active, dtype=torch.int64, device=weight.device)
-    values = torch.as_tensor(features["value"] * is_active, dtype=weight.dtype, device=weight.device)
+    is_active = np.arange(FIRST_PAIR, features.shape[1], 2) < features[:, END, None]
+    indices = torch.as_tensor(features[:, FIRST_PAIR::2] * is_active, dtype=torch.int64, device=weight.device)
+    values = torch.as_tensor(features[:, FIRST_PAIR + 1 :: 2] * is_active, dtype=weight.dtype, device=weight.device)
     return embedding_bag(indices, weight, per_sample_weights=values / UNIT, mode="sum")
 
 

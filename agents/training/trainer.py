@@ -1,9 +1,9 @@
 """Runs an algorithm until its budget is spent, and keeps the run safe meanwhile."""
 
 import math
-import signal
+import os
+import shlex
 import sys
-import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -11,55 +11,51 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from agents.cluster import Cluster
-from agents.policies.base import Policy
-from agents.policies.loading import load_policy
-from agents.policies.network.model import Weights, hidden_sizes, initial_weights
-from agents.policies.network.policy import NetworkPolicy
+from agents.network.design import Design, FeatureDesign
+from agents.outputs import check_folder
+from agents.policies.network import NetworkPolicy
+from agents.runs import RUNS, Diverged, located
+from agents.signals import Interrupted, Signals, signal_of
 from agents.training import run_folder
 from agents.training.learner import Learner
 from agents.training.monitor import Monitor
+from agents.training.origin import Origin
 from agents.training.ppo import PPOLearner
 from agents.training.run_folder import Checkpoint
-from agents.training.settings import Settings
+from agents.training.settings import Settings, warn_of_idle
 from agents.training.td import TDLearner
 
-ALGORITHMS: dict[str, type[Learner]] = {"td": TDLearner, "ppo": PPOLearner}
+ALGORITHMS: dict[str, type[Learner[Any]]] = {"td": TDLearner, "ppo": PPOLearner}
 
 _BUDGETS = ("steps", "minutes")
 _MAY_CHANGE_ON_RESUME = (*_BUDGETS, "device", "threads", "checkpoint_seconds")
+_OF_THE_DESIGN = ("hidden", "architecture", "features")
 _MOST_BLOCKS_BY_DEFAULT = 16  # one learner cannot keep up with more
 _LARGEST_SANE_WEIGHT = 1e5  # beyond it, the next sums overflow
 
 
-class Diverged(RuntimeError):
-    """Training produced numbers that are not finite. The last checkpoint is untouched."""
-
-
-class Stopped(Exception):
-    """A signal stopped the run, which was saved first."""
-
-    def __init__(self, signal_number: int, path: Path) -> None:
-        super().__init__(f"stopped and saved: go on with --resume --out {path}")
-        self.signal_number = signal_number
-
-
-def train(values: Mapping[str, Any], out: Path | None = None, cluster: Cluster | None = None) -> Path:
+def train(
+    values: Mapping[str, Any], out: Path | None = None, cluster: Cluster | None = None, command: str = "train"
+) -> Path:
     """Train with these settings, in `out` or a new folder under `runs/`. Returns the folder."""
-    if cluster:
-        values = {"blocks": min(max(cluster.cores, Settings.blocks), _MOST_BLOCKS_BY_DEFAULT), **values}
-    settings = Settings.from_dict(values)
-    weights = _first_weights(settings)
-    if "hidden" in values and settings.hidden != hidden_sizes(weights):
-        raise ValueError(f"{settings.init} has the hidden layers {hidden_sizes(weights)}, not {settings.hidden}")
-    start = Checkpoint(replace(settings, hidden=hidden_sizes(weights)), weights)
-    with closing(_make_learner(start, cluster)) as learner:  # first, so that a mistake leaves no folder behind
-        path = out or run_folder.new_run_path(settings)
+    blocks = {"blocks": min(max(cluster.cores, Settings.blocks), _MOST_BLOCKS_BY_DEFAULT)} if cluster else {}
+    settings, origin = Settings.from_dict({**blocks, **values}), Origin({"command": command})
+    check_folder("--out", out or RUNS)
+    warn_of_idle(settings, values, on_ray=bool(cluster))
+    policy = origin.first_policy(settings)
+    if isinstance(policy.design, FeatureDesign):
+        design = {name: getattr(policy.design, name) for name in _OF_THE_DESIGN}
+        for name in design.keys() & values.keys():
+            if design[name] != getattr(settings, name):
+                raise ValueError(f"{settings.init} has {name} = {design[name]}, not {getattr(settings, name)}")
+        settings = replace(settings, **design)
+    with closing(_make_learner(settings, policy, origin, cluster)) as learner:  # so that a mistake leaves no folder
+        path = out or run_folder.new_run_path(settings, command)
         with run_folder.claim(path, is_new=True):
-            _run(path, learner, start)
+            _run(path, learner, Checkpoint(settings, policy.weights, origin=origin.facts))
     return path
 
 
@@ -67,47 +63,47 @@ def resume(path: Path, values: Mapping[str, Any], cluster: Cluster | None = None
     """Go on from a run's checkpoint. `values` may set a new budget, which counts what is already spent."""
     with run_folder.claim(path, is_new=False):
         start = run_folder.load(path)
-        saved = asdict(start.settings)
+        saved, origin = asdict(start.settings), Origin(start.origin)
         if any(budget in values for budget in _BUDGETS):
             saved |= dict.fromkeys(_BUDGETS)
         settings = Settings.from_dict({**saved, **values})
         for name, value in vars(settings).items():
-            if name not in _MAY_CHANGE_ON_RESUME and value != (before := getattr(start.settings, name)):
+            before = getattr(start.settings, name)
+            # A file may be named by another path, and its hash then shows whether it is the same.
+            has_moved = name in origin.facts and os.path.basename(str(value)) == os.path.basename(str(before))
+            if value != before and name not in _MAY_CHANGE_ON_RESUME and not has_moved:
                 raise ValueError(f"{path} was started with {name} = {before}, and cannot resume with {value}")
-        start.settings = settings
-        with closing(_make_learner(start, cluster)) as learner:
+        if settings.network is not None and "network" not in values:
+            raise ValueError(
+                f"{path} has a user's network, and opening a run never runs code. If you trust that code, name it: "
+                f"gnak train {_resume_flags(path, settings)}"
+            )
+        design: Design = (
+            origin.module_design(settings) if settings.network else FeatureDesign.of(start.weights, start.network)
+        )
+        policy = NetworkPolicy(start.weights, settings.rules, design)
+        with closing(_make_learner(settings, policy, origin, cluster)) as learner:
             learner.restore(start.state, start.counters)
-            _run(path, learner, start)
+            _run(path, learner, replace(start, settings=settings, origin=origin.facts))
     return path
 
 
-def _first_weights(settings: Settings) -> Weights:
-    if settings.init is None:
-        return initial_weights(settings.hidden, settings.seed)
-    policy = _load_for(settings, settings.init)
-    if not isinstance(policy, NetworkPolicy):
-        raise ValueError(f"--init takes a trained network, such as champion or a run folder, not {settings.init}")
-    return policy.weights
+def _resume_flags(path: Path, settings: Settings) -> str:
+    network = ["--network", located(settings.network, path)] if settings.network else []
+    return shlex.join(["--resume", "--out", str(path), *network])
 
 
-def _load_for(settings: Settings, name: str) -> Policy:
-    policy = load_policy(name, settings.seed)
-    policy.check_rules(settings.rules)
-    return policy
-
-
-def _make_learner(start: Checkpoint, cluster: Cluster | None) -> Learner:
-    settings = start.settings
+def _make_learner(settings: Settings, policy: NetworkPolicy, origin: Origin, cluster: Cluster | None) -> Learner[Any]:
     try:
         torch.ones(1, device=settings.device).cpu()
     except Exception as error:  # torch raises several kinds, depending on its build
         raise ValueError(f"the device {settings.device!r} cannot be used: {str(error).splitlines()[0]}") from None
-    opponent = None if settings.opponent is None else _load_for(settings, settings.opponent)
-    return ALGORITHMS[settings.algo](settings, start.weights, opponent, cluster)
+    return ALGORITHMS[settings.algo](settings, policy, origin.opponent(settings), cluster)
 
 
-def _run(path: Path, learner: Learner, start: Checkpoint) -> None:
+def _run(path: Path, learner: Learner[Any], start: Checkpoint) -> None:
     settings, seconds, saved_at = start.settings, start.seconds, start.seconds
+    is_mid_update = False
 
     def progress() -> float:
         if settings.steps is not None:
@@ -115,63 +111,53 @@ def _run(path: Path, learner: Learner, start: Checkpoint) -> None:
         return seconds / 60 / (settings.minutes or math.inf)
 
     def save() -> None:
-        weights, state = learner.network.weights(), learner.state()
-        run_folder.save(path, Checkpoint(settings, weights, state, learner.counters, seconds, start.curve))
+        with signals.held():
+            policy, state = learner.policy(), learner.state()
+            now = replace(start, weights=policy.weights, state=state, counters=learner.counters, seconds=seconds)
+            run_folder.save(path, now, policy)
 
     def measure() -> None:
-        monitor.measure(learner.network.weights(), progress(), learner.counters["steps"], seconds)
+        monitor.measure(learner.policy(), progress(), learner.counters["steps"], seconds)
 
     print(f"Training in {path}", file=sys.stderr)
-    with ExitStack() as stack:
-        signals = stack.enter_context(_deferred_signals())
-        stack.enter_context(_one_torch_thread())
-        save()
-        monitor = stack.enter_context(closing(Monitor(path, settings, start.curve, progress())))
-        if not start.curve:
-            measure()
-        started = time.monotonic() - seconds
-        while progress() < 1 and not signals:
-            figures = learner.improve(progress())
-            _check_finite(path, learner, figures["loss"])
-            seconds = time.monotonic() - started
-            if progress() >= 1 or monitor.is_due(progress(), seconds):
+    with Signals() as signals, _one_torch_thread(), ExitStack() as stack:
+        try:
+            save()
+            monitor = stack.enter_context(closing(Monitor(path, settings, start.curve, progress())))
+            if not start.curve:
                 measure()
-            monitor.update(progress(), learner.counters["steps"], seconds, figures)
-            if seconds - saved_at >= settings.checkpoint_seconds:
-                save()
-                saved_at = seconds
-        save()
-    if signals:
-        raise Stopped(signals[0], path)
+            started = time.monotonic() - seconds
+            while progress() < 1:
+                played = learner.play()
+                with signals.held():
+                    is_mid_update = True
+                    figures = learner.learn(played, progress())
+                    _check_finite(path, learner, figures["loss"])
+                    seconds, is_mid_update = time.monotonic() - started, False
+                if progress() >= 1 or monitor.is_due(progress(), seconds):
+                    measure()
+                monitor.update(progress(), learner.counters["steps"], seconds, figures)
+                if seconds - saved_at >= settings.checkpoint_seconds:
+                    save()
+                    saved_at = seconds
+            save()
+        except KeyboardInterrupt as stop:
+            if is_mid_update:  # a second signal, so the last checkpoint stands
+                raise
+            learner.close()
+            save()
+            raise Interrupted(
+                signal_of(stop), f"stopped and saved: go on with {_resume_flags(path, settings)}"
+            ) from None
 
 
-def _check_finite(path: Path, learner: Learner, loss: float) -> None:
-    largest = np.max([np.abs(weight).max() for weight in learner.network.weights().values()])
-    if not (math.isfinite(loss) and largest < _LARGEST_SANE_WEIGHT):
+def _check_finite(path: Path, learner: Learner[Any], loss: float) -> None:
+    is_sane = all(bool(tensor.abs().max() < _LARGEST_SANE_WEIGHT) for tensor in learner.network.trained().values())
+    if not (math.isfinite(loss) and is_sane):
         raise Diverged(
             f"training diverged (NaN or overflow) after {learner.counters['steps']:,} steps, and {path} keeps "
             "its last good weights: try a lower learning_rate"
         )
-
-
-@contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
-    """Note Ctrl-C and SIGTERM, so that the iteration can end and be saved. A second one acts at once."""
-    received: list[int] = []
-    is_main = threading.current_thread() is threading.main_thread()
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if is_main}
-
-    def note(number: int, _: object) -> None:
-        received.append(number)
-        signal.signal(number, handlers[signal.Signals(number)])
-
-    for number in handlers:
-        signal.signal(number, note)
-    try:
-        yield received
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from agents import load_policy
@@ -104,4 +105,4 @@ def test_divergence_stops_the_run_before_it_replaces_good_weights(gnak, algo):
         "games=16",
     ]
     assert "NaN" in gnak("train", "--algo", algo, "--steps", 10**6, "--out", "run", *options)[0]
-    assert load_policy("run").sha256 == load_policy("champion").sha256
+    np.testing.assert_equal(load_policy("run").weights, load_policy("champion").weights)

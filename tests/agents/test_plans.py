@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.policies.outlook import ranks_that_get_home
-from agents.policies.plans import cards_home_by_switch, home_run
+from agents.analysis.card_reach import ranks_that_get_home
+from agents.analysis.hand_plans import cards_home_by_switch, home_run
 from gnak_env import CARDS
 from gnak_env.engine import STATE, recall
 from tests.support import position

@@ -10,18 +10,19 @@ import safetensors.numpy
 import torch
 
 from agents import load_policy, play_match
-from agents.policies.network.inputs import GROUPS, MAX_ACTIVE
-from agents.policies.network.model import SCORE, forward, initial_weights, win_chance
-from agents.policies.network.options import list_options
-from agents.policies.network.policy import NetworkPolicy
+from agents.network.design import FeatureDesign
+from agents.policies.afterstate import win_chance
+from agents.policies.network import NetworkPolicy
+from agents.policies.play_outs import NEXT_CHOICE, play_out
 from agents.sb3 import TeamVecEnv
 from agents.training import torch_layers
-from agents.training.learner import Network
-from agents.training.lookahead import play_rivals
 from agents.training.ppo import ShapedRewards
 from agents.training.settings import Settings
 from agents.training.td import play_block
+from agents.training.trainable import TrainableFeatures
 from gnak_env import GameBatch, Rules
+from gnak_env.engine.afterstates import DISTINCT, WORTH_CHOOSING
+from gnak_env.results import list_turns
 from tests.support import DATA, ROOT, field, running_games
 
 TINY = ["--set", "hidden=[8]", "--set", "games=16"]
@@ -38,7 +39,7 @@ def test_a_short_run_measurably_learns(gnak, algo, steps):
         0,
         "run\n",
     )
-    untrained = NetworkPolicy(initial_weights([64, 32], 0), Rules())
+    untrained = NetworkPolicy((design := FeatureDesign((64, 32))).initial_weights(0), Rules(), design)
     assert play_match(untrained, "greedy", 200).interval[1] < 0.4
     assert play_match("run", "greedy", 300).interval[0] > 0.5
 
@@ -87,7 +88,7 @@ def test_settings_come_from_a_file_and_flags_override_them(gnak):
     settings = json.loads(Path("run/settings.json").read_text())["settings"]
     assert [settings[name] for name in ("team", "seed", "steps", "minutes")] == ["rose", 4, 1, None]
     assert settings["rules"]["gate_offset"] == 2
-    assert not load_policy("run").weights["sparse"][GROUPS["risk"]].any()
+    assert not load_policy("run").weights["sparse"][FeatureDesign((8,)).features_of("risk")].any()
 
 
 def test_the_champions_settings_file_is_valid_and_fits_its_weights(gnak):
@@ -154,19 +155,20 @@ def test_a_damaged_checkpoint_is_refused_with_the_cause(refusal, damage, cause):
 @pytest.fixture(scope="module")
 def features():
     views = np.array([game.observe(game.to_move) for seed in range(4) for game in running_games(seed, every=5)])
-    return list_options(views).features
+    return FeatureDesign((8,)).describe(list_turns(views, DISTINCT).afterstates)
 
 
 def test_the_network_is_the_same_in_play_and_in_training(features):
-    weights = initial_weights([30, 7, 5], seed=1)
-    assert Network(weights)(features).detach().numpy() == pytest.approx(forward(weights, features), abs=1e-5)
-    assert features["count"].max() < MAX_ACTIVE - 20
+    design = FeatureDesign((30, 7, 5))
+    weights = design.initial_weights(seed=1)
+    in_training = TrainableFeatures(design, weights)(features).detach().numpy()
+    assert in_training == pytest.approx(design.forward(weights, features), abs=1e-5)
 
 
 def test_the_compiled_sparse_layer_has_the_gradient_of_torchs_own(features):
     gradients = []
     for layer in (torch_layers.sparse, torch_layers.portable_sparse):
-        weight = torch.tensor(initial_weights([6], seed=1)["sparse"], requires_grad=True)
+        weight = torch.tensor(FeatureDesign((6,)).initial_weights(seed=1)["sparse"], requires_grad=True)
         layer(features, weight).square().mean().backward()
         gradients.append(weight.grad.numpy())
     assert gradients[0] == pytest.approx(gradients[1], abs=1e-5)
@@ -175,26 +177,29 @@ def test_the_compiled_sparse_layer_has_the_gradient_of_torchs_own(features):
 def test_td_targets_are_signed_for_the_team_that_acted():
     def targets(decay, opponent, team="prune"):
         settings = Settings.from_dict({"trace_decay": decay, "team": team})
-        return play_block(settings, load_policy("champion").weights, opponent, games=6, seed=0)
+        return play_block(settings, load_policy("champion"), opponent, games=6, seed=0)
 
     assert set(targets(1, load_policy("random"), "gris").targets) == {1}
     outcomes = targets(1, None)
     assert set(outcomes.targets) == {0, 1}
-    scores = forward(load_policy("champion").weights, outcomes.features)[:, SCORE]
+    scores = load_policy("champion").score(outcomes.inputs)
     assert np.corrcoef(scores, outcomes.targets)[0, 1] > 0.15
     assert np.corrcoef(scores, targets(0, None).targets)[0, 1] > 0.85
 
 
 def test_lookahead_measures_how_much_better_a_turn_is_than_its_rival():
-    weights = load_policy("champion").weights
-    played = play_block(Settings.from_dict({"lookahead": 1}), weights, None, games=60, seed=0)
+    champion = load_policy("champion")
+    played = play_block(Settings.from_dict({"lookahead": 1}), champion, None, games=60, seed=0)
     chosen, rivals = (
-        win_chance(forward(weights, features)[:, SCORE])
-        for features in (played.features[played.has_rival], played.rival_features)
+        win_chance(champion.score(features)) for features in (played.inputs[played.has_rival], played.rival_inputs)
     )
     assert len(played.gaps) > 1000
     assert played.gaps.mean() == pytest.approx((chosen - rivals).mean(), rel=0.35)
     assert np.corrcoef(chosen - rivals, played.gaps)[0, 1] > 0.1
+
+
+def count_turns(game):
+    return len(list_turns(game.observe(game.to_move)[None], WORTH_CHOOSING).rows)
 
 
 def test_a_rival_is_valued_at_the_movers_next_choice():
@@ -206,10 +211,15 @@ def test_a_rival_is_valued_at_the_movers_next_choice():
         game = batch.game(row)
         mover = game.to_move
         game.step(action)
-        while game.to_move != mover or game.phase == "split" or len(list_options(game.observe(mover)[None]).rows) < 2:
+        while (
+            game.to_move != mover
+            or game.phase == "split"
+            or len(list_turns(game.observe(mover)[None], WORTH_CHOOSING).rows) < 2
+        ):
             game.step(champion.act(game))
-        expected.append(win_chance(max(champion.rate(game).values())))
-    assert play_rivals(champion.weights, Rules(), batch.states.copy(), actions) == pytest.approx(expected, abs=1e-6)
+        expected.append(max(champion.rate(game).values()))
+    play_out(champion, batch.states.copy(), actions, chances := np.empty(12, np.float32), NEXT_CHOICE)
+    assert chances == pytest.approx(expected, abs=1e-6)
 
 
 def test_shaping_adds_up_to_nothing_over_a_game():

@@ -1,0 +1,1 @@
+"""What players reckon with, as compiled kernels: progress, odds, and what cards can do. No policy and no network."""

@@ -1,0 +1,124 @@
+"""Plays a schedule and writes its outputs. The matches that are finished are kept, whatever stops the rest."""
+
+import itertools
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from agents.evaluation.blocks import BlockResult
+from agents.evaluation.failure import PolicyFailure
+from agents.evaluation.games_csv import GamesCsv
+from agents.evaluation.games_jsonl import write_games
+from agents.evaluation.match import MatchResult, Protocol
+from agents.evaluation.report import PAGE, RESULTS, check_report, write_report
+from agents.evaluation.tables import what_is_missing
+from agents.evaluation.teams import Team
+from agents.evaluation.tournament import Schedule, results_of
+from agents.outputs import check_outputs
+from agents.progress_bar import progress_bar
+from agents.storage import is_stream, replacing
+
+
+class Outputs:
+    def __init__(self, csv: Path | None = None, record: Path | None = None, report: Path | None = None) -> None:
+        self._csv, self._record, self._report = csv, record, report
+        self._stack, self._writers = ExitStack(), list[Callable[[Team, Team, BlockResult], None]]()
+        self._ends: dict[IO[str], int] = {}  # of the last whole match, in each file that can be cut back
+
+    def check(self, inputs: Iterable[Path]) -> None:
+        files = {flag: path for flag, path in (("--csv", self._csv), ("--record", self._record)) if path}
+        if self._report:
+            files |= {f"--report ({name})": self._report / name for name in (PAGE, RESULTS)}
+        check_outputs(files, inputs, self._report)
+        if self._report:
+            check_report(self._report)
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """Unless `finish` is called, the files that were there stay as they were."""
+        with self._stack:
+            if self._report:
+                self._report.mkdir(parents=True, exist_ok=True)
+            if self._csv:
+                self._writers.append(GamesCsv(self._open(self._csv)).write)
+            if self._record:
+                self._writers.append(partial(write_games, self._open(self._record)))
+            yield
+
+    def _open(self, path: Path) -> IO[str]:
+        file = self._stack.enter_context(replacing(path, is_text=True))
+        if not is_stream(path):
+            self._ends[file] = 0
+        return file
+
+    def write(self, first: Team, second: Team, played: BlockResult) -> None:
+        for write in self._writers:
+            write(first, second, played)
+
+    def end_match(self) -> None:
+        self._ends = {file: file.tell() for file in self._ends}
+
+    def finish(self, results: dict[str, Any]) -> None:
+        for file, end in self._ends.items():
+            file.truncate(end)
+        self._stack.close()
+        if self._report:
+            print(f"Report: {write_report(self._report, results)}", file=sys.stderr)
+
+
+def play(schedule: Schedule, protocol: Protocol, outputs: Outputs) -> dict[str, Any]:
+    """An exception that comes after a whole match has the `results` so far."""
+    matches: dict[tuple[int, int], MatchResult] = {}
+    stop: BaseException | None = None
+    try:
+        _play_matches(schedule, protocol, outputs, matches)
+    except BaseException as error:
+        if not matches:
+            raise
+        stop = error
+    results = results_of(schedule, protocol, matches)
+    try:
+        outputs.finish(results)
+    except OSError as error:
+        stop = stop or error
+    if stop is None:
+        return results
+    if missing := what_is_missing(results):
+        print(f"{missing} The results and the files hold those.", file=sys.stderr)
+    stop.results = results  # type: ignore[attr-defined]
+    raise stop
+
+
+def _play_matches(
+    schedule: Schedule, protocol: Protocol, outputs: Outputs, matches: dict[tuple[int, int], MatchResult]
+) -> None:
+    with progress_bar(protocol.games * len(schedule.pairings), unit=" games", leave=False) as bar:
+
+        def on_block(first: Team, second: Team, played: BlockResult) -> None:
+            outputs.write(first, second, played)
+            bar.update(len(played.seeds))
+
+        for pairing in schedule.pairings:
+            first, second = (schedule.teams[team] for team in pairing)
+            try:
+                matches[pairing] = protocol.play(first, second, partial(on_block, first, second))
+            except PolicyFailure as failure:
+                raise ValueError(f"{failure}. {_save_position(failure.position)}") from failure
+            outputs.end_match()
+
+
+def _save_position(position: dict[str, Any]) -> str:
+    for number in itertools.count(1):
+        try:
+            with open(f"failure-{number}.json", "x", encoding="utf-8") as file:
+                json.dump(position, file)
+        except FileExistsError:
+            continue
+        except OSError:
+            return f"The position is {json.dumps(position)}"
+        break
+    return f"The position is saved in {file.name}"

@@ -1,0 +1,125 @@
+"""A network's design: all that it takes, beside its weights, to score an afterstate."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from types import ModuleType
+from typing import Any, Protocol
+
+import numpy as np
+
+from agents.network import layers as compiled_layers
+from agents.network.architectures import ARCHITECTURES, NUM_OUTPUTS, SCORE, Weights
+from agents.network.feature_lists import empty_lists
+from agents.network.features import GROUPS
+from gnak_env.checks import check_integer, check_name, shown
+from gnak_env.engine import Array
+from gnak_env.engine.state import copy_of
+
+FEATURES_VERSION = 2
+"""Version 1 reckons what a J can gain as if there were no `idle_switch`. Weights keep the version that they had."""
+
+FIRST_ARCHITECTURE, FIRST_FEATURES = "gated", ("board", "hand", "plan", "risk", "seen", "gifts")
+"""What a file has if it names none."""
+
+MAX_LAYERS, MAX_LAYER_SIZE = 8, 1024
+MAX_FEATURES = 2**15  # the lists hold them in 16 bits
+
+
+class Design(Protocol):
+    """A built-in one is a `FeatureDesign`. That of a user's torch module is in training/module_design.py."""
+
+    def header(self) -> dict[str, Any]:
+        """What a weights file says of it."""
+
+    def initial_weights(self, seed: int) -> Weights: ...
+
+    def describe(self, afterstates: Array) -> Array:
+        """The network's inputs, a row for each afterstate."""
+
+    def scorer(self, weights: Weights) -> Callable[[Array], Array]:
+        """A function from inputs to scores. It gets no gradient."""
+
+
+@dataclass(frozen=True)
+class FeatureDesign:
+    hidden: tuple[int, ...]
+    architecture: str = FIRST_ARCHITECTURE
+    features: tuple[str, ...] = FIRST_FEATURES
+    features_version: int = FEATURES_VERSION
+
+    @classmethod
+    def of(cls, weights: Weights, header: Mapping[str, Any]) -> "FeatureDesign":
+        """The design that a file names for these weights. Raises ValueError if they are not its weights."""
+        try:
+            architecture = check_name("architecture", header.get("architecture", FIRST_ARCHITECTURE), ARCHITECTURES)
+            features = check_features(header.get("features", FIRST_FEATURES))
+        except ValueError as error:
+            raise ValueError(f"it may need a newer release: {error}") from None
+        inputs = [weights.get(f"dense{layer}.weight", np.empty(0)).shape[-1:] for layer in range(len(weights) // 2)]
+        try:
+            hidden = check_hidden(header.get("hidden", [size for shape in inputs for size in shape]))
+        except ValueError:
+            raise ValueError("its tensors are not the weights of a network") from None
+        design = cls(hidden, architecture, features, header.get("features_version", FEATURES_VERSION))
+        check_shapes(weights, design.initial_weights(0), f"the architecture {architecture}")
+        return design
+
+    def header(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def features_of(self, group: str) -> range:
+        first = sum(GROUPS[name].size for name in self.features[: self.features.index(group)])
+        return range(first, first + GROUPS[group].size)
+
+    def initial_weights(self, seed: int) -> Weights:
+        count, generator = self.features_of(self.features[-1]).stop, np.random.default_rng(seed)
+        weights = ARCHITECTURES[self.architecture].initial_weights(count, self.hidden, generator)
+        return {name: array.astype(np.float32) for name, array in weights.items()}
+
+    def describe(self, afterstates: Array) -> Array:
+        if self.features_version == 1 and len(afterstates) and afterstates[0]["idle_switch"]:
+            afterstates = copy_of(afterstates)
+            afterstates["idle_switch"] = 0
+        groups, first = [GROUPS[name] for name in self.features], 0
+        lists = empty_lists(len(afterstates), sum(group.most_active for group in groups))
+        for group in groups:
+            group.describe(afterstates, first, lists)
+            first += group.size
+        return lists
+
+    def forward(self, weights: Mapping[str, Any], features: Array, layers: ModuleType = compiled_layers) -> Any:
+        return ARCHITECTURES[self.architecture].forward(weights, features, layers)
+
+    def scorer(self, weights: Weights) -> Callable[[Array], Array]:
+        aligned = {name: compiled_layers.aligned(weight) for name, weight in weights.items()}
+        return lambda features: np.ascontiguousarray(self.forward(aligned, features)[:, SCORE])
+
+
+def check_hidden(hidden: object) -> tuple[int, ...]:
+    if not isinstance(hidden, list | tuple) or not 1 <= len(hidden) <= MAX_LAYERS:
+        raise ValueError(f"hidden must list the sizes of 1 to {MAX_LAYERS} layers, not {shown(hidden)}")
+    return tuple(check_integer("the size of a hidden layer", size, NUM_OUTPUTS, MAX_LAYER_SIZE) for size in hidden)
+
+
+def check_groups(name: str, groups: object) -> tuple[str, ...]:
+    if not isinstance(groups, list | tuple):
+        raise ValueError(f"{name} must be a list, not {shown(groups)}")
+    return tuple(check_name("feature group", group, GROUPS) for group in groups)
+
+
+def check_features(features: object) -> tuple[str, ...]:
+    groups = check_groups("features", features)
+    if groups[:1] != ("board",) or len(set(groups)) < len(groups):
+        raise ValueError(f"features must begin with board, and name each group once, not {shown(features)}")
+    if sum(GROUPS[group].size for group in groups) > MAX_FEATURES:
+        raise ValueError(f"the feature groups have more than the limit of {MAX_FEATURES:,} features")
+    return groups
+
+
+def check_shapes(weights: Weights, expected: Weights, owner: str) -> None:
+    for name in sorted({*weights, *expected}):
+        found, wanted = (
+            f"{each[name].dtype} {each[name].shape}" if name in each else "missing" for each in (weights, expected)
+        )
+        if found != wanted:
+            raise ValueError(f"its tensors are not the weights of {owner}: {name} is {found} here, and {wanted} there")

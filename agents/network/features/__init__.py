@@ -1,0 +1,13 @@
+"""The feature groups, by the names that settings and weights files give them."""
+
+from agents.network.feature_lists import FeatureGroup
+from agents.network.features import board, gifts, hand, plan, risk, seen
+
+GROUPS: dict[str, FeatureGroup] = {
+    "board": board.GROUP,
+    "hand": hand.GROUP,
+    "plan": plan.GROUP,
+    "risk": risk.GROUP,
+    "seen": seen.GROUP,
+    "gifts": gifts.GROUP,
+}

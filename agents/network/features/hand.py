@@ -1,0 +1,45 @@
+"""The group `hand`: what each card that is left in the hand could gain."""
+
+import numpy as np
+
+from agents.analysis.card_gains import UNPLAYABLE, best_gain
+from agents.network.feature_lists import FeatureGroup, add, bucket, open_list
+from gnak_env.engine import Array, State, inline_kernel, kernel
+from gnak_env.engine.state import (
+    LARGE_HAND,
+    NUM_RANKS,
+)
+
+GAIN_EDGES = np.array([-60, -30, -10, 0, 4, 8, 15, 22, 30, 40, 55, 75, 100])
+NUM_GAINS = len(GAIN_EDGES) + 2  # the first is for a card that cannot be played
+
+GROUP = FeatureGroup(most_active=LARGE_HAND + 2)
+CARD_GAIN = GROUP.block(NUM_RANKS, NUM_GAINS)  # each card in hand, by the best gain that it can make now
+BEST_GAIN = GROUP.block(NUM_GAINS)
+PLAYABLE = GROUP.block(LARGE_HAND + 1, LARGE_HAND + 1)  # by cards in hand and playable cards
+
+
+@GROUP.describes
+@kernel
+def _describe(afterstates: Array, first: int, lists: Array) -> None:
+    for row in range(len(afterstates)):
+        if afterstates[row].hand_size[0]:
+            _describe_hand(afterstates[row], 0, open_list(lists[row], first))
+
+
+@inline_kernel
+def _describe_hand(game: State, seat: int, features: Array) -> None:
+    best, playable = UNPLAYABLE, 0
+    for card in range(NUM_RANKS):
+        if game.hands[seat, card]:
+            gain = best_gain(game, seat, card)
+            add(features, CARD_GAIN + card * NUM_GAINS + gain_bucket(gain), game.hands[seat, card])
+            best = max(best, gain)
+            playable += game.hands[seat, card] * (gain != UNPLAYABLE)
+    add(features, BEST_GAIN + gain_bucket(best), 1)
+    add(features, PLAYABLE + game.hand_size[seat] * (LARGE_HAND + 1) + playable, 1)
+
+
+@inline_kernel
+def gain_bucket(gain: int) -> int:
+    return 0 if gain == UNPLAYABLE else 1 + bucket(GAIN_EDGES, gain)

@@ -1,0 +1,59 @@
+"""Checks a command's outputs before its work starts, so that it destroys no input and loses no result."""
+
+import errno
+import itertools
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from agents.policies.loading import MODEL_SUFFIXES
+from agents.runs import CHECKPOINT_FILE, SETTINGS_FILE
+from agents.storage import is_stream
+
+_NEVER_OUTPUT = (".py", ".safetensors", ".toml", *MODEL_SUFFIXES)  # a policy may have read these without our knowing
+
+
+def check_outputs(files: Mapping[str, Path], inputs: Iterable[Path], folder: Path | None = None) -> None:
+    """`files` are by the flag that names them. `folder` is a report's, which may not be there yet."""
+    if folder:
+        check_folder("--report", folder)
+    to_be_made = [folder.resolve(), *folder.resolve().parents] if folder else []
+    for flag, path in files.items():
+        if path.is_dir() or path.resolve() in to_be_made:
+            raise ValueError(f"{flag} takes a file, and {path} is a folder")
+    replaced = {flag: path for flag, path in files.items() if not is_stream(path)}
+    for (flag, path), (other_flag, other) in itertools.combinations(replaced.items(), 2):
+        if _is_same(path, other):
+            raise ValueError(f"{flag} and {other_flag} would both write {path}")
+    inputs = list(inputs)
+    for flag, path in replaced.items():
+        if any(_is_same(path, each) for each in inputs):
+            raise ValueError(f"{flag} would overwrite {path}, which this command reads")
+        is_of_a_run = path.name == SETTINGS_FILE and path.with_name(CHECKPOINT_FILE).exists()
+        if path.exists() and (is_of_a_run or path.resolve().suffix.lower() in _NEVER_OUTPUT):
+            raise ValueError(f"{flag} would overwrite {path}, which holds code, settings or a model")
+        if path.exists():
+            _check_writable(path, path)
+        if path.resolve().parent not in to_be_made:
+            _check_writable(path.resolve().parent, path, is_folder=True)
+
+
+def check_folder(flag: str, folder: Path) -> None:
+    """Raise unless files can be written in the folder, once it has been made."""
+    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    if not nearest.is_dir():
+        raise ValueError(f"{flag} takes a folder, and {nearest} is a file")
+    _check_writable(nearest, folder, is_folder=True)
+
+
+def _check_writable(path: Path, known_as: Path, is_folder: bool = False) -> None:
+    if not (path.is_dir() if is_folder else path.exists()):
+        raise OSError(errno.ENOENT, os.strerror(errno.ENOENT), str(known_as))
+    if not os.access(path, os.W_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES), str(known_as))
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return os.path.normcase(one.resolve()) == os.path.normcase(other.resolve())
