@@ -8,6 +8,7 @@ from gnak_env.batch import GameBatch, StepResult
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.events import EVENT_KINDS
 from gnak_env.engine.layout import observation_layout
+from gnak_env.examples import read_examples
 from gnak_env.game import Game, IllegalAction
 from gnak_env.history import Event
 from gnak_env.moves import ACTION_KINDS, Move
@@ -45,6 +46,7 @@ __all__ = [
     "move_results",
     "observation_layout",
     "raw_env",
+    "read_examples",
     "read_records",
 ]
 

@@ -18,21 +18,21 @@ _PADDING = " \t\n\N{NO-BREAK SPACE}\N{BYTE ORDER MARK}\x1a"  # files that were j
 
 def read_records(path: str | os.PathLike[str]) -> Iterator[Record]:
     """Each game of a JSON Lines file. One that does not replay raises ValueError, with its line and move."""
-    for number, line in _lines(path):
-        yield _parse(path, number, line)
+    for number, line in numbered_lines(path):
+        yield parse_line(path, number, line)
 
 
 def read_record(path: str | os.PathLike[str], game: int = 1) -> Record:
     """One game of a file, counted from 1. The others are not replayed."""
     check_integer("the game's number", game, 1, 10**12)
     count = 0
-    for count, (number, line) in enumerate(_lines(path), 1):
+    for count, (number, line) in enumerate(numbered_lines(path), 1):
         if count == game:
-            return _parse(path, number, line)
+            return parse_line(path, number, line)
     raise ValueError(f"{path} has no game {game:,}: it holds {count:,}")
 
 
-def _parse(path: str | os.PathLike[str], number: int, line: str) -> Record:
+def parse_line(path: str | os.PathLike[str], number: int, line: str) -> Record:
     try:
         if line in ("{", "["):
             raise ValueError("a record must be on one line, with no list around the records")
@@ -42,7 +42,7 @@ def _parse(path: str | os.PathLike[str], number: int, line: str) -> Record:
         raise ValueError(f"{path}, line {number}: {cause}") from None
 
 
-def _lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, str]]:
+def numbered_lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
     with open(path, "rb") as file:
         encoding = encoding_of(file.peek(4)[:4])
@@ -53,7 +53,7 @@ def _lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, str]]:
                         raise ValueError(
                             f"{path}, line {number}: it is longer than the limit of {MAX_LINE_LENGTH:,} characters"
                         )
-                    if _UNDECODED_BYTE.search(line):
+                    if not line.isascii() and _UNDECODED_BYTE.search(line):
                         raise ValueError(f"{path}, line {number}: it is not UTF-8 text: save the file as UTF-8")
                     if line := line.strip(_PADDING):
                         yield number, line

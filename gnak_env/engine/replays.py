@@ -1,0 +1,55 @@
+"""Plays recorded games again, and writes what each seat saw."""
+
+import numpy as np
+
+from gnak_env.engine.actions import NUM_ACTIONS, is_legal, write_mask
+from gnak_env.engine.compiler import kernel
+from gnak_env.engine.observation import observe
+from gnak_env.engine.state import NOBODY, Array, team_of
+from gnak_env.engine.turn import start, step
+
+_ZERO, _COMMA = ord("0"), ord(",")
+
+
+@kernel
+def read_actions(text: Array, actions: Array) -> bool:
+    """From digits with a comma after each number. False if a number is not an action as JSON writes it."""
+    count = number = digits = 0
+    is_valid = True
+    for letter in text:
+        is_comma = letter == _COMMA
+        is_valid &= (digits > 0) if is_comma else (digits == 0) | (number > 0)
+        actions[np.uint64(count)] = number
+        count += is_comma
+        number, digits = (0, 0) if is_comma else (10 * number + np.int64(letter) - _ZERO, digits + 1)
+        is_valid &= number < NUM_ACTIONS
+    return is_valid
+
+
+@kernel
+def write_examples(
+    states: Array,
+    seeds: Array,
+    ends: Array,
+    observations: Array,
+    masks: Array,
+    actions: Array,
+    seats: Array,
+    outcomes: Array,
+) -> bool:
+    """Game i has the rows up to `ends[i]`, and is left in `states[i]`. False if an action is illegal."""
+    first = 0
+    for index in range(len(states)):
+        game = states[index]
+        start(game, seeds[index])
+        for row in range(first, ends[index]):
+            if not is_legal(game, actions[row]):
+                return False
+            seats[row] = game.to_move
+            observe(game, game.to_move, observations[row])
+            write_mask(game, masks[row])
+            step(game, actions[row])
+        for row in range(first, ends[index]):
+            outcomes[row] = (game.winner != NOBODY) * (1 if team_of(seats[row]) == game.winner else -1)
+        first = ends[index]
+    return True
