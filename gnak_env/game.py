@@ -41,10 +41,17 @@ def seed_array(seed: object) -> Array:
     return np.array([check_seed(seed)], np.uint64)
 
 
+_LIKE_ARRAYS = [np.empty(0, kind) for kind in (STATE, np.uint8, np.bool_, np.int8)]  # those of a Game
+
+
 @functools.cache
 def _step_kernel() -> Callable[..., int]:
-    legal, mask, observation = (np.empty(0, kind) for kind in (np.uint8, np.bool_, np.int8))
-    return without_dispatch(loops.step_one, np.empty(1, STATE), legal, mask, observation, 0)
+    return without_dispatch(loops.step_one, *_LIKE_ARRAYS, 0)
+
+
+@functools.cache
+def _random_seats_kernel() -> Callable[..., tuple[int, int]]:
+    return without_dispatch(loops.play_random_seats_one, *_LIKE_ARRAYS, 0, np.empty(0, np.uint8))
 
 
 class Game:
@@ -173,9 +180,10 @@ class Game:
         return observation
 
     def _play_random_seats(self, seats: int) -> None:
-        played = np.empty(MOST_UNSEEN, np.uint8)
-        self._legal_count, count = loops.play_random_seats_one(*self._arrays, seats, played)
-        self._actions += played.data[:count]
+        if self._legal_count and seats >> self._bytes[_TO_MOVE] & 1:
+            played = np.empty(MOST_UNSEEN, np.uint8)
+            self._legal_count, count = _random_seats_kernel()(*self._arrays, seats, played)
+            self._actions += played.tobytes()[:count]
 
     def history(self, seat: str) -> list[Event]:
         """What the seat has seen happen, oldest first. A game that was made from a position begins there."""

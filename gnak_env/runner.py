@@ -138,5 +138,13 @@ class BatchOfOne(GameBatch):
         if self._random_seats:
             self.only._play_random_seats(self._random_seats)
 
+    def check_actions(self, actions: Any, games: Any = None) -> Array:
+        is_plain = type(actions) is np.ndarray and actions.shape == (1,) and actions.dtype == np.int64
+        return (
+            actions
+            if is_plain and int(actions[0]) in self.only.legal_actions()
+            else super().check_actions(actions, games)
+        )
+
     def _rows(self, games: Any) -> Array:
         return games

@@ -1,15 +1,21 @@
-"""What one card can gain on the board as it stands."""
+"""What one card can gain on the board as it stands, in the squares of `team_lead`.
+
+The engine says where a pawn may go. The gain is then added up and not played, which is several times as fast.
+"""
 
 from agents.analysis.card_reach import LONGEST, SHORTEST, least_share, least_share_home
-from agents.analysis.progress import team_lead
-from gnak_env.engine import State, copy_record, kernel, scratch_copy
+from agents.analysis.progress import pawn_worth
+from gnak_env.engine import State, inline_kernel, kernel
 from gnak_env.engine.actions import is_entry_card
 from gnak_env.engine.board import (
     BACKWARD_STEPS,
+    around,
     can_be_switched,
     can_enter,
     can_move_backward,
     enter,
+    in_lane,
+    landing,
     lane_limit,
     move,
     on_track,
@@ -17,76 +23,95 @@ from gnak_env.engine.board import (
     reach,
     same_square,
 )
-from gnak_env.engine.intrinsics import choose
+from gnak_env.engine.intrinsics import choose, compare_bytes
 from gnak_env.engine.legal import can_switch_idly
 from gnak_env.engine.seven import SEVEN_STEPS, play_share
-from gnak_env.engine.state import (
-    JACK,
-    MINUS_FOUR,
-    NUM_PAWNS,
-    SEVEN,
-    STORE,
-    seat_after,
-)
+from gnak_env.engine.state import JACK, MINUS_FOUR, NUM_PAWNS, NUM_SEATS, SEVEN, STORE, seat_after
 
 UNPLAYABLE = -1000
 
 
-@kernel
+@inline_kernel
 def best_gain(game: State, seat: int, card: int) -> int:
-    return play_best(game, seat, card, scratch_copy(game))
+    return best_move(game, seat, card)[0]
 
 
 @kernel
-def play_best(game: State, seat: int, card: int, result: State) -> int:
-    """The most that the card would raise the team's lead, with the board that it leaves in `result`.
+def best_move(game: State, seat: int, card: int) -> tuple[int, int, int]:
+    """The most that the card would raise the team's lead, with the progress of the pawn and its steps.
 
-    It is an estimate: of a 7 only the first share is tried, and a J leaves the board as it is.
+    It is an estimate: of a 7 only the first share is tried, and for a J no pawn is named.
     """
     if card == JACK:
-        copy_record(result, game)
         gain = best_switch_gain(game, seat)
-        return 0 if can_switch_idly(game, gain != UNPLAYABLE) else gain
-    owner, best = plays_for(game, seat), UNPLAYABLE
+        return 0 if can_switch_idly(game, gain != UNPLAYABLE) else gain, STORE + 0, 0
+    owner, best = plays_for(game, seat), (UNPLAYABLE + 0, STORE + 0, 0)
     if is_entry_card(card) and can_enter(game, owner):
-        copy_record(result, game)
-        enter(result, owner)
-        best = team_lead(result, seat)
+        best = pawn_worth(game, game.gate_offset) + _meal(game, owner, game.gate_offset + 0), STORE + 0, 0
     for pawn in range(NUM_PAWNS):
-        progress = game.pawns[owner, pawn]
+        progress = game.pawns[owner, pawn] + 0
         if progress == STORE:
             break
-        longest = reach(game, owner, progress)
         if card == MINUS_FOUR:
             if can_move_backward(game, owner, progress):
-                best = _try_move(game, seat, card, progress, -BACKWARD_STEPS, best, result)
-        elif card == SEVEN:
+                best = _better(best, game, owner, progress, -BACKWARD_STEPS, False)
+            continue
+        longest = reach(game, owner, progress)
+        if card == SEVEN:
             limit, steps = lane_limit(game, owner, progress), min(longest, SEVEN_STEPS)
             if limit > game.track_length and least_share_home(game, owner, progress) <= limit - progress <= steps:
-                best = _try_move(game, seat, card, progress, limit - progress, best, result)
+                best = _better(best, game, owner, progress, limit - progress, True)
             elif steps >= least_share(game, owner, progress):
-                best = _try_move(game, seat, card, progress, steps, best, result)
+                best = _better(best, game, owner, progress, steps, True)
         else:
             if SHORTEST[card] <= longest:
-                best = _try_move(game, seat, card, progress, SHORTEST[card], best, result)
+                best = _better(best, game, owner, progress, SHORTEST[card], False)
             if SHORTEST[card] < LONGEST[card] <= longest:
-                best = _try_move(game, seat, card, progress, LONGEST[card], best, result)
-    return UNPLAYABLE if best == UNPLAYABLE else best - team_lead(game, seat)
+                best = _better(best, game, owner, progress, LONGEST[card], False)
+    return best
+
+
+@inline_kernel
+def _better(
+    best: tuple[int, int, int], game: State, owner: int, progress: int, steps: int, is_share: bool
+) -> tuple[int, int, int]:
+    target = landing(game, owner, progress, steps)
+    gain = pawn_worth(game, target) - pawn_worth(game, progress)
+    if is_share:
+        for step in range(1, (game.track_length - progress if in_lane(game, target) else steps) + 1):
+            gain += _meal(game, owner, around(game, progress + step))
+    else:
+        gain += choose(on_track(game, target), _meal(game, owner, target), 0)
+    is_better = gain > best[0]
+    return max(gain, best[0]), choose(is_better, progress, best[1]), choose(is_better, steps, best[2])
+
+
+@inline_kernel
+def _meal(game: State, owner: int, progress: int) -> int:
+    """What the owner's team gains by eating whatever is on a track square."""
+    gain = 0
+    for places in range(NUM_SEATS):
+        victim = seat_after(owner, places)
+        square = same_square(game, owner, progress, victim)
+        is_there = compare_bytes(game.pawns, victim * NUM_PAWNS, NUM_PAWNS, square) != 0
+        gain += choose(is_there, pawn_worth(game, square) * (1 if places & 1 else -1), 0)
+    return gain
 
 
 @kernel
-def _try_move(game: State, seat: int, card: int, progress: int, steps: int, best: int, result: State) -> int:
-    """Keep the move in `result` if its lead beats the best so far, and return the better lead."""
-    trial = scratch_copy(game)
-    if card == SEVEN:
-        trial.to_move, trial.steps_left = seat, SEVEN_STEPS
-        play_share(trial, progress, steps)
+def play_best(game: State, seat: int, card: int) -> int:
+    """Make `best_move` on the board, and return its gain. A J leaves the board as it is."""
+    (gain, progress, steps), owner = best_move(game, seat, card), plays_for(game, seat)
+    if gain == UNPLAYABLE or card == JACK:
+        return gain
+    if progress == STORE:
+        enter(game, owner)
+    elif card == SEVEN:
+        game.to_move, game.steps_left = seat, SEVEN_STEPS
+        play_share(game, progress, steps)
     else:
-        move(trial, plays_for(game, seat), progress, steps)
-    lead = team_lead(trial, seat)
-    if lead > best:
-        copy_record(result, trial)
-    return max(lead, best)
+        move(game, owner, progress, steps)
+    return gain
 
 
 @kernel

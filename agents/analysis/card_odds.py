@@ -3,7 +3,8 @@
 import numpy as np
 
 from gnak_env.engine import Array, State, count_unseen, inline_kernel, partner_holds_gift
-from gnak_env.engine.intrinsics import count_bits, lowest_bit
+from gnak_env.engine.cards import ranks_held
+from gnak_env.engine.intrinsics import choose, count_bits
 from gnak_env.engine.state import (
     CARDS_PER_ROUND,
     LARGE_HAND,
@@ -24,46 +25,44 @@ def _chances_to_hold() -> Array:
 
 
 _CHANCE = _chances_to_hold()
+_COPIES = np.cumsum([0, *(1 << NUM_RANKS * copy for copy in range(NUM_SUITS))])  # so many of the first rank
+_EVERY_COPY, _WHOLE_DECK = int(_COPIES[-1]), (1 << DECK_SIZE) - 1
 
 
 @inline_kernel
-def count_cards(game: State, seat: int, unseen: Array) -> int:
-    """Write how many of each rank the seat cannot place, and return their sum."""
-    total = 0
+def unseen_cards(game: State, seat: int) -> int:
+    """The cards that the seat cannot place, as bits: a set of ranks for each copy of a rank."""
+    unseen = 0
     for card in range(NUM_RANKS):
-        unseen[card] = max(count_unseen(game, seat, card), 0)
-        total += unseen[card]
-    return total
+        unseen |= _COPIES[np.uint8(max(count_unseen(game, seat, card), 0))] << card
+    return unseen
 
 
 @inline_kernel
-def chance_to_hold(game: State, seat: int, holder: int, ranks: int, unseen: Array, total: int) -> float:
+def count_among(unseen: int, ranks: int) -> int:
+    return count_bits(unseen & ranks * _EVERY_COPY)
+
+
+@inline_kernel
+def chance_to_hold(game: State, seat: int, holder: int, ranks: int, unseen: int) -> float:
     """The chance, as `seat` sees it, that `holder` has one of the ranks among its cards in hand."""
     size = game.hand_size[holder] + 0
     if holder == seat:
-        for card in range(NUM_RANKS):
-            if game.hands[seat, card] and (ranks >> card) & 1:
-                return 1.0
-        return 0.0
+        return 1.0 if ranks_held(game, seat) & ranks else 0.0
     if holder == partner_of(seat) and partner_holds_gift(game, seat):
         if (ranks >> game.gift[seat]) & 1:
             return 1.0
         size = max(size - 1, 0)
-    return _chance(ranks, unseen, total, size)
+    return _chance(count_bits(unseen), count_among(unseen, ranks), size)
 
 
 @inline_kernel
-def chance_in_next_hand(game: State, ranks: int, unseen: Array, total: int) -> float:
+def chance_in_next_hand(game: State, ranks: int, unseen: int) -> float:
     """The chance that a seat's next hand has one of the ranks. After a round's last hand the deck is full again."""
-    if game.dealt < CARDS_PER_ROUND:
-        return _chance(ranks, unseen, total, SMALL_HAND)
-    return _CHANCE[DECK_SIZE, NUM_SUITS * count_bits(ranks), SMALL_HAND]
+    deck = choose(game.dealt < CARDS_PER_ROUND, unseen, _WHOLE_DECK)
+    return _chance(count_bits(deck), count_among(deck, ranks), SMALL_HAND + 0)
 
 
 @inline_kernel
-def _chance(ranks: int, unseen: Array, total: int, size: int) -> float:
-    wanted = 0
-    while ranks:
-        wanted += unseen[lowest_bit(ranks)]
-        ranks &= ranks - 1
-    return _CHANCE[total, wanted, size]
+def _chance(total: int, wanted: int, size: int) -> float:
+    return _CHANCE[np.uint8(total), np.uint8(wanted), np.uint8(size)]

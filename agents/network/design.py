@@ -8,9 +8,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from agents.network import layers as compiled_layers
-from agents.network.architectures import ARCHITECTURES, NUM_OUTPUTS, SCORE, Weights
+from agents.network.architectures import ARCHITECTURES
 from agents.network.feature_lists import empty_lists
 from agents.network.features import GROUPS
+from agents.network.layers import NUM_OUTPUTS, SCORE, Weights
 from gnak_env.checks import check_integer, check_name, shown
 from gnak_env.engine import Array
 from gnak_env.engine.state import copy_of
@@ -36,8 +37,8 @@ class Design(Protocol):
     def describe(self, afterstates: Array) -> Array:
         """The network's inputs, a row for each afterstate."""
 
-    def scorer(self, weights: Weights) -> Callable[[Array], Array]:
-        """A function from inputs to scores. It gets no gradient."""
+    def scorer(self, weights: Weights) -> Callable[[Array, Array], Array]:
+        """A function from the inputs of turns, and the row of each one's decision, to scores."""
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,10 @@ class FeatureDesign:
     def forward(self, weights: Mapping[str, Any], features: Array, layers: ModuleType = compiled_layers) -> Any:
         return ARCHITECTURES[self.architecture].forward(weights, features, layers)
 
-    def scorer(self, weights: Weights) -> Callable[[Array], Array]:
-        aligned = {name: compiled_layers.aligned(weight) for name, weight in weights.items()}
-        return lambda features: np.ascontiguousarray(self.forward(aligned, features)[:, SCORE])
+    def scorer(self, weights: Weights) -> Callable[[Array, Array], Array]:
+        if fast_scorer := ARCHITECTURES[self.architecture].fast_scorer:
+            return fast_scorer(weights)
+        return lambda features, rows: np.ascontiguousarray(self.forward(weights, features)[:, SCORE])
 
 
 def check_hidden(hidden: object) -> tuple[int, ...]:

@@ -13,6 +13,7 @@ from gnak_env.engine import Array, inline_kernel
 
 END, FIRST_OF_GROUP, FIRST_PAIR = range(3)
 UNIT = 512  # values are stored as multiples of 1 / UNIT
+SCALE = np.float32(1 / UNIT)
 SQUARES = 1 / 64  # brings a worth in squares to about 1
 
 MOST_OVERSHOT, NUM_DISTANCES = 12, 60  # a distance to the lane is told exactly from -12 squares to 47

@@ -1,34 +1,29 @@
-"""The two kinds of layer, compiled, so that playing needs no torch.
+"""The layers, compiled, so that playing needs no torch.
 
 Each row is computed by itself in a fixed order, so a policy's choice never depends on the batch around it.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
-from agents.network.feature_lists import END, FIRST_PAIR, UNIT
-from gnak_env.engine import Array, vector_kernel
+from agents.network.feature_lists import END, FIRST_PAIR, SCALE
+from agents.network.row_sums import LANES, sum_rows, table_of
+from gnak_env.engine import Array, kernel, vector_kernel
 
-_SCALE = np.float32(1 / UNIT)
-_CACHE_LINE = 64  # bytes
+Weights: TypeAlias = dict[str, Array]
 
-
-def aligned(weight: Array) -> Array:
-    """The weights, starting on a cache line, from where `sparse` reads them about a fifth faster."""
-    return weight if weight.flags.carray and weight.ctypes.data % _CACHE_LINE == 0 else aligned_copy(weight)
-
-
-def aligned_copy(weight: Array) -> Array:
-    memory = np.empty(weight.nbytes + _CACHE_LINE, np.uint8)
-    copy: Array = np.ndarray(weight.shape, weight.dtype, memory.data, offset=-memory.ctypes.data % _CACHE_LINE)
-    copy[...] = weight
-    return copy
+SCORE, VALUE = 0, 1
+"""A network's outputs. A policy plays the turn with the best SCORE. Only PPO, for its critic, uses VALUE."""
+NUM_OUTPUTS = 2
 
 
 def sparse(features: Array, weight: Array) -> Array:
     """For each list of features, the sum of their rows of `weight`, each times its value."""
-    out = np.zeros((len(features), weight.shape[1]), np.float32)
-    _sum_rows(features, weight, out)
-    return out
+    table = weight if weight.shape[1] % LANES == 0 and weight.flags.carray else table_of(weight)
+    out, room = np.zeros((len(features), table.shape[1]), np.float32), features.shape[1]
+    _sum_lists(features, table, np.empty(room, np.int32), np.empty(room, np.float32), out)
+    return out[:, : weight.shape[1]]
 
 
 def sparse_gradient(features: Array, out_gradient: Array, num_features: int) -> Array:
@@ -44,24 +39,26 @@ def dense(inputs: Array, weight: Array, bias: Array) -> Array:
     return out
 
 
+def gate(inputs: Array) -> Array:
+    """`relu` of the first half of the units, times the second half."""
+    half = inputs.shape[1] // 2
+    return relu(inputs[:, :half]) * inputs[:, half:]
+
+
 def relu(inputs: Array) -> Array:
     return np.maximum(inputs, np.float32(0))
 
 
-@vector_kernel
-def _sum_rows(features: Array, weight: Array, out: Array) -> None:
+@kernel
+def _sum_lists(features: Array, table: Array, indices: Array, values: Array, out: Array) -> None:
     for row in range(len(features)):
-        listed, end, total = features[row], features[row, END], out[row]
-        # Four at a time, which spares three of every four writes.
-        for at in range(FIRST_PAIR, end - 7, 8):
-            a, b, c, d = weight[listed[at]], weight[listed[at + 2]], weight[listed[at + 4]], weight[listed[at + 6]]
-            p, q, r, s = _real(listed[at + 1]), _real(listed[at + 3]), _real(listed[at + 5]), _real(listed[at + 7])
-            for unit in range(len(total)):
-                total[unit] += p * a[unit] + q * b[unit] + r * c[unit] + s * d[unit]
-        for at in range(end - (end - FIRST_PAIR) % 8, end, 2):
-            a, p = weight[listed[at]], _real(listed[at + 1])
-            for unit in range(len(total)):
-                total[unit] += p * a[unit]
+        count = (features[row, END] - FIRST_PAIR) >> 1
+        for pair in range(count):
+            indices[pair], values[pair] = (
+                features[row, FIRST_PAIR + 2 * pair],
+                features[row, FIRST_PAIR + 2 * pair + 1] * SCALE,
+            )
+        sum_rows(out[row], out[row], table, indices, values, 0, count)
 
 
 @vector_kernel
@@ -69,7 +66,7 @@ def _spread_rows(features: Array, out_gradient: Array, gradient: Array) -> None:
     for row in range(len(features)):
         source = out_gradient[row]
         for at in range(FIRST_PAIR, features[row, END], 2):
-            target, value = gradient[features[row, at]], _real(features[row, at + 1])
+            target, value = gradient[features[row, at]], np.float32(features[row, at + 1]) * SCALE
             for unit in range(len(source)):
                 target[unit] += value * source[unit]
 
@@ -88,8 +85,3 @@ def _multiply(inputs: Array, weight: Array, bias: Array, out: Array) -> None:
                 c += given[unit] * weight[third, unit]
                 d += given[unit] * weight[fourth, unit]
             out[row, fourth], out[row, third], out[row, second], out[row, first] = d, c, b, a
-
-
-@vector_kernel
-def _real(stored: int) -> np.float32:
-    return np.float32(stored) * _SCALE

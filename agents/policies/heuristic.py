@@ -3,7 +3,7 @@
 import numpy as np
 
 from agents.analysis.card_gains import UNPLAYABLE, best_gain, best_switch_gain, play_best
-from agents.analysis.card_odds import chance_in_next_hand, chance_to_hold, count_cards
+from agents.analysis.card_odds import chance_in_next_hand, chance_to_hold, unseen_cards
 from agents.analysis.card_reach import ranks_that_eat
 from agents.analysis.progress import needs_entry, pawn_worth, team_lead
 from agents.policies.whole_turn import WholeTurnPolicy
@@ -98,7 +98,7 @@ def _plan(game: State, seat: int) -> float:
     for card in range(NUM_RANKS):
         if game.hands[seat, card]:
             result = scratch_copy(game)
-            gain = play_best(game, seat, card, result)
+            gain = play_best(result, seat, card)
             if gain != UNPLAYABLE:
                 result.hands[seat, card] -= 1
                 result.hand_size[seat] -= 1
@@ -111,8 +111,7 @@ def _plan(game: State, seat: int) -> float:
 @kernel
 def _risk(game: State, seat: int) -> float:
     """What the team stands to lose to the opponents' cards, less a share of what they stand to lose."""
-    unseen = scratch_copy(game).seen
-    total = count_cards(game, seat, unseen)
+    unseen = unseen_cards(game, seat)
     risk = 0.0
     for attacker in range(NUM_SEATS):
         # The seat's own cards are in its plan already.
@@ -124,11 +123,11 @@ def _risk(game: State, seat: int) -> float:
                 progress = game.pawns[victim, pawn]
                 if on_track(game, progress) and not is_entrant(game, victim, progress):
                     ranks = ranks_that_eat(game, attacker, victim, progress)
-                    chance = in_hand * chance_to_hold(game, seat, attacker, ranks, unseen, total)
-                    chance += EATEN_IN_NEXT_HAND * chance_in_next_hand(game, ranks, unseen, total)
+                    chance = in_hand * chance_to_hold(game, seat, attacker, ranks, unseen)
+                    chance += EATEN_IN_NEXT_HAND * chance_in_next_hand(game, ranks, unseen)
                     loss += chance * pawn_worth(game, progress)
-        jack = in_hand * chance_to_hold(game, seat, attacker, 1 << JACK, unseen, total)
-        jack += EATEN_IN_NEXT_HAND * chance_in_next_hand(game, 1 << JACK, unseen, total)
+        jack = in_hand * chance_to_hold(game, seat, attacker, 1 << JACK, unseen)
+        jack += EATEN_IN_NEXT_HAND * chance_in_next_hand(game, 1 << JACK, unseen)
         loss += SWITCHED * jack * max(best_switch_gain(game, attacker), 0)
         risk += -THREAT * loss if team_of(attacker) == team_of(seat) else loss
     return risk

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from agents.network.architectures import Weights
 from agents.network.design import Design, FeatureDesign
 from agents.network.files import MAX_WEIGHTS_BYTES, Stored, load_tensors, save_tensors, weights_file
+from agents.network.layers import Weights
 from agents.policies.afterstate import AfterstatePolicy, win_chance
 from agents.runs import fact_of, located
 from gnak_env import Rules
@@ -25,6 +25,7 @@ BOARD_OPTIONS = {
     "idle_switch": layout.IDLE_SWITCH_RULE,
 }
 """The rules that weights depend on, and where an observation holds them."""
+_BOARD_ENTRIES = np.array([*BOARD_OPTIONS.values()])
 
 
 class NetworkPolicy(AfterstatePolicy):
@@ -34,11 +35,11 @@ class NetworkPolicy(AfterstatePolicy):
         super().__init__(self._value)
         self.name, self.weights, self.rules, self.design, self.algo = "network", weights, rules, design, algo
         self.is_stateless = isinstance(design, FeatureDesign)  # a user's module may keep anything
-        self._board = [getattr(rules, option) for option in BOARD_OPTIONS]
+        self._board = bytes(getattr(rules, option) for option in BOARD_OPTIONS)
 
     @cached_property
-    def score(self) -> Callable[[Array], Array]:
-        """From the inputs that the design gives to logits."""
+    def score(self) -> Callable[[Array, Array], Array]:
+        """From the inputs that the design gives, and their decisions' rows, to logits."""
         return self.design.scorer(self.weights)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -53,7 +54,7 @@ class NetworkPolicy(AfterstatePolicy):
                 )
 
     def logits(self, observations: Array, turns: Turns) -> Array:
-        return self._logits(observations, turns.afterstates)
+        return self._logits(observations, turns.afterstates, turns.rows)
 
     _score_turns = logits
 
@@ -64,13 +65,14 @@ class NetworkPolicy(AfterstatePolicy):
         checked = check_observations(observations, are_afterstates=True)
         afterstates = np.empty(len(checked), STATE)
         recall_afterstates(checked, afterstates)
-        return win_chance(self._logits(checked, afterstates).astype(np.float64))
+        return win_chance(self._logits(checked, afterstates, np.arange(len(checked))).astype(np.float64))
 
-    def _logits(self, observations: Array, afterstates: Array) -> Array:
-        boards = observations[:, list(BOARD_OPTIONS.values())]
-        for length, offset, idle_switch in boards[(boards != self._board).any(axis=1)][:1]:
-            self.check_rules(Rules(length, offset, bool(idle_switch)))
-        return self.score(self.design.describe(afterstates))
+    def _logits(self, observations: Array, afterstates: Array, rows: Array) -> Array:
+        boards = observations.take(_BOARD_ENTRIES, axis=1)
+        if boards.tobytes() != self._board * len(boards):
+            for length, offset, idle_switch in np.unique(boards, axis=0):
+                self.check_rules(Rules(length, offset, bool(idle_switch)))
+        return self.score(self.design.describe(afterstates), rows)
 
     def save(self, path: Path) -> None:
         save_tensors(path, self.weights, self.rules, self.design, {"algo": self.algo})

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from agents.cluster import Cluster
-from agents.network.architectures import Weights
+from agents.network.layers import Weights
 from agents.policies.base import Policy
 from agents.policies.network import NetworkPolicy
 from agents.training.settings import Settings

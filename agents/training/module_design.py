@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from agents.network.architectures import Weights
 from agents.network.design import check_shapes
 from agents.network.files import Stored
+from agents.network.layers import Weights
 from agents.policies.user_code import NamedCode
 from gnak_env import GameBatch, Rules, afterstates
 from gnak_env.checks import shown
@@ -66,10 +66,10 @@ class ModuleDesign:
         module.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
         return module
 
-    def scorer(self, weights: Weights) -> Callable[[Array], Array]:
+    def scorer(self, weights: Weights) -> Callable[[Array, Array], Array]:
         module = self.module(weights)
 
-        def score(observations: Array) -> Array:
+        def score(observations: Array, rows: Array) -> Array:
             with torch.no_grad():
                 return self.run(module, observations).numpy()
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from agents.network.architectures import SCORE, VALUE
+from agents.network.layers import SCORE, VALUE
 from agents.training.trainable import TrainableFeatures
 from gnak_env.engine import Array, run_in_slices
 from gnak_env.engine.afterstates import WORTH_CHOOSING

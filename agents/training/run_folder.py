@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import gnak_env
-from agents.network.architectures import Weights
 from agents.network.files import load_tensors, save_tensors
+from agents.network.layers import Weights
 from agents.policies.network import NetworkPolicy
 from agents.runs import CHECKPOINT_FILE, RUNS, SETTINGS_FILE, WEIGHTS_FILE
 from agents.storage import write_whole

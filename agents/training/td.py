@@ -56,7 +56,7 @@ class Explorer:
     def __call__(self, observations: Array, masks: Array) -> Array:
         turns = list_turns(observations, WORTH_CHOOSING)
         inputs = self._policy.design.describe(turns.afterstates)
-        scores = self._policy.score(inputs)
+        scores = self._policy.score(inputs, turns.rows)
         chosen = best_turns(turns.rows, scores + self._temperature * self._generator.gumbel(size=len(scores)))
         self._has_rival, rivals = draw_rivals(turns, scores, chosen, self._lookahead, self._generator)
         self._had_choice = kept = np.bincount(turns.rows) > 1

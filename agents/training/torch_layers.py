@@ -11,7 +11,12 @@ from agents.network import layers as compiled_layers
 from agents.network.feature_lists import END, FIRST_PAIR, UNIT
 from gnak_env.engine import Array
 
-__all__ = ["dense", "relu", "sparse"]
+__all__ = ["dense", "gate", "relu", "sparse"]
+
+
+def gate(inputs: torch.Tensor) -> torch.Tensor:
+    gates, gated = inputs.chunk(2, dim=1)
+    return relu(gates) * gated
 
 
 def sparse(features: Array, weight: torch.Tensor) -> torch.Tensor:

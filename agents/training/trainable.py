@@ -4,9 +4,8 @@ from typing import Any
 
 import torch
 
-from agents.network.architectures import SCORE, Weights
 from agents.network.design import Design, FeatureDesign
-from agents.network.layers import aligned_copy
+from agents.network.layers import SCORE, Weights
 from agents.training import torch_layers
 from agents.training.module_design import ModuleDesign, weights_of
 from gnak_env.engine import Array
@@ -35,7 +34,7 @@ class TrainableFeatures(torch.nn.Module):
 
     def weights(self) -> Weights:
         """A copy, which later updates leave alone."""
-        return {name: aligned_copy(tensor.detach().cpu().numpy()) for name, tensor in self.trained().items()}
+        return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.trained().items()}
 
 
 class TrainableModule(torch.nn.Module):

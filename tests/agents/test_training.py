@@ -182,7 +182,7 @@ def test_td_targets_are_signed_for_the_team_that_acted():
     assert set(targets(1, load_policy("random"), "gris").targets) == {1}
     outcomes = targets(1, None)
     assert set(outcomes.targets) == {0, 1}
-    scores = load_policy("champion").score(outcomes.inputs)
+    scores = load_policy("champion").score(outcomes.inputs, np.arange(len(outcomes.inputs)))
     assert np.corrcoef(scores, outcomes.targets)[0, 1] > 0.15
     assert np.corrcoef(scores, targets(0, None).targets)[0, 1] > 0.85
 
@@ -191,7 +191,8 @@ def test_lookahead_measures_how_much_better_a_turn_is_than_its_rival():
     champion = load_policy("champion")
     played = play_block(Settings.from_dict({"lookahead": 1}), champion, None, games=60, seed=0)
     chosen, rivals = (
-        win_chance(champion.score(features)) for features in (played.inputs[played.has_rival], played.rival_inputs)
+        win_chance(champion.score(features, np.arange(len(features))))
+        for features in (played.inputs[played.has_rival], played.rival_inputs)
     )
     assert len(played.gaps) > 1000
     assert played.gaps.mean() == pytest.approx((chosen - rivals).mean(), rel=0.35)

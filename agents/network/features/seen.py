@@ -1,13 +1,14 @@
 """The group `seen`: what the cards that are face up say about the rest."""
 
-from agents.analysis.card_odds import chance_to_hold, count_cards
+from agents.analysis.card_odds import chance_to_hold, count_among, unseen_cards
 from agents.network.feature_lists import FeatureGroup, add, open_list
-from gnak_env.engine import Array, kernel, scratch_copy
+from gnak_env.engine import Array, kernel
 from gnak_env.engine.actions import ENTRY_CARDS
 from gnak_env.engine.board import (
     can_enter,
     plays_for,
 )
+from gnak_env.engine.intrinsics import count_bits
 from gnak_env.engine.state import (
     ACE,
     JACK,
@@ -30,11 +31,11 @@ MAY_ENTER = GROUP.block(NUM_SEATS)
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(len(afterstates)):
         game, features = afterstates[row], open_list(lists[row], first)
-        unseen = scratch_copy(game).seen
-        total = count_cards(game, 0, unseen)
+        unseen = unseen_cards(game, 0)
+        total = count_bits(unseen)
         if total:
             for card in WATCHED_CARDS:
-                add(features, UNSEEN_SHARE + card, unseen[card] * NUM_RANKS / total - 1)
+                add(features, UNSEEN_SHARE + card, count_among(unseen, 1 << card) * NUM_RANKS / total - 1)
         for seat in range(1, NUM_SEATS):
             if can_enter(game, plays_for(game, seat)):
-                add(features, MAY_ENTER + seat, chance_to_hold(game, 0, seat, ENTRY_CARDS, unseen, total))
+                add(features, MAY_ENTER + seat, chance_to_hold(game, 0, seat, ENTRY_CARDS, unseen))

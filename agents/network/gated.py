@@ -1,0 +1,95 @@
+"""The architecture `gated`: one half of the first layer's units gates the other, and dense layers follow.
+
+Such products let a square be worth more late in a game than early.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from agents.network.changes import list_changes
+from agents.network.features.board import LEAD
+from agents.network.layers import NUM_OUTPUTS, SCORE, Weights
+from agents.network.row_sums import LANES, positive_lanes, sum_rows, table_of
+from gnak_env.engine import Array, kernel
+from gnak_env.engine.intrinsics import lowest_bit
+
+
+def initial_weights(num_features: int, hidden: Sequence[int], generator: np.random.Generator) -> Weights:
+    """The score starts as the team's lead, so that the first games already end."""
+    weights = {"sparse": generator.normal(0, 0.05, (num_features, 2 * hidden[0]))}
+    weights["sparse"][:, :NUM_OUTPUTS] = 0
+    weights["sparse"][LEAD, SCORE] = 0.5
+    for layer, (inputs, outputs) in enumerate(zip(hidden, [*hidden[1:], NUM_OUTPUTS], strict=True)):
+        spread = (2 / inputs) ** 0.5 if layer + 1 < len(hidden) else 0.01
+        weights[f"dense{layer}.weight"] = generator.normal(0, spread, (outputs, inputs))
+        weights[f"dense{layer}.bias"] = np.zeros(outputs)
+    return weights
+
+
+def forward(weights: Mapping[str, Any], features: Array, layers: ModuleType) -> Any:
+    first = layers.sparse(features, weights["sparse"])
+    hidden = layers.gate(first)
+    for layer in range(len(weights) // 2):
+        inputs = layers.relu(hidden) if layer else hidden
+        hidden = layers.dense(inputs, weights[f"dense{layer}.weight"], weights[f"dense{layer}.bias"])
+    # The first units also reach the outputs directly, which gives every feature a linear term.
+    return hidden + first[:, :NUM_OUTPUTS]
+
+
+def fast_scorer(weights: Weights) -> Callable[[Array, Array], Array]:
+    """`forward`'s score in compiled loops.
+
+    The first layer is cut into slabs of LANES gates and the LANES units that they gate. One slab serves all the turns
+    before the next is read, since a slab fits in the processor's cache and the layer does not.
+    """
+    gates, gated = (table_of(half) for half in np.split(weights["sparse"], 2, axis=1))
+    slabs = table_of(np.concatenate([half.reshape(len(half), -1, LANES) for half in (gates, gated)], 2).swapaxes(0, 1))
+    layers = [(weights[f"dense{n}.weight"].T, weights[f"dense{n}.bias"]) for n in range(len(weights) // 2)]
+    # All the dense layers are one table, in which each has its bias in the row before its weights.
+    starts = np.cumsum([0, 1 + gates.shape[1], *(1 + len(weight) for weight, _ in layers[1:])])
+    stacked = np.zeros((starts[-1], max(len(bias) for _, bias in layers)), np.float32)
+    for start, (weight, bias) in zip(starts, layers, strict=False):
+        stacked[start : start + 1 + len(weight), : len(bias)] = np.vstack([bias, weight])
+    dense = table_of(stacked)
+
+    def score(features: Array, rows: Array) -> Array:
+        scores, hidden = np.empty(len(rows), np.float32), np.empty((len(rows), dense.shape[1]), np.float32)
+        sums, active = np.zeros((3, 2 * LANES), np.float32), np.empty(dense.shape[1], np.int32)
+        changes = list_changes(features, rows, len(gates))
+        _score(rows, *changes, slabs, dense, starts, sums, active, np.empty(len(active), np.float32), hidden, scores)
+        return scores
+
+    return score
+
+
+@kernel
+def _score(
+    rows: Array, ends: Array, indices: Array, values: Array, slabs: Array, dense: Array, starts: Array,
+    sums: Array, active: Array, outputs: Array, hidden: Array, scores: Array,
+) -> None:  # fmt: skip
+    zeros, base, other = sums[0], sums[1], sums[2]
+    for slab in range(len(slabs)):
+        for turn in range(len(rows)):
+            is_first = turn == 0 or rows[turn] != rows[turn - 1]
+            first = base if is_first else other
+            sum_rows(first, zeros if is_first else base, slabs[slab], indices, values, ends[turn], ends[turn + 1])
+            count, is_open = 0, positive_lanes(first)
+            while is_open:
+                unit, at = np.uint32(lowest_bit(is_open)), np.uint32(count)
+                active[at], outputs[at] = 1 + slab * LANES + unit, first[unit] * first[np.uint32(LANES + unit)]
+                count, is_open = count + 1, is_open & is_open - 1
+            sum_rows(hidden[turn], hidden[turn] if slab else dense[0], dense, active, outputs, 0, count)
+            if slab == 0:
+                scores[turn] = first[SCORE]
+    for turn in range(len(rows)):
+        units = hidden[turn]
+        for layer in range(1, len(starts) - 1):
+            count = 0
+            for unit in range(starts[layer + 1] - starts[layer] - 1):
+                active[np.uint32(count)], outputs[np.uint32(count)] = starts[layer] + 1 + unit, units[unit]
+                count += units[unit] > 0
+            sum_rows(units, dense[starts[layer]], dense, active, outputs, 0, count)
+        scores[turn] += units[SCORE]

@@ -1,0 +1,75 @@
+"""What release.py times in each checkout, through calls that the release has. Each probe returns its steps."""
+
+import random
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from agents import load_policy, play_match
+from gnak_env import Game, GameBatch, TeamEnv, TeamVectorEnv
+
+
+class FirstLegal:
+    def act(self, game: Game) -> int:
+        return game.legal_actions()[0]
+
+
+def match(first: Any, second: str, games: int) -> int:
+    return int(play_match(first, second, games).events[:, 0].sum())
+
+
+def single_games() -> int:
+    choose, steps = random.Random(0).choice, 0
+    for seed in range(100):
+        game = Game(seed)
+        while seat := game.to_move:
+            game.observe(seat)
+            game.step(choose(game.legal_actions()))
+            steps += 1
+    return steps
+
+
+def batch() -> int:
+    games = GameBatch(1000)
+    for _ in range(2000):
+        games.step(games.random_actions())
+    return 2000 * len(games)
+
+
+def team_env(opponent: str | None) -> int:
+    env = TeamEnv(opponent=None if opponent is None else load_policy(opponent))
+    env.reset(seed=0)
+    for _ in range(5000):
+        if any(env.step(env.game.legal_actions()[-1])[2:4]):
+            env.reset()
+    return 5000
+
+
+def vector_env() -> int:
+    env = TeamVectorEnv(256, opponent=load_policy("greedy"))
+    env.reset(seed=0)
+    for _ in range(500):
+        env.step(env.batch.random_actions())
+    return 500 * env.num_envs
+
+
+PROBES: dict[str, Callable[[], int]] = {
+    "batch": batch,
+    "game": single_games,
+    "team-env": partial(team_env, None),
+    "team-env-greedy": partial(team_env, "greedy"),
+    "vector-env-greedy": vector_env,
+    "object-match": partial(match, FirstLegal(), "greedy", 20),
+    "greedy-match": partial(match, "greedy", "greedy", 2000),
+    "heuristic-match": partial(match, "heuristic", "heuristic", 100),
+    "champion-match": partial(match, "champion", "champion", 512),
+    "search-match": partial(match, "search", "champion", 2),
+}
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        start = time.process_time()
+        steps = PROBES[line.strip()]()
+        print((time.process_time() - start) * 1e6 / steps, flush=True)
