@@ -2,10 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: train test lint bench examples matrix
+# On Linux, PyPI's torch brings about 3 GB of CUDA libraries. TORCH=cpu takes PyTorch's own build without them.
+TORCH ?=
+CPU_INDEX := https://download.pytorch.org/whl/cpu
+
+.PHONY: train test lint bench examples matrix lowest
 
 train: $(VENV)/.has-train
-	$(BIN)/python train.py --team prune $(ARGS)
+	exec $(BIN)/python train.py --team prune $(ARGS)
 
 test: $(VENV)/.has-dev
 	$(BIN)/python tests/agents/table/chromium.py
@@ -39,22 +43,47 @@ matrix:
 	$(call test_bare,.venv-newest,$(NEWEST_PYTHON),gymnasium)
 
 define test_bare
-	$(2) -m venv $(1)
+	$(call new_venv,$(1),$(2))
 	$(1)/bin/python -m pip install --quiet --upgrade --editable . $(3) hypothesis pytest
 	$(1)/bin/python -m pytest tests/gnak_env --deselect tests/gnak_env/test_batch.py::test_threads_leave_torch_alone $(ARGS)
 endef
 
+# The tests and TorchRL's checks, with each lower bound of pyproject.toml installed.
+lowest:
+	$(call new_venv,.venv-lowest,$(OLDEST_PYTHON))
+	.venv-lowest/bin/python tests/lowest.py > .venv-lowest/constraints.txt
+	$(call install,.venv-lowest,.venv-lowest/constraints.txt,dev$(comma)torchrl)
+	.venv-lowest/bin/python -m pytest -n 2 $(ARGS)
+	.venv-lowest/bin/python tests/in_torchrl.py
+	.venv-lowest/bin/python examples/torchrl_ppo.py --steps 10000 --games 20
+
 # A library's own virtualenv. It takes only torch's pin, since RLlib pins an older Gymnasium.
 .venv-%/.ready: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(@D)
+	$(call new_venv,$(@D),$(PYTHON))
 	grep '^torch==' constraints.txt > $(@D)/constraints.txt
-	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/constraints.txt --editable ".[$*]"
+	$(call install,$(@D),$(@D)/constraints.txt,$*)
 	touch $@
-
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
 
 # Installs one extra, at the pinned versions.
-$(VENV)/.has-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+$(VENV)/.has-%: pyproject.toml constraints.txt
+	$(call new_venv,$(VENV),$(PYTHON))
+	$(call install,$(VENV),constraints.txt,$*)
 	touch $@
+
+comma := ,
+IS_SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))
+
+# Keeps a virtualenv that works. One that a wrong Python or a failed start has left is made again.
+define new_venv
+	@$(1)/bin/python -c 'import pip; $(IS_SUPPORTED)' 2>/dev/null || { \
+		$(2) -c '$(IS_SUPPORTED)' || { \
+			echo "error: this needs Python 3.11 to 3.14, and $(2) is $$($(2) -V 2>&1). Name another: make PYTHON=python3.12" >&2; \
+			exit 2; }; \
+		$(2) -m venv $(if $(wildcard $(1)/pyvenv.cfg),--clear) $(1); }
+endef
+
+define install
+	$(if $(filter cpu,$(TORCH)),$(1)/bin/python -m pip install --constraint $(2) --no-deps --index-url $(CPU_INDEX) torch,\
+		@echo "On Linux, torch may bring 3 GB of CUDA libraries. To do without: make TORCH=cpu" >&2)
+	$(1)/bin/python -m pip install --constraint $(2) --editable ".[$(3)]"
+endef

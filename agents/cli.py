@@ -10,11 +10,19 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import gnak_env
-from agents.commands import evaluate, exploit, play, replay, train
+from agents.commands import analyse, compare, evaluate, exploit, play, replay, train
 from agents.signals import Signals, signal_of
 from gnak_env.extras import MissingExtra
 
-COMMANDS = {"train": train, "evaluate": evaluate, "exploit": exploit, "play": play, "replay": replay}
+COMMANDS = {
+    "train": train,
+    "evaluate": evaluate,
+    "compare": compare,
+    "analyse": analyse,
+    "exploit": exploit,
+    "play": play,
+    "replay": replay,
+}
 _SECONDS_TO_EXIT = 0.5
 
 
@@ -76,5 +84,5 @@ def run_as_program(arguments: Sequence[str] | None = None) -> None:
         os.dup2(2, 1)  # what a user's code prints at exit is no result either
 
 
-def _show_warning(message: Warning | str, *where: object) -> None:
+def _show_warning(message: Warning | str, *where: object, **more: object) -> None:
     print(f"warning: {message}", file=sys.stderr)

@@ -12,10 +12,9 @@ from gnak_env.engine import Array
 from gnak_env.episodes import episode_seed, first_seeds
 from gnak_env.extras import require_extra
 from gnak_env.pickling import OwnsArrays
-from gnak_env.players import Player
 from gnak_env.render import RENDER_FPS
 from gnak_env.rules import DEFAULT_RULES, check_rules
-from gnak_env.seating import HasPlayersInBatch, Seating, TeamBatch
+from gnak_env.seating import HasPlayersInBatch, Players, Seating, TeamBatch
 
 require_extra("train", "stable_baselines3")
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn  # noqa: E402
@@ -30,9 +29,9 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
         self,
         num_envs: int,
         team: str = "prune",
-        opponent: Player | None = None,
+        opponent: Players = None,
         *,
-        partner: Player | None = None,
+        partner: Players = None,
         rules: Rules = DEFAULT_RULES,
         on_illegal: str = "raise",
         seed: int | None = None,
@@ -73,7 +72,7 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
             self.batch.start_from(index, options)
         self._next_seed = None
         self._reset_options()
-        self.reset_infos = self._what_seats_saw()
+        self.reset_infos = self._facts(self.batch.draws(), [{} for _ in self._games])
         return self.batch.observations.astype(self.observation_space.dtype)
 
     def step_async(self, actions: Array) -> None:
@@ -94,20 +93,19 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
                 "is_success": bool(rewards[index] > 0),
                 "illegal_action": bool(forfeited[index]),
             }
+        draws = self.batch.draws()
         if len(ended):
             self.batch.reset(ended)
-        if self._gives_events:
-            infos = [info | seen for info, seen in zip(infos, self._what_seats_saw(), strict=True)]
+        # The draw goes with the reward, and the seat and its events with the observation, which may be the next game's.
+        infos = self._facts(draws, infos)
         return self.batch.observations.astype(self.observation_space.dtype), rewards, result.ended, infos
 
-    def _what_seats_saw(self) -> list[dict[str, Any]]:
-        """It goes with the observations that are returned, so for a game that has ended it is of the next one."""
-        if not self._gives_events:
-            return [{} for _ in self._games]
-        seats = self.batch.acting_seats()
-        return [
-            {"seat": seat, "events": seen} for seat, seen in zip(seats.tolist(), self.batch.events(seats), strict=True)
-        ]
+    def _facts(self, facts: dict[str, Array], infos: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        if self._gives_events:
+            facts |= {"seat": (seats := self.batch.acting_seats()), "events": self.batch.events(seats)}
+        if not facts:
+            return infos
+        return [info | {name: values[row] for name, values in facts.items()} for row, info in enumerate(infos)]
 
     def action_masks(self) -> Array:
         return self.batch.masks.copy()

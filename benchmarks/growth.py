@@ -8,11 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from agents.policies.network.files import save_weights
-from agents.policies.network.model import initial_weights
 from tabulate import tabulate
 
 from agents import load_policy, play_match
+from agents.network.design import FeatureDesign
+from agents.policies.network import NetworkPolicy
 from gnak_env import Game, GameBatch, Record, Rules, read_records
 
 REPEATS = 3
@@ -41,7 +41,8 @@ def record_file(games: int, folder: Path) -> Callable[[], Any]:
 
 
 def weights_file(units: int, folder: Path) -> Callable[[], Any]:
-    save_weights(path := folder / "weights.safetensors", initial_weights([units, 32], 0), Rules())
+    design = FeatureDesign((units, 32))
+    NetworkPolicy(design.initial_weights(0), Rules(), design).save(path := folder / "weights.safetensors")
     return lambda: load_policy(path)
 
 

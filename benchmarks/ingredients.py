@@ -1,22 +1,17 @@
-"""What each ingredient of TD training is worth: a short run with one change plays the same run without it."""
+"""Ablations: short TD runs with one change each, on several seeds, compared by `gnak compare`."""
 
 import argparse
-import json
 from pathlib import Path
 from typing import Any
 
-from agents.policies.network.inputs import GROUPS
-
-from agents import play_match
-from agents.commands.options import usable_cores
-from agents.training import run_folder
-from agents.training.trainer import resume, train
+import agents
+from agents.cli import main as gnak
+from agents.network.design import FIRST_FEATURES
 
 MATCH_SEED = 5_000_011
-BASE_SEED, CHANGED_SEED = 11, 12
 CHANGES: dict[str, dict[str, Any]] = {
-    "nothing": {},  # another seed, which shows the noise between runs
-    **{f"no-{group}": {"hide_features": [group]} for group in GROUPS if group != "board"},
+    "default": {},
+    **{f"no-{group}": {"features": [each for each in FIRST_FEATURES if each != group]} for group in FIRST_FEATURES[1:]},
     "pool": {"pool_share": 0.25},
     "lookahead": {"lookahead": 0.5},
     "narrow": {"hidden": [16, 32]},
@@ -24,28 +19,29 @@ CHANGES: dict[str, dict[str, Any]] = {
 }
 
 
-def trained(folder: Path, settings: dict[str, Any]) -> Path:
-    """A run that is already there is finished or used as it is."""
-    return resume(folder, settings) if folder.exists() else train(settings, folder)
+def trained(folder: Path, seeds: int, **settings: Any) -> list[str]:
+    """A run for each seed. One that is already there is finished or used as it is."""
+    runs = [folder.with_name(f"{folder.name}-{seed}") for seed in range(seeds)]
+    return [str(agents.train(out=run, resume=run.exists(), seed=seed, **settings)) for seed, run in enumerate(runs)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("changes", nargs="*", metavar="CHANGE", help=f"of {', '.join(CHANGES)} (default: all)")
-    parser.add_argument("--steps", type=int, default=2_000_000, help="of each run (default: %(default)s)")
-    parser.add_argument("--games", type=int, default=6000, help="of each match (default: %(default)s)")
-    parser.add_argument("--out", type=Path, default=Path("runs/ingredients"), help="keeps the runs")
+    parser.add_argument("--steps", type=int, default=1_000_000, help="of each run (default: %(default)s)")
+    parser.add_argument("--seeds", type=int, default=3, help="default: %(default)s")
+    parser.add_argument("--games", type=int, default=2000, help="of each match (default: %(default)s)")
+    parser.add_argument("--out", type=Path, default=Path("runs/ingredients"), help="keeps the runs and the report")
     arguments = parser.parse_args()
     for name in set(arguments.changes) - set(CHANGES):
         parser.error(f"unknown change {name!r}")
 
-    base = trained(arguments.out / "base", {"steps": arguments.steps, "seed": BASE_SEED})
-    for name in arguments.changes or CHANGES:
-        run = trained(arguments.out / name, {"steps": arguments.steps, "seed": CHANGED_SEED, **CHANGES[name]})
-        match = play_match(run, base, arguments.games, MATCH_SEED, threads=usable_cores())
-        figures = {"win_rate": match.win_rate, "interval": match.interval, "games": match.games}
-        time = run_folder.load(run).seconds / run_folder.load(base).seconds
-        print(json.dumps({"change": name, **figures, "training_time_over_base": time}), flush=True)
+    groups = [
+        f"{name}={','.join(trained(arguments.out / name, arguments.seeds, steps=arguments.steps, **CHANGES[name]))}"
+        for name in dict.fromkeys([*(arguments.changes or list(CHANGES)[1:]), "default"])
+    ]
+    options = {"--games": arguments.games, "--seed": MATCH_SEED, "--report": arguments.out / "report"}
+    gnak(["compare", *groups, *(f"{flag}={value}" for flag, value in options.items())])
 
 
 if __name__ == "__main__":

@@ -12,7 +12,6 @@ from statistics import median
 from typing import Any
 
 import torch
-from agents.policies.network.model import initial_weights
 
 from agents.cluster import Cluster
 from agents.evaluation import blocks
@@ -20,6 +19,7 @@ from agents.evaluation.match import Protocol
 from agents.evaluation.tally import DECISIONS
 from agents.evaluation.teams import load_team
 from agents.training import td
+from agents.training.origin import Origin
 from agents.training.settings import Settings
 from benchmarks.loopback import is_isolated, isolated, ray_nodes
 from gnak_env import Rules
@@ -75,13 +75,13 @@ def training_costs() -> dict[str, float]:
     """For each decision that the default TD network learns from."""
     torch.set_num_threads(1)
     settings = Settings.from_dict({"algo": "td"})
-    with closing(td.TDLearner(settings, initial_weights(settings.hidden, 0), None)) as learner:
+    with closing(td.TDLearner(settings, Origin({}).first_policy(settings, ()))) as learner:
         while learner.counters["steps"] < 300_000:  # until its games are as long as a good player's
-            learner.improve(0)
+            learner.learn(learner.play(), 0)
         learner.close()
-        task = settings, learner.network.weights(), None, settings.games, 0
+        task = settings, learner.policy(), None, settings.games, 0
         playing, experience = timed(lambda: td.play_block(*task))
-        learning, _ = timed(lambda: learner.learn(experience))
+        learning, _ = timed(lambda: learner.fit(experience))
     per_block = {
         "play_microseconds": playing * 1e6,
         "learn_microseconds": learning * 1e6,

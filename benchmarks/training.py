@@ -9,11 +9,11 @@ from contextlib import closing
 from typing import Any
 
 import torch
-from agents.policies.network.model import initial_weights
-from agents.policies.network.policy import NetworkPolicy
 
 from agents import play_match
+from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv
+from agents.training.origin import Origin
 from agents.training.settings import DEFAULT_MINUTES, Settings
 from agents.training.trainer import ALGORITHMS
 from gnak_env import GameBatch
@@ -39,16 +39,16 @@ def time_calls(owner: type, method: str, seconds: Counter[str], key: str) -> Non
 
 def measure(algo: str, seconds: float, spent: Counter[str]) -> dict[str, Any]:
     settings = Settings.from_dict({"algo": algo})
-    weights = initial_weights(settings.hidden, settings.seed)
-    with closing(ALGORITHMS[algo](settings, weights, None)) as warm_up:
-        warm_up.improve(0)
+    first = Origin({}).first_policy(settings, ())
+    with closing(ALGORITHMS[algo](settings, first)) as warm_up:
+        warm_up.learn(warm_up.play(), 0)
 
     snapshots = []
-    with closing(ALGORITHMS[algo](settings, weights, None)) as learner:
+    with closing(ALGORITHMS[algo](settings, first)) as learner:
         spent.clear()
         start, processor_start = time.perf_counter(), time.process_time()
         while (elapsed := time.perf_counter() - start) < seconds:
-            learner.improve(elapsed / 60 / DEFAULT_MINUTES)
+            learner.learn(learner.play(), elapsed / 60 / DEFAULT_MINUTES)
             snapshots.append((time.perf_counter() - start, learner.network.weights()))
         processor = time.process_time() - processor_start
         environment = spent["vec_env"] - spent["opponent"] if algo == "ppo" else spent["batch"]
@@ -57,7 +57,7 @@ def measure(algo: str, seconds: float, spent: Counter[str]) -> dict[str, Any]:
     seconds_to_target, checked_at = None, -1.0
     for at, snapshot in snapshots:
         if at - checked_at >= 1:
-            checked_at, policy = at, NetworkPolicy(snapshot, settings.rules)
+            checked_at, policy = at, learner.policy(snapshot)
             if play_match(policy, "greedy", CHECK_GAMES, CHECK_SEED, threads=2).interval[0] >= TARGET:
                 seconds_to_target = round(at, 1)
                 break
@@ -78,7 +78,7 @@ def main() -> None:
     time_calls(TeamVecEnv, "step_wait", spent, "vec_env")
     time_calls(TeamVecEnv, "env_method", spent, "vec_env")
     time_calls(NetworkPolicy, "act_batch", spent, "opponent")
-    for method in ("__init__", "step"):
+    for method in ("__init__", "_step"):
         time_calls(GameBatch, method, spent, "batch")
     for algo in ALGORITHMS:
         print(json.dumps(measure(algo, arguments.seconds, spent)), flush=True)

@@ -19,6 +19,7 @@ from gnak_env.results import MoveResults, afterstates, move_results
 from gnak_env.rules import CARDS, ENV_VERSION, SEATS, Rules
 from gnak_env.team import TeamEnv
 from gnak_env.team_vector import TeamVectorEnv
+from gnak_env.text import describe_rules
 
 __version__ = "0.1.0"
 
@@ -42,6 +43,7 @@ __all__ = [
     "TeamEnv",
     "TeamVectorEnv",
     "afterstates",
+    "describe_rules",
     "env",
     "move_results",
     "observation_layout",
@@ -53,4 +55,5 @@ __all__ = [
 gymnasium.register(
     f"GnakGnak-v{ENV_VERSION}", entry_point="gnak_env:TeamEnv", vector_entry_point="gnak_env:TeamVectorEnv"
 )
-pettingzoo.register("aec", f"gnak_gnak-v{ENV_VERSION}", entry_point="gnak_env:env")
+if hasattr(pettingzoo, "register"):  # older versions have no registry
+    pettingzoo.register("aec", f"gnak_gnak-v{ENV_VERSION}", entry_point="gnak_env:env")

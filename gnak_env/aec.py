@@ -87,7 +87,9 @@ class GnakGnakEnv(AECEnv):
         self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
         self.terminations = dict.fromkeys(AGENTS, False)
         self.truncations = dict.fromkeys(AGENTS, False)
-        self.infos = {agent: {"illegal_action": False} if self._forfeits else {} for agent in AGENTS}
+        self.infos: dict[str, dict[str, Any]] = {
+            agent: {"illegal_action": False} if self._forfeits else {} for agent in AGENTS
+        }
         self.agent_selection = _AGENT_AT[self._game.to_move]  # type: ignore[index]
         if self._gives_events:
             self._give_events()

@@ -27,6 +27,8 @@ def check_consistent(state: State) -> None:
     _check_squares(state)
     _check_end(state)
     _check_card_counts(state)
+    if state["no_exchange"] and (state["phase"] == EXCHANGING or (state["gift"] != NO_CARD).any()):
+        raise ValueError('with exchange=False there are no gifts, and no "exchange" phase')
     if state["phase"] == DEALING:
         _check_deal(state)
     elif state["phase"] == EXCHANGING:

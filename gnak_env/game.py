@@ -200,6 +200,18 @@ class Game:
         past, seats = self._past(), np.array([seat_index(seat)], np.int64)
         return unseen_events(np.zeros(1, np.int64), seats, past.log[None], np.array([past.length], np.int64))[0]
 
+    def prompt(self) -> str:
+        """All that the seat to move may know, in words, with its legal moves numbered."""
+        from gnak_env.text import write_prompt
+
+        return write_prompt(self)
+
+    def parse(self, reply: str) -> int:
+        """The action that a reply to `prompt` names. An unclear one raises a ValueError fit to send back."""
+        from gnak_env.replies import read_reply
+
+        return read_reply(self, reply)
+
     def _past(self) -> Past:
         past, count = self._worked_out
         if count < len(self._actions) or past.openings is None:
@@ -208,7 +220,7 @@ class Game:
         return self._worked_out[0]
 
     def _openings(self) -> tuple[bytes, ...]:
-        if is_new(self._origin.states[0]):
+        if is_new(self._origin.states):
             return FROM_THE_START
         views, seats = np.empty((len(SEATS), len(self._observation)), np.int8), np.arange(len(SEATS))
         loops.observe_games(np.zeros_like(seats), seats, self._origin.states, views, False)
@@ -233,7 +245,7 @@ class Game:
         """A game that the seat cannot tell from this one. It depends only on what the seat knows, and the seed."""
         states = np.empty(1, STATE)
         loops.resample_one(self.observe(seat), seat_index(seat), seed_array(seed), states)
-        for public in ("round", "max_rounds", "decisions"):
+        for public in ("round", "decisions", "max_rounds", "pawns_home", "no_exchange"):
             states[public] = self._states[public]
         return self._from_states(states, self._rules, self._past().known_to(seat_index(seat), copy_of(states)))
 

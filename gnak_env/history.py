@@ -1,17 +1,17 @@
 """What a seat has seen happen: as events, and as an information state."""
 
 import functools
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from gnak_env.engine import events, layout
+from gnak_env.engine import events, layout, loops
 from gnak_env.engine.events import EVENT_KINDS, LOG_FIELDS
-from gnak_env.engine.state import DEALING, Array, State, copy_of
+from gnak_env.engine.state import DEALING, Array, copy_of
 from gnak_env.moves import distance_in_words
 from gnak_env.places import Place, place_at
-from gnak_env.rules import CARDS, SEATS, Rules
+from gnak_env.rules import CARDS, SEATS, Rules, as_stored
 
 FROM_THE_START = (b"",) * len(SEATS)
 EMPTY_LOG = np.zeros((64, LOG_FIELDS), np.int8)
@@ -84,25 +84,29 @@ def with_room(log: Array, length: int, room: int) -> Array:
     return larger
 
 
-def is_new(state: State) -> bool:
-    """Whether nothing can have happened yet."""
-    is_first_deal = state["phase"] == DEALING and state["round"] == 0 and state["dealt"] == 0
-    return bool(is_first_deal and not state["pawns"].any() and not state["seen"].any())
+def is_new(states: Array) -> bool:
+    """Whether a game stands as it would at its start, so that nothing can have happened yet."""
+    state = states[0]
+    if state["phase"] != DEALING or state["round"] or state["dealt"] or state["seen"].any():
+        return False
+    new = copy_of(states)
+    loops.start_one(new, np.zeros(1, np.uint64))
+    return state["pawns"].tobytes() == new[0]["pawns"].tobytes()
 
 
 def information_state(seat: str, rules: Rules, opening: bytes, seen: list[Event], now: Array, round_: int) -> str:
     """The last line follows from the others, but for the first dealer, and for a hand that was resampled."""
-    lines = [f"{seat}, with " + ", ".join(f"{option} {value}" for option, value in asdict(rules).items())]
+    lines = [f"{seat}, with " + ", ".join(f"{option} {value}" for option, value in as_stored(rules).items())]
     if opening:
-        lines.append(f"from {_fields_in_words(np.frombuffer(opening, np.int8), rules)}")
-    return "\n".join([*lines, *map(_words, seen), f"round {round_}: {_fields_in_words(now, rules)}"])
+        lines.append(f"from {fields_in_words(np.frombuffer(opening, np.int8), rules)}")
+    return "\n".join([*lines, *map(_words, seen), f"round {round_}: {fields_in_words(now, rules)}"])
 
 
 _words = functools.lru_cache(2**14)(str)
 _IMPLIED = ("stores", "lanes", "track", "track_length", "gate_offset", "idle_switch")
 
 
-def _fields_in_words(observation: Array, rules: Rules) -> str:
+def fields_in_words(observation: Array, rules: Rules) -> str:
     values = observation.tolist()
     return ", ".join(f"{name} {' '.join(map(str, values[part]))}" for name, part in _parts(rules) if any(values[part]))
 

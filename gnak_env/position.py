@@ -1,7 +1,6 @@
 """Positions: a game as plain data that JSON can hold. docs/positions.md gives the format."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,7 @@ from gnak_env.engine.state import (
     blank_states,
 )
 from gnak_env.places import place_of, places_of, progress_at, read_place
-from gnak_env.rules import CARDS, PHASES, SEATS, Rules, seat_index
+from gnak_env.rules import CARDS, PHASES, SEATS, Rules, as_stored, seat_index
 
 POSITION_VERSION = 1
 
@@ -46,7 +45,7 @@ def write_position(state: State, rules: Rules) -> dict[str, Any]:
     seats = list(enumerate(SEATS))
     position = {
         "version": POSITION_VERSION,
-        "rules": asdict(rules),
+        "rules": as_stored(rules),
         "phase": PHASES[state["phase"]],
         "to_move": None if state["phase"] == OVER else SEATS[state["to_move"]],
         "pawns": {name: places_of(state, seat) for seat, name in seats},
@@ -95,6 +94,7 @@ def read_position(position: object, seed: int) -> tuple[Array, Rules]:
 
 
 def _read_pawns(state: State, fields: dict[str, Any]) -> None:
+    state["pawns"] = STORE  # the option `pawns` is for the start of a game alone
     for seat, values in _by_seat(fields, "pawns"):
         values = _as_list(f"{SEATS[seat]}'s pawns", values)
         if len(values) > NUM_PAWNS:

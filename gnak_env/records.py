@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from gnak_env.engine.layout import observation_size
 from gnak_env.engine.state import Array
 from gnak_env.game import Game, IllegalAction
 from gnak_env.position import POSITION_KEYS
-from gnak_env.rules import DEFAULT_RULES, ENV_VERSION, SEATS, Rules, check_rules
+from gnak_env.rules import DEFAULT_RULES, ENV_VERSION, SEATS, Rules, as_stored, check_rules
 
 RECORD_VERSION = 1
 RESULTS = ("prune", "blanc", "cut off", "unfinished")
@@ -89,7 +89,7 @@ class Record:
         fields = {
             "version": RECORD_VERSION,
             "environment_version": ENV_VERSION,
-            "rules": asdict(self.rules),
+            "rules": as_stored(self.rules),
             **({"seed": self.seed} if self.position is None else {"position": self.position}),
             "players": self.players,
             "result": self.result,

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from gnak_env.engine import foresight
 from gnak_env.engine.afterstates import DISTINCT, observe_afterstates, write_afterstates
-from gnak_env.engine.layout import TRACK, observation_high
+from gnak_env.engine.layout import OPEN_SIZE, TRACK, observation_high
 from gnak_env.engine.state import STATE, Array
-from gnak_env.rules import Rules
+from gnak_env.rules import MAX_TRACK_LENGTH, Rules
 
 _USUAL_TURNS, _SPARE_TURNS = 7, 128  # room for each decision, a little above the mean, and for a few rich 7s
 
@@ -95,4 +95,5 @@ def check_observations(observations: ArrayLike, *, are_afterstates: bool = False
 
 @functools.cache
 def _high_for_width(width: int) -> Array:
-    return observation_high(Rules(track_length=width - TRACK))
+    is_open = width - TRACK > MAX_TRACK_LENGTH
+    return observation_high(Rules(track_length=width - TRACK - OPEN_SIZE * is_open, open_hands=is_open))

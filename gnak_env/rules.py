@@ -29,20 +29,25 @@ class Rules:
     gate_offset: int = 4
     idle_switch: bool = False
     max_rounds: int = 200
+    pawns: int = 4
+    exchange: bool = True
+    open_hands: bool = False
 
     def __post_init__(self) -> None:
         limits = {
             "track_length": (MIN_TRACK_LENGTH, MAX_TRACK_LENGTH),
             "gate_offset": (1, MAX_GATE_OFFSET),
             "max_rounds": (1, 10_000),
+            "pawns": (1, 4),
         }
         for name, (low, high) in limits.items():
             object.__setattr__(self, name, check_integer(name, getattr(self, name), low, high))
         if self.track_length % len(SEATS):
             raise ValueError(f"track_length must be a multiple of 4, not {self.track_length}")
-        if not isinstance(self.idle_switch, bool | np.bool_):
-            raise ValueError(f"idle_switch must be true or false, not {shown(self.idle_switch)}")
-        object.__setattr__(self, "idle_switch", bool(self.idle_switch))
+        for name in ("idle_switch", "exchange", "open_hands"):
+            if not isinstance(value := getattr(self, name), bool | np.bool_):
+                raise ValueError(f"{name} must be true or false, not {shown(value)}")
+            object.__setattr__(self, name, bool(value))
 
     @classmethod
     def from_dict(cls, options: Mapping[str, Any]) -> "Rules":
@@ -51,6 +56,13 @@ class Rules:
 
 
 DEFAULT_RULES = Rules()
+FIRST_OPTIONS = ("track_length", "gate_offset", "idle_switch", "max_rounds")
+
+
+def as_stored(rules: Rules) -> dict[str, Any]:
+    """For files. A later option is left out at its default, so that the default game's files never change."""
+    options = {field.name: getattr(rules, field.name) for field in fields(rules)}
+    return {name: value for name, value in options.items() if name in FIRST_OPTIONS or value != getattr(Rules, name)}
 
 
 def check_rules(rules: object) -> Rules:

@@ -21,7 +21,7 @@ Lineup = Sequence[Player | None]
 
 
 class Runner(OwnsArrays):
-    """Game i of the batch has lineup i, counted round. A player with several seats is asked once for all of them."""
+    """`lineup_of` says which lineup each game has: at first, each in turn. A player is asked once for all its seats."""
 
     def __init__(self, batch: GameBatch, *lineups: Lineup) -> None:
         self.batch = batch
@@ -36,6 +36,7 @@ class Runner(OwnsArrays):
         self.players = list({id(each): each for lineup in seated for each in lineup if each is not None}.values())
         numbers = {id(player): number for number, player in enumerate(self.players)}
         self.player_at = np.array([[numbers.get(id(player), NOBODY) for player in lineup] for lineup in seated])
+        self.lineup_of = np.arange(len(self.batch)) % len(lineups)
         self.seconds = np.zeros(len(self.players))  # that each player has taken
         self._memories = [
             kept.get(id(player)) or (Memories(player, len(self.batch)) if has_memory(player) else None)
@@ -58,7 +59,7 @@ class Runner(OwnsArrays):
     def choose(self, games: Array) -> tuple[Array, Array]:
         """Those of the games in which a player is to move, and its legal action in each. No game moves."""
         waiting, askers = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
-        count = loops.find_askers(games, self.batch._states, self.player_at, waiting, askers)
+        count = loops.find_askers(games, self.batch._states, self.lineup_of, self.player_at, waiting, askers)
         waiting, askers = waiting[:count], askers[:count]
         if count == 1 or (count and len(self.players) == 1):
             return waiting, self.ask(askers[0], waiting)

@@ -1,25 +1,35 @@
 """A learner on one team, with policies in the other seats: what the team environments share."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from itertools import product
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gnak_env.batch import GameBatch, StepResult
 from gnak_env.checks import check_integers, check_name
+from gnak_env.engine import loops
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.state import NOBODY, NUM_SEATS, Array
 from gnak_env.episodes import forfeits, start_episode, warn_of_forfeit
-from gnak_env.game import Game, IllegalAction
+from gnak_env.game import Game, IllegalAction, seed_array
 from gnak_env.players import Player, check_player, check_plays_under
 from gnak_env.render import RENDER_MODES, Renderer
 from gnak_env.rules import SEATS, Rules
-from gnak_env.runner import ONLY_GAME, Lineup, Runner, run_one
+from gnak_env.runner import ONLY_GAME, BatchOfOne, Lineup, Runner, run_one
 
 BATCH_RENDER_MODES = tuple(mode for mode in RENDER_MODES if mode != "human")
+
+
+Players: TypeAlias = Player | Sequence[Player] | None
+"""Of a list, each game draws one by its seed."""
+
+
+def as_choices(players: Any) -> tuple[Any, ...]:
+    return tuple(players) if isinstance(players, list | tuple) else (players,)
 
 
 class Seating:
@@ -27,41 +37,65 @@ class Seating:
 
     _runner: Runner | None = None  # of the single game that it last played in
 
-    def __init__(self, team: str, opponent: Player | None, partner: Player | None, rules: Rules) -> None:
+    def __init__(self, team: str, opponent: Players, partner: Players, rules: Rules) -> None:
         self.team = check_name("team", team, SEATS)
         self.seat = SEATS.index(self.team)
-        self.bots: dict[int, Player] = {}
+        self.bots: dict[int, Any] = {}
         self.random_seats = 0
-        for role, player, places in (("opponent", opponent, 1), ("partner", partner, 2), ("opponent", opponent, 3)):
-            seat = (self.seat + places) % NUM_SEATS
-            if player is not None:
+        for role, given, places in (("opponent", opponent, (1, 3)), ("partner", partner, (2,))):
+            seats = [(self.seat + place) % NUM_SEATS for place in places]
+            if given is None:
+                self.random_seats |= sum(1 << seat for seat in seats if role == "opponent")
+                continue
+            if not as_choices(given):
+                raise ValueError(f"a list for {role} must hold at least one policy")
+            for player in as_choices(given):
                 check_player(role, player)
                 check_plays_under(player, rules)
-                self.bots[seat] = player
-            elif role == "opponent":
-                self.random_seats |= 1 << seat
+            self.bots |= dict.fromkeys(seats, tuple(given) if isinstance(given, list) else given)
 
     @property
-    def lineup(self) -> Lineup:
-        return [self.bots.get(seat) for seat in range(NUM_SEATS)]
-
-    @property
-    def opponent(self) -> Player | None:
+    def opponent(self) -> Players:
         return self.bots.get((self.seat + 1) % NUM_SEATS)
 
     @property
-    def partner(self) -> Player | None:
+    def partner(self) -> Players:
         return self.bots.get((self.seat + 2) % NUM_SEATS)
 
-    def changed(self, opponent: Player | None, partner: Player | None, rules: Rules) -> "Seating":
+    @property
+    def lineups(self) -> list[Lineup]:
+        """One for each opponent and partner that can be drawn."""
+        pairs = product(as_choices(self.opponent), as_choices(self.partner))
+        return [
+            [(None, rival, mate, rival)[(seat - self.seat) % NUM_SEATS] for seat in range(NUM_SEATS)]
+            for rival, mate in pairs
+        ]
+
+    def draw_lineups(self, seeds: Array) -> Array:
+        lineups = np.empty(len(seeds), np.int64)
+        loops.draw_lineups(seeds, len(as_choices(self.opponent)), len(as_choices(self.partner)), lineups)
+        return lineups
+
+    def draws(self, seeds: Callable[[], Array]) -> dict[str, Array]:
+        """For the infos: where a role has a list, which of it each game has."""
+        if tuple not in map(type, self.bots.values()):
+            return {}
+        drawn = divmod(self.draw_lineups(seeds()), len(as_choices(self.partner)))
+        roles = zip(("opponent", "partner"), (self.opponent, self.partner), drawn, strict=True)
+        return {role: indices for role, players, indices in roles if isinstance(players, tuple)}
+
+    def _lineup_in(self, game: Game) -> Lineup:
+        return self.lineups[self.draw_lineups(seed_array(game.seed))[0]]
+
+    def changed(self, opponent: Players, partner: Players, rules: Rules) -> "Seating":
         """With other players, for the games under way."""
         seating = Seating(self.team, opponent, partner, rules)
         if (partner is None) != (self.partner is None):
             raise ValueError("a partner can be replaced, but not added or removed")
         if self._runner:
-            seating._runner = self._runner
-            seating._runner.seat(seating.lineup)
-            seating._runner.batch._random_seats = seating.random_seats
+            seating._runner, one = self._runner, cast(BatchOfOne, self._runner.batch)
+            seating._runner.seat(seating._lineup_in(one.only))
+            one._random_seats = seating.random_seats
         return seating
 
     def play_others(self, game: Game) -> None:
@@ -69,8 +103,8 @@ class Seating:
         if self.random_seats:
             game._play_random_seats(self.random_seats)
         if self.bots:
-            if self._runner is None or self._runner.batch.only is not game:  # type: ignore[attr-defined]
-                self._runner = run_one(game, self.lineup, self.random_seats)
+            if self._runner is None or cast(BatchOfOne, self._runner.batch).only is not game:
+                self._runner = run_one(game, self._lineup_in(game), self.random_seats)
             self._runner.play(ONLY_GAME)
 
     def start(self, seed: int, rules: Rules, options: Mapping[str, Any] | None) -> Game:
@@ -90,24 +124,24 @@ class HasPlayers:
     rules: Rules
     _seating: Seating
 
-    def set_players(self, opponent: Player | None, partner: Player | None = None) -> None:
+    def set_players(self, opponent: Players, partner: Players = None) -> None:
         """Change the other seats' policies, in the games under way too, as self-play needs."""
         self._seating = self._seating.changed(opponent, partner, self.rules)
 
     @property
-    def opponent(self) -> Player | None:
+    def opponent(self) -> Players:
         return self._seating.opponent
 
     @opponent.setter
-    def opponent(self, opponent: Player | None) -> None:
+    def opponent(self, opponent: Players) -> None:
         self.set_players(opponent, self.partner)
 
     @property
-    def partner(self) -> Player | None:
+    def partner(self) -> Players:
         return self._seating.partner
 
     @partner.setter
-    def partner(self, partner: Player | None) -> None:
+    def partner(self, partner: Players) -> None:
         self.set_players(self.opponent, partner)
 
 
@@ -146,13 +180,14 @@ class TeamBatch(GameBatch):
         super().__init__(size, seed, rules, threads, restart=False)
         if events:
             self._keep_events(are_whole=False)
-        self._runner = Runner(self, seating.lineup)
+        self._runner = Runner(self, *seating.lineups)
         self.seat(seating)
         self.reseed(seed)
 
     def seat(self, seating: Seating) -> None:
         self.seating, self._random_seats = seating, seating.random_seats
-        self._runner.seat(seating.lineup)
+        self._runner.seat(*seating.lineups)
+        self._runner.lineup_of[:] = seating.draw_lineups(self.seeds)
 
     def reset(self, games: ArrayLike | None = None, seeds: ArrayLike | None = None) -> None:
         super().reset(games, seeds)
@@ -160,6 +195,9 @@ class TeamBatch(GameBatch):
             self._begin(self._rows(games))
 
     def _begin(self, games: Array) -> None:
+        if not self.seating.bots:
+            return
+        self._runner.lineup_of[games] = self.seating.draw_lineups(self._states["seed"][games])
         self._runner.forget(games)
         self._runner.play(games)
 
@@ -167,6 +205,9 @@ class TeamBatch(GameBatch):
         """Whose view each observation is: the learner's seat that is to move, or the team's own once it is over."""
         seats = self._states["to_move"].astype(np.int64)
         return np.where(seats == NOBODY, self.seating.seat, seats)
+
+    def draws(self) -> dict[str, Array]:
+        return self.seating.draws(lambda: self.seeds)
 
     def check_start(self, options: Mapping[str, Any] | None) -> None:
         """Raise, before any game has changed, if the reset options hold a position that cannot start an episode."""

@@ -8,11 +8,10 @@ import numpy as np
 from gnak_env import spaces
 from gnak_env.engine.state import Array
 from gnak_env.episodes import episode_seed, forfeits, is_masked_choice, warn_of_forfeit
-from gnak_env.game import Game, IllegalAction
-from gnak_env.players import Player
+from gnak_env.game import Game, IllegalAction, seed_array
 from gnak_env.render import RENDER_FPS, RENDER_MODES, Renderer
 from gnak_env.rules import DEFAULT_RULES, SEATS, Rules, check_rules
-from gnak_env.seating import HasPlayers, Seating
+from gnak_env.seating import HasPlayers, Players, Seating
 
 
 class TeamEnv(HasPlayers, gymnasium.Env[Array, Any]):
@@ -28,9 +27,9 @@ class TeamEnv(HasPlayers, gymnasium.Env[Array, Any]):
     def __init__(
         self,
         team: str = "prune",
-        opponent: Player | None = None,
+        opponent: Players = None,
         *,
-        partner: Player | None = None,
+        partner: Players = None,
         rules: Rules = DEFAULT_RULES,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
@@ -88,6 +87,8 @@ class TeamEnv(HasPlayers, gymnasium.Env[Array, Any]):
         game = self.game
         seat, mask = game.to_move or self._seating.team, game.action_mask().view(np.int8)
         info = {"action_mask": mask, "illegal_action": self._has_forfeited, "seat": SEATS.index(seat)}
+        for role, drawn in self._seating.draws(lambda: seed_array(game.seed)).items():
+            info[role] = int(drawn[0])
         if self._gives_events:
             info["events"] = game.events(seat)
         if self.render_mode == "human":

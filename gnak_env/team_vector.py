@@ -15,10 +15,9 @@ from gnak_env.engine.state import Array
 from gnak_env.episodes import check_limit, episode_seed, first_seeds
 from gnak_env.game import IllegalAction
 from gnak_env.pickling import OwnsArrays
-from gnak_env.players import Player
 from gnak_env.render import RENDER_FPS
 from gnak_env.rules import DEFAULT_RULES, Rules, check_rules
-from gnak_env.seating import BATCH_RENDER_MODES, HasPlayersInBatch, Seating, TeamBatch
+from gnak_env.seating import BATCH_RENDER_MODES, HasPlayersInBatch, Players, Seating, TeamBatch
 
 
 class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array]):
@@ -34,9 +33,9 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
         self,
         num_envs: int,
         team: str = "prune",
-        opponent: Player | None = None,
+        opponent: Players = None,
         *,
-        partner: Player | None = None,
+        partner: Players = None,
         rules: Rules = DEFAULT_RULES,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
@@ -147,6 +146,7 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
     def _facts(self, illegal: Array) -> dict[str, Array]:
         seats = self.batch.acting_seats()
         facts = {"action_mask": self.batch.masks.astype(np.int8), "illegal_action": illegal, "seat": seats}
+        facts |= self.batch.draws()
         return facts | {"events": self.batch.events(seats)} if self._gives_events else facts
 
     def _observations(self) -> Array:

@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from hypothesis import strategies as st
@@ -14,13 +15,17 @@ ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 
 seeds = st.integers(0, 2**64 - 1)
-any_rules = st.builds(
+any_board = st.builds(
     Rules,
     track_length=st.sampled_from(range(48, 97, 4)),
     gate_offset=st.integers(1, 8),
     idle_switch=st.booleans(),
     max_rounds=st.sampled_from([1, 3, 200]),
 )
+any_rules = st.builds(replace, any_board, pawns=st.integers(1, 4), exchange=st.booleans(), open_hands=st.booleans())
+
+
+hidden_hands = any_rules.map(lambda rules: replace(rules, open_hands=False))
 
 
 def random_play(seed, rules=Rules(), every=1):  # noqa: B008

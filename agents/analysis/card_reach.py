@@ -15,11 +15,12 @@ from gnak_env.engine.board import (
     in_lane,
     is_entrant,
     lane_limit,
+    on_track,
     plays_for,
     same_square,
     steps_to_entrant,
 )
-from gnak_env.engine.intrinsics import choose, compare_bytes
+from gnak_env.engine.intrinsics import choose
 from gnak_env.engine.seven import SEVEN_STEPS
 from gnak_env.engine.state import (
     LANE_LENGTH,
@@ -36,9 +37,6 @@ RANKS_FOR_STEPS = np.zeros(LONGEST_MOVE + 1, np.int64)
 RANKS_FOR_STEPS[DISTANCES[DISTANCES > 0]] = 1 << DISTANCE_CARDS[DISTANCES > 0]
 RANKS_FOR_STEPS[1 : SEVEN_STEPS + 1] |= 1 << SEVEN
 
-_IS_IN_SET = np.arange(1 << LONGEST_MOVE)[:, None] >> np.arange(LONGEST_MOVE) & 1
-_RANKS_FOR_ANY_OF = np.bitwise_or.reduce(_IS_IN_SET * RANKS_FOR_STEPS[1:], axis=1).astype(np.int16)  # by set of steps
-
 # Each rank's shortest and longest forward move with one pawn, or 0 if it has none.
 _STEPS = [np.flatnonzero((RANKS_FOR_STEPS >> card) & 1) for card in range(NUM_RANKS)]
 SHORTEST = np.array([steps.min() if len(steps) else 0 for steps in _STEPS])
@@ -51,14 +49,12 @@ def ranks_that_eat(game: State, attacker: int, victim: int, progress: int) -> in
     owner = plays_for(game, attacker)
     square = same_square(game, victim, progress, owner)
     ranks = choose((square == game.gate_offset) & can_enter(game, owner), ENTRY_CARDS, 0)
-    ranks |= (
-        compare_bytes(game.pawns, owner * NUM_PAWNS, NUM_PAWNS, around(game, square + BACKWARD_STEPS)) != 0
-    ) << MINUS_FOUR
-    behind = 0  # bit n is for a pawn n steps behind the square. One that is ahead of it wraps round to the top bit
+    clear_behind = min(steps_to_entrant(game, owner, square, -1), LONGEST_MOVE)
     for pawn in range(NUM_PAWNS):
-        behind |= 1 << min(np.uint8(square - game.pawns[owner, pawn]) + 0, 62)
-    furthest = min(steps_to_entrant(game, owner, square, -1), LONGEST_MOVE, square - 1)
-    ranks |= _RANKS_FOR_ANY_OF[np.uint16((behind >> 1) & ((1 << furthest) - 1))]
+        hunter = game.pawns[owner, pawn]
+        steps = square - hunter
+        ranks |= RANKS_FOR_STEPS[choose((hunter != STORE) & (steps > 0) & (steps <= clear_behind), steps, 0)]
+        ranks |= (on_track(game, hunter) & (around(game, -steps) == BACKWARD_STEPS)) << MINUS_FOUR
     return choose(is_entrant(game, victim, progress), 0, ranks)
 
 

@@ -1,33 +1,36 @@
 """Compare policies on duplicate deals."""
 
 import argparse
+import itertools
 import json
 import os
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from agents.commands.options import (
     RulesSpec,
-    add_ray_option,
-    add_rules_option,
+    add_match_options,
     default_threads,
     only_results_on_stdout,
     open_cluster,
     parse_rules,
+    rules_files,
 )
 from agents.evaluation import tournament
 from agents.evaluation.match import DEFAULT_GAMES, Protocol
 from agents.evaluation.playing import Outputs, play
+from agents.evaluation.suite import SUITES, suite_schedule
 from agents.evaluation.teams import TeamSpec
 from agents.evaluation.terminal import format_results
 from agents.evaluation.tournament import ANCHOR, Schedule
 from agents.policies.loading import BUILT_IN
 from agents.policies.network import load_network
 from agents.runs import WEIGHTS_FILE, newest_run
+from gnak_env.checks import check_name
 
 PathLike = str | os.PathLike[str]
 
@@ -43,46 +46,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "or A+B for a team of two. "
         "Two play a match, and more a tournament. One, or with none the newest run, plays the baselines",
     )
-    parser.add_argument("--games", type=int, default=DEFAULT_GAMES, help="for each pairing (default: %(default)s)")
-    parser.add_argument("--seed", type=int, default=0, help="decides the deals (default: %(default)s)")
-    add_rules_option(parser)
+    add_match_options(parser, games=None, seed=None)
+    parser.add_argument("--sequential", action="store_true", help="stop as soon as one of two is shown stronger")
+    parser.add_argument("--suite", metavar="NAME", help=f"score one policy on a standard suite: {', '.join(SUITES)}")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="write the JSON (default for a suite: a new file)")
     parser.add_argument("--cross-play", action="store_true", help="team each policy with each, against one opponent")
     parser.add_argument("--against", metavar="POLICY", help=f"the opponent in --cross-play (default: {ANCHOR})")
     parser.add_argument(
         "--distinct-deals", action="store_true", help="play no deal twice, as suits a record to learn from"
     )
-    parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
     parser.add_argument("--csv", type=Path, metavar="FILE", help="write a line for each game")
     parser.add_argument("--record", type=Path, metavar="FILE", help="write each game, for `gnak replay`")
     parser.add_argument("--report", type=Path, metavar="DIR", help="write an HTML page, and the results as JSON")
-    parser.add_argument("--batch-size", type=int, help="games played at once by a thread; the result is the same")
-    parser.add_argument("--threads", type=int, help="the result is the same (default: all cores)")
-    add_ray_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     options = {name: value for name, value in vars(arguments).items() if name not in ("command", "policies", "json")}
+    with showing(arguments.json) as show:
+        show(evaluate(*arguments.policies, **options, _around_policies=only_results_on_stdout))
+
+
+@contextmanager
+def showing(as_json: bool) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """Gives a function that prints results, and prints those that an exception has kept."""
+
+    def show(results: dict[str, Any]) -> None:
+        print(json.dumps(results, indent=2) if as_json else format_results(results))
+
     try:
-        results = evaluate(*arguments.policies, **options, _around_policies=only_results_on_stdout)
+        yield show
     except BaseException as error:
         if hasattr(error, "results"):
-            show(error.results, arguments.json)
+            show(error.results)
         raise
-    show(results, arguments.json)
-
-
-def show(results: dict[str, Any], as_json: bool) -> None:
-    print(json.dumps(results, indent=2) if as_json else format_results(results))
 
 
 def evaluate(
     *policies: TeamSpec,
-    games: int = DEFAULT_GAMES,
-    seed: int = 0,
+    games: int | None = None,
+    seed: int | None = None,
     rules: RulesSpec = None,
+    sequential: bool = False,
+    suite: str | None = None,
     cross_play: bool = False,
     against: "TeamSpec | None" = None,
     distinct_deals: bool = False,
+    out: PathLike | None = None,
     csv: PathLike | None = None,
     record: PathLike | None = None,
     report: PathLike | None = None,
@@ -95,17 +104,38 @@ def evaluate(
 
     If it fails or is interrupted after some of its matches, the exception's `results` holds those.
     """
-    inputs = [Path(rules)] if isinstance(rules, str | os.PathLike) and os.path.isfile(rules) else []
     board = parse_rules(rules)
     if not policies:
         policies = (str(path := newest_run(WEIGHTS_FILE)),)
-        board = load_network(path).rules if rules is None else board
-    threads = default_threads() if threads is None else threads
-    protocol = Protocol(games, seed, board, batch_size, threads, bool(record), distinct_deals=bool(distinct_deals))
+        board = load_network(path).rules if rules is None and suite is None else board
+    if sequential and (len(policies) != 2 or cross_play):
+        raise ValueError("--sequential takes exactly two policies, and no --cross-play")
+    if suite is not None:
+        suite = check_name("suite", suite, SUITES)
+        if len(policies) != 1 or seed is not None or rules is not None or cross_play or against or distinct_deals:
+            raise ValueError("a suite takes one policy, and has its own seed, deals, rules and opponents")
+        games, seed = SUITES[suite].games if games is None else games, SUITES[suite].seed
+        names = (f"suite-{suite}{f'-{number}' * (number > 1)}.json" for number in itertools.count(1))
+        out = out or next(name for name in names if not os.path.lexists(name))
+    protocol = Protocol(
+        DEFAULT_GAMES if games is None else games,
+        0 if seed is None else seed,
+        board,
+        batch_size,
+        default_threads() if threads is None else threads,
+        keeps_actions=bool(record),
+        distinct_deals=bool(distinct_deals),
+        sequential=bool(sequential),
+    )
     with _around_policies():
-        schedule = _schedule(list(policies), cross_play, against, protocol)
-    outputs = Outputs(*(Path(path) if path else None for path in (csv, record, report)))
-    outputs.check([*inputs, *(path for team in schedule.teams for member in team.members for path in member.files)])
+        schedule = (
+            suite_schedule(suite, policies[0], protocol)
+            if suite
+            else _schedule([*policies], cross_play, against, protocol)
+        )
+    csv, record, report, out = (Path(path) if path else None for path in (csv, record, report, out))
+    outputs = Outputs(csv, record, report, out)
+    outputs.check([*rules_files(rules), *schedule.files])
     with outputs.opened(), _around_policies(), open_cluster(ray) as cluster:
         return play(schedule, replace(protocol, cluster=cluster), outputs)
 

@@ -6,9 +6,11 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
+from pathlib import Path
 from typing import Any
 
 from agents.cluster import Cluster, usable_cores
+from agents.evaluation.match import DEFAULT_GAMES
 from gnak_env import Rules
 from gnak_env.engine.threads import MAX_THREADS
 from gnak_env.files import parse_json, read_data, whole_if_possible
@@ -22,6 +24,16 @@ def add_rules_option(parser: argparse.ArgumentParser) -> None:
 
 def add_ray_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ray", metavar="ADDRESS", help="play the games on Ray: local, or a cluster's HOST:PORT")
+
+
+def add_match_options(parser: argparse.ArgumentParser, games: int | None = DEFAULT_GAMES, seed: int | None = 0) -> None:
+    parser.add_argument("--games", type=int, default=games, help=f"for each pairing (default: {DEFAULT_GAMES})")
+    parser.add_argument("--seed", type=int, default=seed, help="decides the deals (default: 0)")
+    add_rules_option(parser)
+    parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
+    parser.add_argument("--batch-size", type=int, help="games played at once by a thread; the result is the same")
+    parser.add_argument("--threads", type=int, help="the result is the same (default: all cores)")
+    add_ray_option(parser)
 
 
 def open_cluster(address: str | None) -> AbstractContextManager[Cluster | None]:
@@ -48,6 +60,10 @@ def parse_rules(rules: RulesSpec) -> Rules:
     if "=" not in text:
         raise ValueError(f"--rules takes a file or options such as track_length=64, and there is no file {text}")
     return Rules.from_dict(parse_assignments(text.split(",")))
+
+
+def rules_files(rules: RulesSpec) -> list[Path]:
+    return [Path(rules)] if isinstance(rules, str | os.PathLike) and os.path.isfile(rules) else []
 
 
 def parse_assignments(assignments: list[str]) -> dict[str, Any]:

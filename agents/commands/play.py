@@ -6,12 +6,13 @@ from pathlib import Path
 from agents.commands.options import add_rules_option, parse_rules
 from agents.evaluation.teams import load_team
 from agents.outputs import check_folder
-from agents.policies.loading import load_policy
+from agents.policies.loading import is_built_in, load_policy
 from agents.table.options import DEFAULT_POLICY, add_server_options, default_policy, require_serving
 from gnak_env import SEATS, Record
 from gnak_env.files import read_data
 from gnak_env.players import check_plays_under
 from gnak_env.record_files import read_record
+from gnak_env.render.scene import printable
 from gnak_env.rules import seat_index
 
 
@@ -43,14 +44,30 @@ def run(arguments: argparse.Namespace) -> None:
     saved_seat = next((seat for seat, player in start.players.items() if player == PERSON), SEATS[0])
     index = seat_index(arguments.seat or saved_seat)
     seat, left, partner, right = SEATS[index:] + SEATS[:index]
-    against, beside, hints = (
-        name or default_policy(start.rules) for name in (arguments.against, arguments.partner, arguments.hints)
-    )
-    opponents, adviser = load_team(against, seed=1).members, load_policy(hints)
-    bots = {left: opponents[0], partner: load_policy(beside), right: opponents[1]}
+    saved = {other: name for other, name in start.players.items() if other != seat and name != PERSON}
+
+    def unnamed(other: str, flag: str) -> str:
+        if other in saved and not is_built_in(saved[other]):
+            raise ValueError(
+                f"{other} was played by {printable(saved[other])}, and a record never loads code: give {flag}"
+            )
+        return saved.get(other) or default_policy(start.rules)
+
+    pair = arguments.against or [unnamed(other, "--against") for other in (left, right)]
+    opponents, adviser = load_team(pair, seed=1).members, load_policy(arguments.hints or default_policy(start.rules))
+    bots = {
+        left: opponents[0],
+        partner: load_policy(arguments.partner or unnamed(partner, "--partner")),
+        right: opponents[1],
+    }
     for policy in (*bots.values(), adviser):
         check_plays_under(policy, start.rules)
-    serve(play_app(LiveGame(start, seat, bots, adviser, arguments.out)), arguments.port, not arguments.no_browser)
+    game = LiveGame(start, seat, bots, adviser, arguments.out, arguments.resume)
+    try:
+        serve(play_app(game), arguments.port, not arguments.no_browser)
+    except KeyboardInterrupt:
+        game.save_if_unfinished()
+        raise
 
 
 def _start(arguments: argparse.Namespace, seed: int) -> Record:

@@ -5,14 +5,15 @@ import re
 import sys
 from pathlib import Path
 
+from agents.evaluation.mistakes import gives_chances
 from agents.outputs import check_outputs
 from agents.policies.loading import load_policy
 from agents.storage import is_stream
 from agents.table.options import DEFAULT_POLICY, add_server_options, default_policy, require_serving
+from agents.table.record_file import RecordFile
 from gnak_env import SEATS, Record
 from gnak_env.checks import check_integer, check_name, shown
 from gnak_env.players import check_plays_under
-from gnak_env.record_files import read_record
 from gnak_env.render.raster import MAX_SIZE, MIN_SIZE
 from gnak_env.render.svg import DISPLAY_SIZE
 
@@ -20,6 +21,7 @@ from gnak_env.render.svg import DISPLAY_SIZE
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="from `gnak evaluate --record` or `gnak play`")
     parser.add_argument("--game", type=int, default=1, metavar="N", help="which game of the file (default: 1)")
+    parser.add_argument("--move", type=int, default=0, metavar="N", help="open the page just after this move")
     parser.add_argument("--seat", help="show only what this seat sees (default: every card)")
     parser.add_argument(
         "--policy", action="append", help=f"rates the legal moves; can be repeated (default: {DEFAULT_POLICY})"
@@ -31,17 +33,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    record = read_record(arguments.file, arguments.game)
+    file = RecordFile(arguments.file, arguments.game)
+    record = file.record(arguments.game)
     seat = None if arguments.seat is None else check_name("seat", arguments.seat, SEATS)
+    if arguments.gif and arguments.move:
+        raise ValueError("--move is for the page: a GIF takes --moves FIRST:LAST")
     if arguments.gif:
         _export(record, seat, arguments)
     elif arguments.moves is not None or arguments.size is not None:
         raise ValueError("--moves and --size go with --gif")
     else:
-        _show(record, seat, arguments)
+        _show(file, record, seat, arguments)
 
 
-def _show(record: Record, seat: str | None, arguments: argparse.Namespace) -> None:
+def _show(file: RecordFile, record: Record, seat: str | None, arguments: argparse.Namespace) -> None:
     require_serving()
     from agents.table.app import replay_app
     from agents.table.review import Review
@@ -50,7 +55,8 @@ def _show(record: Record, seat: str | None, arguments: argparse.Namespace) -> No
     raters = [load_policy(name) for name in arguments.policy or [default_policy(record.rules)]]
     for rater in raters:
         check_plays_under(rater, record.rules)
-    review = Review(record, f"{arguments.file.name}, game {arguments.game}", raters, seat)
+    judge = next(filter(gives_chances, raters), None) or load_policy(DEFAULT_POLICY)
+    review = Review(file, raters, judge, seat, check_integer("--move", arguments.move, 0, len(record.actions)))
     serve(replay_app(review), arguments.port, not arguments.no_browser)
 
 

@@ -23,7 +23,20 @@ from gnak_env.checks import check_keys
 from gnak_env.extras import require_extra
 from gnak_env.files import read_data
 
-_FLAGS = ("team", "algo", "seed", "steps", "minutes", "opponent", "init", "device", "threads", "network", "rules")
+_FLAGS = (
+    "team",
+    "algo",
+    "seed",
+    "steps",
+    "minutes",
+    "opponent",
+    "partner",
+    "init",
+    "device",
+    "threads",
+    "network",
+    "rules",
+)
 _NAMES = [setting.name for setting in fields(Settings)]
 
 
@@ -36,7 +49,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     budget.add_argument("--minutes", type=float, help=f"time to train (default: {DEFAULT_MINUTES:g})")
     parser.add_argument("--out", type=Path, help="the run's folder (default: a new one under runs/)")
     parser.add_argument("--resume", action="store_true", help="go on with the run in --out, or with the newest")
-    parser.add_argument("--opponent", metavar="POLICY", help="train against this policy, or A+B (default: self-play)")
+    parser.add_argument(
+        "--opponent", metavar="POLICY", action="append", help="train against this policy, or A+B (default: self-play)"
+    )
+    parser.add_argument(
+        "--partner",
+        metavar="POLICY",
+        action="append",
+        help="train one seat, beside this policy. If either flag is repeated, each game draws one",
+    )
     parser.add_argument("--init", metavar="POLICY", help="start from these weights: champion, or a run folder")
     parser.add_argument("--network", metavar="FILE.py:NAME", help="train your own torch.nn.Module by td")
     parser.add_argument("--device", help="where torch learns, such as cuda (default: cpu)")
@@ -86,6 +107,9 @@ def _as_setting(name: str, value: Any) -> Any:
         return parse_rules(value)
     if name == "network" and isinstance(value, type):
         return f"{value.__module__}:{value.__qualname__}"
+    if name in ("opponent", "partner", "curve_opponents") and isinstance(value, list | tuple):
+        names = [_as_setting(name, each) for each in value]
+        return names[0] if len(names) == 1 else names
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 

@@ -46,6 +46,18 @@ class BlockResult(NamedTuple):
         """The first team's score in each game: 1, 0, or a half if the game was cut off."""
         return np.where(self.winners < 0, 0.5, self.winners == self.first_teams)
 
+    @property
+    def pair_outcomes(self) -> Array:
+        """Each pair's score, as an index into PAIR_SCORES."""
+        return (2 * self.scores.reshape(-1, 2).sum(axis=1)).astype(np.int64)
+
+    def first_pairs(self, count: int) -> "BlockResult":
+        games, block = slice(2 * count), self.block._replace(deals=self.block.deals[:count])
+        seconds = self.seconds * count / len(self.block.deals)
+        return BlockResult(
+            block, self.seeds[games], self.winners[games], self.events[games], seconds, self.actions[games]
+        )
+
 
 PLACE_AT = np.array([[0, 2, 1, 3], [2, 0, 3, 1]])
 """The place at each seat, in an even game and in an odd one."""

@@ -1,6 +1,7 @@
 """One line of CSV for each game, written as the games end."""
 
 import csv
+import itertools
 from dataclasses import asdict
 from typing import IO
 
@@ -8,23 +9,28 @@ from agents.evaluation.blocks import BlockResult
 from agents.evaluation.tally import DECISIONS, EVENTS
 from agents.evaluation.teams import Team
 from gnak_env import ENV_VERSION, SEATS, Rules
+from gnak_env.rules import FIRST_OPTIONS
 
 CSV_VERSION = 1
+_LATER_OPTIONS = [option for option in asdict(Rules()) if option not in FIRST_OPTIONS]  # last, so that no column moves
 _COLUMNS = [
     *("first", "second", "deal", "game_seed", "first_plays", "winner", "score", "length"),
     *(f"{side}_{event}" for side in ("first", "second") for event in EVENTS),
-    *("seed", *asdict(Rules()), "environment_version", "first_sha256", "second_sha256", "version"),
+    *("seed", *FIRST_OPTIONS, "environment_version", "first_sha256", "second_sha256", "version"),
+    *_LATER_OPTIONS,
+    "game",
 ]
 
 
 class GamesCsv:
     def __init__(self, file: IO[str]) -> None:
-        self._writer = csv.writer(file)
+        self._writer, self._numbers = csv.writer(file), itertools.count(1)  # as `gnak replay --game` counts
         self._writer.writerow(_COLUMNS)
 
     def write(self, first: Team, second: Team, played: BlockResult) -> None:
-        block, names = played.block, [_as_text(first.name), _as_text(second.name)]
-        source = [block.seed, *asdict(block.rules).values(), ENV_VERSION, _hashes(first), _hashes(second), CSV_VERSION]
+        block, names = played.block, [as_text(first.name), as_text(second.name)]
+        board, later = ([getattr(block.rules, option) for option in each] for each in (FIRST_OPTIONS, _LATER_OPTIONS))
+        source = [block.seed, *board, ENV_VERSION, _hashes(first), _hashes(second), CSV_VERSION, *later]
         by_team = played.events.reshape(len(played.seeds), 2, 2, -1).sum(axis=2).reshape(len(played.seeds), -1)
         lengths, scores = played.events[:, :, DECISIONS].sum(axis=1), played.scores
         for game, winner in enumerate(played.winners.tolist()):
@@ -34,10 +40,10 @@ class GamesCsv:
                 SEATS[game % 2],
             ]
             outcome = [SEATS[winner] if winner >= 0 else "", f"{scores[game]:g}", lengths[game]]
-            self._writer.writerow([*names, *deal, *outcome, *by_team[game].tolist(), *source])
+            self._writer.writerow([*names, *deal, *outcome, *by_team[game].tolist(), *source, next(self._numbers)])
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) or name.startswith(("\t", "\r")) else name
 

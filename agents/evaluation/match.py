@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from agents.cluster import Cluster
-from agents.evaluation import statistics
+from agents.evaluation import sequential, statistics
 from agents.evaluation.blocks import Block, BlockResult, play_block
 from agents.evaluation.tally import EVENTS
 from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
 from agents.policies.base import Policy
 from gnak_env import Rules
 from gnak_env.checks import check_integer, check_seed
+from gnak_env.engine import Array
 from gnak_env.engine.threads import MAX_THREADS
 from gnak_env.players import check_plays_under
 from gnak_env.rules import DEFAULT_RULES, check_rules
@@ -32,8 +33,8 @@ DEAL_GROUPS = 1000
 class MatchResult:
     """The totals of a match, from the side of its first team."""
 
-    def __init__(self, first: Team, second: Team) -> None:
-        self.teams = first, second
+    def __init__(self, first: Team, second: Team, is_sequential: bool = False) -> None:
+        self.teams, self.is_sequential = (first, second), is_sequential
         self.wins = self.losses = self.cut_off = 0
         self._pair_counts = np.zeros(len(statistics.PAIR_SCORES), np.int64)
         self.group_scores, self.group_games = np.zeros(DEAL_GROUPS), np.zeros(DEAL_GROUPS)
@@ -45,7 +46,7 @@ class MatchResult:
         self.losses += int((scores == 0).sum())
         self.cut_off += int((played.winners < 0).sum())
         pair_totals = scores.reshape(-1, 2).sum(axis=1)
-        self._pair_counts += np.bincount((2 * pair_totals).astype(np.int64), minlength=len(self._pair_counts))
+        self._pair_counts += np.bincount(played.pair_outcomes, minlength=len(self._pair_counts))
         groups = np.array(played.block.deals) % DEAL_GROUPS
         np.add.at(self.group_scores, groups, pair_totals)
         np.add.at(self.group_games, groups, 2)
@@ -64,7 +65,20 @@ class MatchResult:
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% interval of the win rate."""
+        if self.is_sequential:
+            return sequential.anytime_interval(self._pair_counts)
         return statistics.win_rate_interval(self._pair_counts)
+
+    @property
+    def verdict(self) -> str:
+        """Of a sequential match: "first", "second" or "undecided"."""
+        return sequential.verdict(self._pair_counts)
+
+    @property
+    def by_deals(self) -> Array:
+        """The mean score in each group of deals."""
+        played = self.group_games > 0
+        return self.group_scores[played] / self.group_games[played]
 
     @property
     def variance_removed(self) -> float | None:
@@ -81,7 +95,7 @@ class MatchResult:
 
 @dataclass(frozen=True)
 class Protocol:
-    """How matches are played. Only the games, the seed, the rules and `distinct_deals` bear on the result."""
+    """How matches are played. The batch size, the threads and the cluster have no bearing on the result."""
 
     games: int = DEFAULT_GAMES
     seed: int = 0
@@ -91,6 +105,7 @@ class Protocol:
     keeps_actions: bool = False
     cluster: Cluster | None = None
     distinct_deals: bool = False
+    sequential: bool = False  # stop as soon as one team is shown stronger
 
     def __post_init__(self) -> None:
         games = check_integer("games", self.games, 1, MAX_GAMES)
@@ -124,12 +139,17 @@ class Protocol:
             )
             for start in range(0, deals, per_block)
         )
-        result = MatchResult(first, second)
+        result = MatchResult(first, second, self.sequential)
         with closing(self._play_in_order(first.anew(), second.anew(), blocks, workers)) as in_order:
             for played in in_order:
-                result.add(played)
+                last = (
+                    sequential.pairs_until_known(result._pair_counts, played.pair_outcomes) if self.sequential else None
+                )
+                result.add(counted := played if last is None else played.first_pairs(last))
                 if on_block:
-                    on_block(played)
+                    on_block(counted)
+                if last is not None:
+                    break
         return result
 
     def _workers(self, members: list[Policy]) -> int:

@@ -3,7 +3,7 @@
 import itertools
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -20,22 +20,34 @@ from agents.evaluation.teams import Team
 from agents.evaluation.tournament import Schedule, results_of
 from agents.outputs import check_outputs
 from agents.progress_bar import progress_bar
-from agents.storage import is_stream, replacing
+from agents.storage import is_stream, replacing, write_whole
 
 
 class Outputs:
-    def __init__(self, csv: Path | None = None, record: Path | None = None, report: Path | None = None) -> None:
-        self._csv, self._record, self._report = csv, record, report
+    def __init__(
+        self,
+        csv: Path | None = None,
+        record: Path | None = None,
+        report: Path | None = None,
+        out: Path | None = None,
+        more_files: Sequence[str] = (),
+    ) -> None:
+        """`out` takes the results as JSON. `more_files` are those that the caller will add to the report."""
+        self._csv, self._record, self._report, self._out, self._more_files = csv, record, report, out, more_files
         self._stack, self._writers = ExitStack(), list[Callable[[Team, Team, BlockResult], None]]()
         self._ends: dict[IO[str], int] = {}  # of the last whole match, in each file that can be cut back
 
     def check(self, inputs: Iterable[Path]) -> None:
-        files = {flag: path for flag, path in (("--csv", self._csv), ("--record", self._record)) if path}
+        files = {
+            flag: path
+            for flag, path in (("--csv", self._csv), ("--record", self._record), ("--out", self._out))
+            if path
+        }
         if self._report:
-            files |= {f"--report ({name})": self._report / name for name in (PAGE, RESULTS)}
+            files |= {f"--report ({name})": self._report / name for name in (PAGE, RESULTS, *self._more_files)}
         check_outputs(files, inputs, self._report)
         if self._report:
-            check_report(self._report)
+            check_report(self._report, self._more_files)
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -66,6 +78,9 @@ class Outputs:
         for file, end in self._ends.items():
             file.truncate(end)
         self._stack.close()
+        if self._out:
+            write_whole(self._out, json.dumps(results, indent=2) + "\n")
+            print(f"Results: {self._out}", file=sys.stderr)
         if self._report:
             print(f"Report: {write_report(self._report, results)}", file=sys.stderr)
 

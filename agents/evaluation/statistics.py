@@ -24,6 +24,18 @@ def win_rate_interval(pair_counts: ArrayLike) -> tuple[float, float]:
     return max(min(mean - margin, win_rate), 0.0), min(max(mean + margin, win_rate), 1.0)
 
 
+def mean_interval(mean: float, by_deals: np.ndarray) -> tuple[float, float]:
+    """The 95% interval of a mean of scores from 0 to 1, one for each deal."""
+    deals = len(by_deals)
+    margin = max(Z * float(by_deals.std()) / max(deals - 1, 1) ** 0.5, least_margin(deals))
+    return max(mean - margin, 0.0), min(mean + margin, 1.0)
+
+
+def least_margin(count: int) -> float:
+    """Wilson's margin when all of so many trials end alike. It keeps an interval from having no width."""
+    return Z**2 / (count + Z**2)
+
+
 def variance_removed(pair_counts: ArrayLike, cut_off: int) -> float | None:
     """The share of the win rate's variance that duplicate deals remove, against as many independent games."""
     counts = np.array(pair_counts, np.float64)

@@ -24,10 +24,32 @@ class Table(NamedTuple):
     rows: list[list[Cell]]
     name_columns: int = 1
 
+    @property
+    def alignment(self) -> list[str]:
+        return ["left" if column < self.name_columns else "right" for column in range(len(self.header))]
+
 
 def tables(results: Mapping[str, Any]) -> list[Table]:
-    by_kind = {"tournament": [_ratings, _win_matrix] if "ratings" in results else [], "cross-play": [_cross_play]}
-    return [table(results) for table in (*by_kind.get(results["kind"], []), _matches, _behaviour)]
+    by_key = {
+        "ratings": [_ratings, _win_matrix],
+        "tracks": [_tracks, _strangers],
+        "groups": [group_table, difference_table],
+    }
+    first = [table for key, each in by_key.items() if key in results for table in each]
+    first += [_cross_play] * (results["kind"] == "cross-play")
+    return [table for make in (*first, _matches, _behaviour) if (table := make(results)).rows]
+
+
+def notes(results: Mapping[str, Any]) -> list[str]:
+    """What a reader must know before the tables."""
+    lines = [what_is_missing(results)]
+    lines += [f"{group['name']} has {group['warning']}." for group in results.get("groups", ()) if group["warning"]]
+    if results.get("standard") is False:
+        lines.append("This is not the standard score, which has another number of games.")
+    if verdict := results.get("verdict"):
+        outcome = "Neither is shown stronger" if verdict == "undecided" else f"{results[verdict]} is stronger"
+        lines.append(f"Verdict: {verdict}. {outcome}, after {results['games']:,} games.")
+    return list(filter(None, lines))
 
 
 def provenance(results: Mapping[str, Any]) -> list[str]:
@@ -55,7 +77,7 @@ def _matches(results: Mapping[str, Any]) -> Table:
             Cell(match["first"]),
             Cell(match["second"]),
             _rate(match["win_rate"]),
-            Cell("{:.1%} to {:.1%}".format(*match["interval"])),
+            _interval(match),
             Cell(f"{match['games']:,}"),
             Cell(f"{match['cut_off']:,}"),
         ]
@@ -90,6 +112,48 @@ def _cross_play(results: Mapping[str, Any]) -> Table:
     names = list(dict.fromkeys(first for first, _ in cells))
     rows = [[Cell(row), *(cells.get((row, column), Cell("-")) for column in names)] for row in names]
     return Table(f"Win rate of the row beside the column, against {results['teams'][-1]['name']}", ["", *names], rows)
+
+
+def _tracks(results: Mapping[str, Any]) -> Table:
+    rows = [[Cell(name), _rate(track["score"]), _interval(track)] for name, track in results["tracks"].items()]
+    return Table(f"Suite {results['suite']}: {results['teams'][0]['name']}", ["track", "score", "95% interval"], rows)
+
+
+def _strangers(results: Mapping[str, Any]) -> Table:
+    matches = results["tracks"]["stranger"]["matches"]
+    rows = [
+        [Cell(each["partner"]), _rate(each["win_rate"]), _interval(each), _rate(each["best_response"])]
+        for each in matches
+    ]
+    header = ["partner", "win rate", "95% interval", "its best response"]
+    return Table(f"Beside strangers, against {matches[0]['second']}", header, rows)
+
+
+def group_table(results: Mapping[str, Any]) -> Table:
+    rows = [
+        [Cell(each["name"]), Cell(str(len(each["runs"]))), _rate(each["mean"]), _interval(each)]
+        for each in results["groups"]
+    ]
+    title = f"Mean win rate against {', '.join(results['opponents'])}, over seeds and deals"
+    return Table(title, ["group", "runs", "mean", "95% interval"], rows)
+
+
+def difference_table(results: Mapping[str, Any]) -> Table:
+    rows = [
+        [
+            Cell(pair["first"]),
+            Cell(pair["second"]),
+            Cell(f"{pair['difference']:+.1%}"),
+            Cell("{:+.1%} to {:+.1%}".format(*pair["interval"])),
+            Cell(f"{pair['probability_of_improvement']:.0%}"),
+        ]
+        for pair in results["pairs"]
+    ]
+    return Table("Differences", ["group", "less", "difference", "95% interval", "chance of improvement"], rows, 2)
+
+
+def _interval(figures: Mapping[str, Any]) -> Cell:
+    return Cell("{:.1%} to {:.1%}".format(*figures["interval"]))
 
 
 def _behaviour(results: Mapping[str, Any]) -> Table:

@@ -1,8 +1,8 @@
 """Which matches an evaluation plays, and their results as plain data. docs/evaluation.md gives the format."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations, combinations_with_replacement
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from agents.evaluation.match import MatchResult, Protocol
 from agents.evaluation.ratings import rate
 from agents.evaluation.tally import DECISIONS, EVENTS
 from agents.evaluation.teams import Team
+from gnak_env.rules import as_stored
 
 RESULTS_VERSION = 1
 ANCHOR = "greedy"
@@ -19,9 +20,14 @@ MAX_TEAMS = 64
 
 
 class Schedule(NamedTuple):
-    kind: str  # "match", "gauntlet", "tournament" or "cross-play"
+    kind: str  # "match", "gauntlet", "tournament", "cross-play", "suite" or "comparison"
     teams: list[Team]
     pairings: list[tuple[int, int]]
+    conclude: Callable[[Sequence[MatchResult]], dict[str, Any]] | None = None  # further results, from all the matches
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for team in self.teams for member in team.members for path in member.files]
 
 
 def all_pairs(teams: Sequence[Team]) -> Schedule:
@@ -38,6 +44,10 @@ def cross_play(teams: Sequence[Team], opponent: Team) -> Schedule:
     """Each policy beside each policy, itself included, against one opponent."""
     if mixed := [team.name for team in teams if team.members[0] is not team.members[1]]:
         raise ValueError(f"cross-play makes the teams itself: give it single policies, not {mixed[0]}")
+    if twice := [
+        team.name for number, team in enumerate(teams) if team.name in [other.name for other in teams[:number]]
+    ]:
+        raise ValueError(f"{twice[0]} is named twice: cross-play already teams each policy with itself")
     pairs = [
         Team(f"{first.name}+{second.name}", (first.members[0], second.members[0]))
         for first, second in combinations_with_replacement(_named_apart(teams), 2)
@@ -50,13 +60,13 @@ def results_of(
 ) -> dict[str, Any]:
     """If some of the schedule's matches are missing, the results say so, and have no ratings."""
     teams = schedule.teams
-    summaries = [_summarise(match) for match in matches.values()]
+    summaries = [summarise(match) for match in matches.values()]
     results: dict[str, Any] = {
         "version": RESULTS_VERSION,
         "kind": schedule.kind,
         **(summaries[0] if schedule.kind == "match" else {}),
         "seed": protocol.seed,
-        "rules": asdict(protocol.rules),
+        "rules": as_stored(protocol.rules),
         "environment_version": gnak_env.ENV_VERSION,
         "release": gnak_env.__version__,
         "teams": [{"name": team.name, "members": [member.name for member in team.members]} for team in teams],
@@ -67,6 +77,8 @@ def results_of(
         results["distinct_deals"] = True
     if missing := [pairing for pairing in schedule.pairings if pairing not in matches]:
         results |= {"incomplete": True, "missing": [[teams[team].name for team in pairing] for pairing in missing]}
+    elif schedule.conclude:
+        results |= schedule.conclude(list(matches.values()))
     elif schedule.kind == "tournament":
         names = [team.name for team in teams]
         anchor = names.index(ANCHOR) if ANCHOR in names else 0
@@ -79,7 +91,7 @@ def results_of(
     return results
 
 
-def _summarise(match: MatchResult) -> dict[str, Any]:
+def summarise(match: MatchResult) -> dict[str, Any]:
     return {
         "first": match.teams[0].name,
         "second": match.teams[1].name,
@@ -90,6 +102,7 @@ def _summarise(match: MatchResult) -> dict[str, Any]:
         "losses": match.losses,
         "cut_off": match.cut_off,
         "variance_removed": match.variance_removed,
+        **({"verdict": match.verdict} if match.is_sequential else {}),
     }
 
 

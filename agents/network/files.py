@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,9 +18,10 @@ from gnak_env import ENV_VERSION, Rules
 from gnak_env.checks import shown
 from gnak_env.engine import Array
 from gnak_env.files import parse_json
+from gnak_env.rules import as_stored
 
 FORMAT_VERSION = 1
-MAX_WEIGHTS_BYTES = 64 * 2**20
+MAX_WEIGHTS_BYTES, MAX_CHECKPOINT_BYTES = 2**26, 2**29
 
 _HEADER_KEY = "gnak_gnak"
 _VERSIONS_READ: dict[str, Sequence[int]] = {
@@ -45,7 +45,7 @@ def save_tensors(
     versions = {"format_version": FORMAT_VERSION, "environment_version": ENV_VERSION}
     network = design.header()
     versions["features_version"] = network.pop("features_version", FEATURES_VERSION)
-    header = json.loads(json.dumps({**versions, "network": network, "rules": asdict(rules), "details": details}))
+    header = json.loads(json.dumps({**versions, "network": network, "rules": as_stored(rules), "details": details}))
     metadata = {_HEADER_KEY: json.dumps({**header, "checksum": _checksum(header, tensors)})}
     write_whole(path, safetensors.numpy.save(dict(tensors), metadata))
 

@@ -78,8 +78,8 @@ def _score(
             sum_rows(first, zeros if is_first else base, slabs[slab], indices, values, ends[turn], ends[turn + 1])
             count, is_open = 0, positive_lanes(first)
             while is_open:
-                unit, at = np.uint32(lowest_bit(is_open)), np.uint32(count)
-                active[at], outputs[at] = 1 + slab * LANES + unit, first[unit] * first[np.uint32(LANES + unit)]
+                lane, at = np.uint32(lowest_bit(is_open)), np.uint32(count)
+                active[at], outputs[at] = 1 + slab * LANES + lane, first[lane] * first[np.uint32(LANES + lane)]
                 count, is_open = count + 1, is_open & is_open - 1
             sum_rows(hidden[turn], hidden[turn] if slab else dense[0], dense, active, outputs, 0, count)
             if slab == 0:

@@ -12,6 +12,7 @@ from agents.policies.greedy import GreedyPolicy
 from agents.policies.heuristic import HeuristicPolicy
 from agents.policies.network import load_network
 from agents.policies.pair import Pair, split_pair
+from agents.policies.partners import STYLES, Partner
 from agents.policies.search import DEFAULT_WORLDS, Search
 from agents.policies.uniform import RandomPolicy
 from agents.policies.user_code import NAMED_CODE, LoadedPolicy, Loader, NamedCode
@@ -50,6 +51,8 @@ def load_policy(policy: str | os.PathLike[str], seed: int = 0) -> Policy:
     spec, is_text = os.fspath(policy).strip(), isinstance(policy, str)
     if is_text and spec.lower() in BUILT_IN:
         return BUILT_IN[spec.lower()](seed)
+    if is_text and spec.lower() in STYLES:
+        return Partner(spec.lower(), load_network(CHAMPION_FILE), seed)
     path, search = Path(os.path.expanduser(spec)), _SEARCH.fullmatch(spec) if is_text else None
     if spec and os.path.exists(path) and not (search and search[2] is None):
         return _load_file(spec, path)
@@ -59,7 +62,14 @@ def load_policy(policy: str | os.PathLike[str], seed: int = 0) -> Policy:
         return _load_search(search[1], search[2], seed)
     if ":" in spec:
         return LoadedPolicy(Loader(NamedCode.parse(spec), spec))
-    raise ValueError(f"{unknown('policy', spec, BUILT_IN)}, or give a run folder or file.py:name")
+    known = STYLES if spec.lower().startswith("partner") else BUILT_IN
+    raise ValueError(f"{unknown('policy', spec, known)}, or give a run folder or file.py:name")
+
+
+def is_built_in(name: str) -> bool:
+    """Whether loading it opens no file of the user's."""
+    search = _SEARCH.fullmatch(name)
+    return name in BUILT_IN or name in STYLES or (search is not None and search[2] in (None, "champion"))
 
 
 def _load_file(spec: str, path: Path) -> Policy:

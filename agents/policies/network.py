@@ -35,6 +35,7 @@ class NetworkPolicy(AfterstatePolicy):
         super().__init__(self._value)
         self.name, self.weights, self.rules, self.design, self.algo = "network", weights, rules, design, algo
         self.is_stateless = isinstance(design, FeatureDesign)  # a user's module may keep anything
+        self._width = layout.observation_size(rules)
         self._board = bytes(getattr(rules, option) for option in BOARD_OPTIONS)
 
     @cached_property
@@ -46,7 +47,9 @@ class NetworkPolicy(AfterstatePolicy):
         return {name: value for name, value in vars(self).items() if name != "score"}
 
     def check_rules(self, rules: Rules) -> None:
-        for option in BOARD_OPTIONS:
+        # A feature design without the group `open` leaves open hands unread, and a user's module cannot.
+        reads_hands = not isinstance(self.design, FeatureDesign) or "open" in self.design.features
+        for option in (*BOARD_OPTIONS, *["open_hands"] * reads_hands):
             if getattr(rules, option) != getattr(self.rules, option):
                 raise ValueError(
                     f"{self.name} was trained with {option}={getattr(self.rules, option)}, "
@@ -69,9 +72,10 @@ class NetworkPolicy(AfterstatePolicy):
 
     def _logits(self, observations: Array, afterstates: Array, rows: Array) -> Array:
         boards = observations.take(_BOARD_ENTRIES, axis=1)
-        if boards.tobytes() != self._board * len(boards):
-            for length, offset, idle_switch in np.unique(boards, axis=0):
-                self.check_rules(Rules(length, offset, bool(idle_switch)))
+        if boards.tobytes() != self._board * len(boards) or observations.shape[1] != self._width:
+            for length, offset, idle_switch in np.unique(boards, axis=0).tolist():
+                is_open = observations.shape[1] > layout.TRACK + length
+                self.check_rules(Rules(length, offset, bool(idle_switch), open_hands=is_open))
         return self.score(self.design.describe(afterstates), rows)
 
     def save(self, path: Path) -> None:

@@ -49,4 +49,4 @@ def _names_a_file(text: str) -> bool:
     if text.lower().startswith("search") and "+" not in text.partition("@")[0]:
         return _names_a_file(text.partition("@")[2])
     code = NAMED_CODE.fullmatch(text)
-    return bool(code) and all("+" not in path or os.path.exists(path) for path in (code[1], code[3] or ""))
+    return code is not None and all("+" not in path or os.path.exists(path) for path in (code[1], code[3] or ""))

@@ -23,7 +23,8 @@ def play_out(policy: AfterstatePolicy, states: Array, actions: Array, chances: A
     that is free of the next deal's luck. Where no other decision comes, they stay as they were.
     """
     seats = states["to_move"].copy()
-    views = np.empty((_GAMES_AT_ONCE, layout.TRACK + int(states["track_length"].max(initial=0))), np.int8)
+    length, is_open = (int(states[rule].max(initial=0)) for rule in ("track_length", "open_hands"))
+    views = np.empty((_GAMES_AT_ONCE, layout.TRACK + length + layout.OPEN_SIZE * is_open), np.int8)
     for first in range(0, len(states), _GAMES_AT_ONCE):
         playing = np.arange(first, min(first + _GAMES_AT_ONCE, len(states)))
         moves = actions[playing]

@@ -38,11 +38,11 @@ def write_gif(path: Path, record: Record, seat: str | None, first: int, last: in
 
 def _scenes(record: Record, seat: str | None, first: int, last: int) -> Iterator[Scene]:
     history = History(record, first)
-    yield history.scene(seat)
+    yield history.numbered_scene(seat)
     for action in record.actions[first:last]:
         is_mid_exchange = history.step(action).kind == "give" and history.game.phase == "exchange"
         if history.count == last or not (is_mid_exchange or history.game.phase == "split"):
-            yield history.scene(seat)
+            yield history.numbered_scene(seat)
 
 
 def _palette(samples: list[Image.Image]) -> Image.Image:

@@ -1,11 +1,15 @@
 """The web application: a page, its files, and calls that take and give JSON. docs/watching.md lists its guards."""
 
+import asyncio
 import inspect
 import mimetypes
+import os
 import re
 import sys
 import threading
-from collections.abc import Awaitable, Callable
+import traceback
+from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import Future
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -50,18 +54,26 @@ for _type, _suffix in (
 def play_app(game: LiveGame) -> Starlette:
     return _app(
         "play.html",
-        gets=[game.state, game.record],
+        game.lock,
+        gets=[game.state, game.about, game.record],
         posts=[game.draft, game.move, game.advance, game.hint, game.restart, game.save],
     )
 
 
 def replay_app(review: Review) -> Starlette:
-    return _app("replay.html", gets=[review.summary], posts=[review.frame, review.ratings])
+    posts: list[Callable[..., Any]] = [
+        review.open,
+        review.games,
+        review.frame,
+        review.ratings,
+        review.graph,
+        review.mistake,
+    ]
+    return _app("replay.html", threading.Lock(), gets=[review.summary], posts=posts)
 
 
-def _app(page: str, gets: list[Callable[[], Any]], posts: list[Callable[..., Any]]) -> Starlette:
+def _app(page: str, lock: threading.Lock, gets: list[Callable[[], Any]], posts: list[Callable[..., Any]]) -> Starlette:
     """Each call is served at /api/ and its name. The body of a POST holds its arguments."""
-    lock = threading.Lock()
     routes = [
         Route("/", lambda request: FileResponse(_STATIC / page)),
         Mount("/static", StaticFiles(directory=_STATIC)),
@@ -85,7 +97,7 @@ async def _guard(request: Request, call_next: RequestResponseEndpoint) -> Respon
 
 
 def _endpoint(call: Callable[..., Any], lock: threading.Lock) -> Callable[[Request], Awaitable[Response]]:
-    names = list(inspect.signature(call).parameters)
+    parameters = inspect.signature(call).parameters
 
     def call_alone(arguments: dict[str, Any]) -> Any:
         with lock:
@@ -93,11 +105,14 @@ def _endpoint(call: Callable[..., Any], lock: threading.Lock) -> Callable[[Reque
 
     async def endpoint(request: Request) -> Response:
         try:
-            arguments = await _read_arguments(request, names) if request.method == "POST" else {}
+            arguments = await _read_arguments(request, parameters) if request.method == "POST" else {}
             answer = await run_in_threadpool(call_alone, arguments)
+            answer = await _outcome(answer, request) if isinstance(answer, Future) else answer
         except Refusal as refusal:
             return _error(refusal.status, str(refusal))
         except (PolicyError, OSError) as error:
+            if os.environ.get("GNAK_TRACEBACK"):
+                traceback.print_exception(error)
             print(f"error: {error}", file=sys.stderr)  # not to the page, since it may name a hidden card
             what = (
                 f"the policy {error.policy} failed" if isinstance(error, PolicyError) else "the file cannot be written"
@@ -110,7 +125,17 @@ def _endpoint(call: Callable[..., Any], lock: threading.Lock) -> Callable[[Reque
     return endpoint
 
 
-async def _read_arguments(request: Request, names: list[str]) -> dict[str, Any]:
+async def _outcome(future: Future[Any], request: Request) -> Any:
+    """Waits with no thread, and only while the page and the server are there."""
+    pause = 0.001
+    while not future.done():
+        if request.app.state.is_closing() or (pause > 0.05 and await request.is_disconnected()):
+            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The server has stopped.")
+        await asyncio.sleep(pause := min(2 * pause, 0.1))
+    return future.result()
+
+
+async def _read_arguments(request: Request, parameters: Mapping[str, inspect.Parameter]) -> dict[str, Any]:
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "the body must be application/json")
     body = b""
@@ -118,8 +143,8 @@ async def _read_arguments(request: Request, names: list[str]) -> dict[str, Any]:
         body += chunk
         if len(body) > MAX_BODY_BYTES:
             raise Refusal(HTTPStatus(413), f"the body is larger than the limit of {MAX_BODY_BYTES:,} bytes")
-    arguments = check_keys("the body", parse_json(body.decode()), names)
-    if missing := [name for name in names if name not in arguments]:
+    arguments = check_keys("the body", parse_json(body.decode()), parameters)
+    if missing := [name for name, each in parameters.items() if name not in arguments and each.default is each.empty]:
         raise ValueError(f"the body has no {missing[0]}")
     return arguments
 

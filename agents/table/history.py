@@ -1,43 +1,63 @@
-"""A game together with its latest moves."""
+"""A game together with its moves."""
 
-from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from gnak_env import Game, Move, Record
-from gnak_env.render.scene import Scene, scene_of, words_for
+from gnak_env.render.scene import Scene, scene_of, whose_cards_show, words_for
 
-MOVES_KEPT = 60
+
+class _Entry(NamedTuple):
+    move: Move
+    discarded: Sequence[str]
+    turn_began: int  # the index of the first share of its 7, or else its own
 
 
 class History:
     def __init__(self, record: Record, moves: int) -> None:
         """The recorded game after this many moves."""
-        self.players = record.players
-        self.count = max(0, moves - MOVES_KEPT)
-        self.game: Game = record.game_after(self.count)
-        self.last_turn: tuple[Move, ...] = ()  # one move, or the shares of a 7
-        self._moves: deque[tuple[int, Move, list[str]]] = deque(maxlen=MOVES_KEPT)
-        for action in record.actions[self.count : moves]:
+        self.players, self._start = record.players, record.game_after(0)
+        self.game: Game = self._start.clone()
+        self._entries: list[_Entry] = []
+        for action in record.actions[:moves]:
             self.step(action)
+
+    @property
+    def count(self) -> int:
+        return len(self._entries)
 
     def step(self, action: int) -> Move:
         move = self.game.preview(action)
         discarded = self.game.to_position()["hands"][move.seat] if move.kind == "discard" else []
-        self.last_turn = (*self.last_turn, move) if self.game.phase == "split" else (move,)
+        turn_began = self._entries[-1].turn_began if self._entries and self.game.phase == "split" else self.count
         self.game.step(action)
-        self.count += 1
-        self._moves.append((self.count, move, discarded))
+        self._entries.append(_Entry(move, discarded, turn_began))
         return move
 
-    def scene(self, viewer: str | None) -> Scene:
-        return scene_of(self.game, viewer, self.last_turn, self.players)
+    def game_after(self, moves: int) -> Game:
+        game = self._start.clone()
+        for entry in self._entries[:moves]:
+            game.step(entry.move.action)
+        return game
 
-    def log(self, viewer: str | None) -> list[dict[str, object]]:
-        """The latest moves, in words that the viewer may read."""
+    def scene(self, viewer: str | None, moves: int | None = None) -> Scene:
+        """After so many moves, or else after all."""
+        game, moves = (self.game, self.count) if moves in (None, self.count) else (self.game_after(moves), moves)
+        last_turn = self._entries[self._entries[moves - 1].turn_began : moves] if moves else []
+        return scene_of(game, viewer, [entry.move for entry in last_turn], self.players)
+
+    def numbered_scene(self, viewer: str | None) -> Scene:
+        return replace(self.scene(viewer), move_number=self.count)
+
+    def log(self, viewer: str | None, moves: int | None = None) -> list[dict[str, object]]:
+        """The first so many moves, or else all, in words that the viewer may read."""
+        reader = whose_cards_show(self.game, viewer)
         return [
-            {"number": number, "seat": move.seat, "words": words_for(move, viewer) + _listed(discarded)}
-            for number, move, discarded in self._moves
+            {"number": number, "seat": move.seat, "words": words_for(move, reader) + _listed(discarded)}
+            for number, (move, discarded, _) in enumerate(self._entries[:moves], 1)
         ]
 
 
-def _listed(cards: list[str]) -> str:
+def _listed(cards: Sequence[str]) -> str:
     return f" ({', '.join(cards)})" if cards else ""

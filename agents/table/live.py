@@ -3,7 +3,9 @@
 import itertools
 import secrets
 import sys
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
@@ -13,7 +15,7 @@ from agents.policies.base import Policy
 from agents.storage import write_whole
 from agents.table.history import History
 from agents.table.pictures import choices, picture
-from agents.table.prompts import Prompt, card_face, prompt_for
+from agents.table.prompts import Prompt, card_face, gifts_in_words, prompt_for
 from agents.table.refusal import Refusal
 from gnak_env import SEATS, Game, IllegalAction, Move, Record
 from gnak_env.checks import is_integer, shown
@@ -29,11 +31,18 @@ def secret_seed() -> int:
 
 
 class LiveGame:
-    """Every call but `state` and `record` names the `turn` that the page shows, and is refused if that is stale."""
+    """Every call but `state` and `record` names the `turn` that the page shows, and is refused if that is stale.
 
-    def __init__(self, start: Record, seat: str, bots: Mapping[str, Policy], adviser: Policy, folder: Path) -> None:
+    Calls are made under `lock`. Those that ask a policy return a future, so that one that hangs holds nothing up.
+    """
+
+    def __init__(
+        self, start: Record, seat: str, bots: Mapping[str, Policy], adviser: Policy, folder: Path, resumed: Path | None
+    ) -> None:
         self._seat, self._bots, self._adviser, self._folder = seat, bots, adviser, folder
+        self.lock = threading.Lock()
         self._begin(start)
+        self._resumed = resumed
 
     def _begin(self, start: Record) -> None:
         players = {seat: PERSON if seat == self._seat else self._bots[seat].name for seat in SEATS}
@@ -42,6 +51,9 @@ class LiveGame:
         self._runner: Runner | None = None
         self._game_id = secrets.token_hex(4)
         self._file: Path | None = None
+        self._saved_moves = len(self._actions)
+        self._resumed: Path | None = None
+        self._thinking: dict[tuple[object, ...], Future[Any]] = {}
 
     @property
     def _game(self) -> Game:
@@ -59,11 +71,16 @@ class LiveGame:
             "seat": self._seat,
             "waits_for": "you" if is_my_turn else "bot" if game.to_move else None,
             "prompt": prompt_for(game, self._seat)._asdict(),
+            "thinking": printable(bot.name) if (bot := self._bots.get(str(game.to_move))) else None,
+            "gifts": gifts_in_words(game, self._seat),
             "hand": [card_face(card) for card in scene.hands[self._seat]],
             "choices": choices(game, self._seat) if is_my_turn else [],
             "picture": picture(scene),
             "log": self._history.log(self._seat),
         }
+
+    def about(self) -> dict[str, Any]:
+        return {"adviser": printable(self._adviser.name), "resumed": self._resumed and printable(self._resumed.name)}
 
     def draft(self, turn: str, actions: list[int]) -> dict[str, Any]:
         """The state as it would look after these shares of a 7. Nothing is played."""
@@ -89,38 +106,69 @@ class LiveGame:
             self._step(action)
         return self.state()
 
-    def advance(self, turn: str) -> dict[str, Any]:
+    def advance(self, turn: str) -> Future[Any]:
         """Let the bot whose turn it is take one decision."""
         self._check_turn(turn)
         if self._game.to_move not in self._bots:
             raise Refusal(HTTPStatus.CONFLICT, "no bot is to move")
-        # It is made anew after a failure, which may have left a memory half written.
-        runner, self._runner = self._runner or run_one(self._game, [self._bots.get(seat) for seat in SEATS]), None
-        self._step(int(runner.choose(ONLY_GAME)[1][0]))
-        self._runner = runner
-        return self.state()
+        game, kept = self._game, self._runner
 
-    def hint(self, turn: str, actions: list[int]) -> dict[str, Any]:
+        def decide() -> dict[str, Any]:
+            runner = kept or run_one(game, [self._bots.get(seat) for seat in SEATS])
+            action = int(runner.choose(ONLY_GAME)[1][0])
+            with self.lock:
+                self._check_turn(turn)
+                self._step(action)
+                self._runner = runner
+                return self.state()
+
+        self._runner = None  # a failure may leave a memory half written, and the next try then builds it anew
+        return self._think((turn,), decide)
+
+    def hint(self, turn: str, actions: list[int]) -> Future[Any]:
         """What the adviser would do next, after the shares of a 7 that are being tried out."""
         trial, moves = self._try(turn, actions)
         if moves and trial.phase != "split":
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "the turn is complete, so there is nothing to advise on")
         name = printable(self._adviser.name)
-        return {"action": ask_one(self._adviser, trial), "adviser": name}
+        return self._think((turn, *actions), lambda: {"action": ask_one(self._adviser, trial), "adviser": name})
+
+    def _think(self, question: tuple[object, ...], work: Callable[[], Any]) -> Future[Any]:
+        """On a thread that nothing waits for. A page that is reloaded meanwhile gets the same answer."""
+
+        def answer(future: Future[Any]) -> None:
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+
+        self._thinking = {asked: future for asked, future in self._thinking.items() if not future.done()}
+        if question not in self._thinking:
+            self._thinking[question] = Future()
+            threading.Thread(target=answer, args=[self._thinking[question]], daemon=True).start()
+        return self._thinking[question]
 
     def restart(self, turn: str) -> dict[str, Any]:
         self._check_turn(turn)
         self._begin(Record(secret_seed(), (), self._start.rules))
         return self.state()
 
-    def save(self) -> dict[str, Any]:
-        """Write the game to a file of its own, which later saves bring up to date."""
+    def save(self, turn: str | None = None) -> dict[str, Any]:
+        """Write the game to a file of its own, which later saves bring up to date. Any turn of this game will do."""
+        if turn is not None and str(turn).partition("-")[0] != self._game_id:
+            raise Refusal(HTTPStatus.CONFLICT, "Nothing was saved: this tab shows an earlier game. Reload it.")
         self._folder.mkdir(parents=True, exist_ok=True)
         names = (self._folder / f"game-{number}.jsonl" for number in itertools.count(1))
         self._file = self._file or next(path for path in names if not path.exists())
         write_whole(self._file, self._record().to_json() + "\n")
-        print(f"Saved {self._file}", file=sys.stderr)
+        self._saved_moves = len(self._actions)
+        print(f"Saved {self._file}" + f", and left {self._resumed} as it was" * bool(self._resumed), file=sys.stderr)
         return {"file": self._file.name}
+
+    def save_if_unfinished(self) -> None:
+        with self.lock:
+            if self._game.to_move and len(self._actions) > self._saved_moves:
+                self.save()
 
     def record(self) -> str:
         if self._game.phase != "over":

@@ -4,7 +4,7 @@ from typing import Any
 
 from gnak_env import Game, Move
 from gnak_env.render.geometry import geometry_of, store_spots
-from gnak_env.render.scene import Scene, words_for
+from gnak_env.render.scene import Scene, partner_of, whose_cards_show, words_for
 from gnak_env.render.svg import draw
 
 
@@ -50,10 +50,11 @@ def choices(game: Game, viewer: str | None) -> list[dict[str, Any]]:
                 "kind": move.kind,
                 "card": move.card,
                 "steps": move.steps,
-                "words": words_for(move, viewer),
+                "words": words_for(move, whose_cards_show(game, viewer)),
                 "pawns": stored if move.kind == "enter" else route[:1],
                 "route": route,
                 "eats": [geometry.spot(*victim) for victim in move.eaten],
+                "eats_own": any(owner in (move.seat, partner_of(move.seat)) for owner, _ in move.eaten),
             }
         )
     return described

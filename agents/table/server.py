@@ -24,7 +24,9 @@ def listen(port: int) -> socket.socket:
 
 def server_for(app: Starlette) -> uvicorn.Server:
     options = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2)
-    return uvicorn.Server(options)
+    server = uvicorn.Server(options)
+    app.state.is_closing = lambda: server.should_exit
+    return server
 
 
 def serve(app: Starlette, port: int, opens_browser: bool) -> None:

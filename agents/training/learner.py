@@ -15,23 +15,31 @@ from agents.policies.network import NetworkPolicy
 from agents.training.settings import Settings
 from agents.training.trainable import trainable
 from gnak_env.engine import Array
+from gnak_env.seating import as_choices
 from gnak_env.stopping import StoppablePool
 
 POOL_SNAPSHOTS = 32  # in the course of a run; the pool keeps the latest
 _FINAL_RATE = 0.01  # of the first learning rate
 
 Played = TypeVar("Played")
+Players = Policy | tuple[Policy, ...] | None  # of several, each game draws one
 
 
 class Learner(ABC, Generic[Played]):
     """An algorithm. The run calls `play` and `learn` until the budget is spent, and saves `state` now and then."""
 
     def __init__(
-        self, settings: Settings, start: NetworkPolicy, opponent: Policy | None, cluster: Cluster | None = None
+        self,
+        settings: Settings,
+        start: NetworkPolicy,
+        opponent: Players = None,
+        partner: Players = None,
+        cluster: Cluster | None = None,
     ) -> None:
-        self.settings, self.opponent, self.design = settings, opponent, start.design
-        # A user's opponent may not be safe to call from two threads.
-        self._threads = StoppablePool(1 if opponent and not opponent.is_stateless else settings.threads)
+        self.settings, self.design, self.opponent, self.partner = settings, start.design, opponent, partner
+        others = [each for players in (opponent, partner) if players for each in as_choices(players)]
+        # A user's policy may not be safe to call from two threads.
+        self._threads = StoppablePool(settings.threads if all(other.is_stateless for other in others) else 1)
         self.workers: Executor = cluster or self._threads
         self.network = trainable(start.design, start.weights, settings.hide_features).to(settings.device)
         self.optimizer = torch.optim.Adam(self.network.trained().values(), settings.learning_rate, fused=True)
@@ -66,9 +74,14 @@ class Learner(ABC, Generic[Played]):
         """Random numbers that depend only on the seed and the purpose, so that a resumed run draws the same."""
         return np.random.default_rng(np.random.SeedSequence(self.settings.seed, spawn_key=purpose))
 
-    def draw_opponent(self, generator: np.random.Generator) -> Policy | None:
+    def draw_opponent(self, generator: np.random.Generator) -> Players:
         """The fixed opponent, now and then a past version, or else None for the present network."""
-        if self.opponent is None and self.pool and generator.random() < self.settings.pool_share:
+        if (
+            self.opponent is None
+            and self.partner is None
+            and self.pool
+            and generator.random() < self.settings.pool_share
+        ):
             return self.policy(self.pool[generator.integers(len(self.pool))])
         return self.opponent
 

@@ -3,28 +3,27 @@
 import io
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 from tqdm import tqdm
 
+from agents.evaluation.curves import Point, as_csv, draw_run, opponent_of
 from agents.evaluation.match import play_match
+from agents.policies.base import Policy
 from agents.policies.network import NetworkPolicy
 from agents.progress_bar import progress_bar
 from agents.storage import NamingFile, write_whole
 from agents.training.settings import Settings
 
-CURVE_FILE = "curve.png"
+CURVE_FILE, LOG_FILE = "curve.png", "log.csv"
 CURVE_POINTS = 16
-CURVE_OPPONENT = "greedy"
 CURVE_SEED = 2**63  # its deals serve nothing else, so that no published figure shares them
 _GAMES_PER_MINUTE, _FEWEST_GAMES, _MOST_GAMES = 800, 100, 4000  # the matches take about 3% of the time
 
@@ -49,10 +48,15 @@ class Board:
 
 
 class Monitor:
-    def __init__(self, path: Path, settings: Settings, curve: list[dict[str, float]], progress: float) -> None:
-        self._path, self._settings, self.curve = path, settings, curve
+    """A point of the curve has the `steps`, the `seconds`, an `opponent`, and the result of a match against it."""
+
+    def __init__(
+        self, path: Path, settings: Settings, opponents: Sequence[Policy], curve: list[Point], progress: float
+    ) -> None:
+        self._path, self._settings, self._opponents, self.curve = path, settings, opponents, curve
         self._board = Board(path / "tensorboard")
         self._measured_at = self._started_at = progress
+        self._figures: Mapping[str, float] = {}
 
     @cached_property
     def _bar(self) -> "tqdm[NoReturn]":
@@ -61,49 +65,46 @@ class Monitor:
         return progress_bar(1, figures="", desc=name, initial=min(self._started_at, 1), delay=0)
 
     def update(self, progress: float, steps: int, seconds: float, figures: Mapping[str, float]) -> None:
-        figures = {**figures, "decisions_per_second": steps / seconds}
-        self._board.add({f"train/{name}": value for name, value in figures.items()}, steps)
-        win_rate = f", wins {self.curve[-1]['win_rate']:.0%} against {CURVE_OPPONENT}" if self.curve else ""
+        self._figures = {**figures, "decisions_per_second": steps / seconds}
+        self._board.add({f"train/{name}": value for name, value in self._figures.items()}, steps)
+        self._show(progress, steps, seconds)
+
+    def _show(self, progress: float, steps: int, seconds: float) -> None:
+        last = self.curve[-1] if self.curve else None
+        win_rate = f", wins {last['win_rate']:.0%} against {opponent_of(last)}" if last else ""
         self._bar.set_postfix_str(f"{steps:,} steps, {steps / seconds:,.0f} steps/s{win_rate}", refresh=False)
         self._bar.update(min(progress, 1) - self._bar.n)
 
     def is_due(self, progress: float, seconds: float) -> bool:
         """Whether it is time for the next point of the curve."""
         since = seconds - self.curve[-1]["seconds"] if self.curve else float("inf")
-        return since > 5 and (progress - self._measured_at >= 1 / CURVE_POINTS or len(self.curve) < 2)
+        return since > 5 and (
+            progress - self._measured_at >= 1 / CURVE_POINTS or len(self.curve) < 2 * len(self._opponents)
+        )
 
     def measure(self, policy: NetworkPolicy, progress: float, steps: int, seconds: float) -> None:
         minutes = max(seconds - self.curve[-1]["seconds"], seconds / CURVE_POINTS) / 60 if self.curve else 0
         games = int(min(max(minutes * _GAMES_PER_MINUTE, _FEWEST_GAMES), _MOST_GAMES))
         rules, threads = self._settings.rules, self._settings.threads
-        match = play_match(policy, CURVE_OPPONENT, games, CURVE_SEED, rules, threads=threads)
-        low, high = match.interval
-        point = {"steps": steps, "seconds": seconds, "games": match.games, "win_rate": match.win_rate}
-        self.curve.append({**point, "low": low, "high": high})
-        self._board.add({f"win_rate/{CURVE_OPPONENT}": match.win_rate}, steps)
+        points: list[Point] = []
+        for name, opponent in zip(self._settings.curve_opponents, self._opponents, strict=True):
+            match = play_match(policy, opponent, games, CURVE_SEED, rules, threads=threads)
+            result = {
+                "games": match.games,
+                "win_rate": match.win_rate,
+                "low": match.interval[0],
+                "high": match.interval[1],
+            }
+            points.append({"steps": steps, "seconds": seconds, "opponent": name, **result, **self._figures})
+        self.curve += points
+        self._board.add({f"win_rate/{point['opponent']}": point["win_rate"] for point in points}, steps)
         self._measured_at = progress
-        write_whole(self._path / CURVE_FILE, draw_curve(self.curve))
+        write_whole(self._path / CURVE_FILE, draw_run(self.curve))
+        write_whole(self._path / LOG_FILE, as_csv(self.curve))
+        if self._figures:
+            self._show(progress, steps, seconds)
 
     def close(self) -> None:
         if "_bar" in vars(self):
             self._bar.close()
         self._board.close()
-
-
-def draw_curve(curve: list[dict[str, float]]) -> bytes:
-    """The win rate against the decisions learned from, as a PNG."""
-    steps, rates, lows, highs = ([point[key] for point in curve] for key in ("steps", "win_rate", "low", "high"))
-    millions = [count / 1e6 for count in steps]
-    figure = Figure(figsize=(7, 3.8), layout="constrained")
-    axes = figure.subplots()
-    axes.fill_between(millions, lows, highs, color="#b98cc0", alpha=0.4, linewidth=0, label="95% interval")
-    axes.plot(millions, rates, color="#5d2a63", marker="o", markersize=3)
-    axes.set(xlabel=f"millions of decisions, in {curve[-1]['seconds'] / 60:.1f} minutes", ylim=(None, 1))
-    axes.set(ylabel=f"win rate against {CURVE_OPPONENT}")
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25)
-    axes.legend(loc="lower right", frameon=False)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=110)
-    return picture.getvalue()

@@ -2,38 +2,43 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
 from agents.network.design import Design, FeatureDesign
-from agents.policies.base import Policy
 from agents.policies.custom import unwrapped
 from agents.policies.loading import load_policy
 from agents.policies.network import NetworkPolicy, load_network
 from agents.policies.user_code import NamedCode
+from agents.training.carry_over import carry_over
+from agents.training.learner import Players
 from agents.training.module_design import ModuleDesign
 from agents.training.settings import Settings
 from gnak_env.players import check_plays_under
 
 
 class Origin:
-    """`facts` are saved with the run: its command, its working folder, and a hash for its opponent and its network."""
+    """`facts` are saved with the run: its command, its working folder, and a hash for its players and its network."""
 
     def __init__(self, facts: Mapping[str, Any]) -> None:
         self.facts = {"folder": os.getcwd(), **facts}
 
-    def opponent(self, settings: Settings) -> Policy | None:
-        if (name := settings.opponent) is None:
+    def players(self, role: str, settings: Settings) -> Players:
+        """The policy, or each policy, that the setting of this name gives."""
+        if (names := getattr(settings, role)) is None:
             return None
+        listed = [names] if isinstance(names, str) else names
 
-        def load() -> tuple[Policy, Mapping[Path, str]]:
-            policy = load_policy(name, settings.seed).anew()
-            check_plays_under(policy, settings.rules)
-            return policy, policy.files
+        def load() -> tuple[Players, Mapping[Path, str]]:
+            policies = tuple(load_policy(name, settings.seed).anew() for name in listed)
+            for policy in policies:
+                check_plays_under(policy, settings.rules)
+            files = {path: digest for policy in policies for path, digest in policy.files.items()}
+            return policies[0] if isinstance(names, str) else policies, files
 
-        return self._as_before("opponent", name, load)
+        return self._as_before(role, ", ".join(listed), load)
 
     def module_design(self, settings: Settings) -> ModuleDesign:
         def load() -> tuple[ModuleDesign, Mapping[Path, str]]:
@@ -65,29 +70,24 @@ class Origin:
             failures.insert(0, ValueError(f"the {role} {name} has changed since the run began: {advice}"))
         raise next((failure for failure in failures if isinstance(failure, ValueError)), failures[0])
 
-    def first_policy(self, settings: Settings) -> NetworkPolicy:
-        design: Design
-        if settings.network is not None:
-            design = self.module_design(settings)
-        else:
-            design = FeatureDesign(settings.hidden, settings.architecture, settings.features)
+    def first_policy(self, settings: Settings, given: Collection[str]) -> NetworkPolicy:
+        """With `init`, the network has that one's design, but for the feature groups if those are given."""
+        design: Design = FeatureDesign(settings.hidden, settings.architecture, settings.features)
+        design = design if settings.network is None else self.module_design(settings)
         if settings.init is None:
             return NetworkPolicy(design.initial_weights(settings.seed), settings.rules, design)
-        policy = self._init(settings.init, design)
-        policy.check_rules(settings.rules)
-        return policy
+        return carry_over(_load_init(settings.init, design), design, settings, given)
 
-    def _init(self, init: str, design: Design) -> NetworkPolicy:
-        if isinstance(design, ModuleDesign) and os.path.exists(init):
-            policy = load_network(Path(init), lambda stored: design)
-        else:
-            policy = unwrapped(load_policy(init))
-        if not isinstance(policy, NetworkPolicy):
-            raise ValueError(f"--init takes a trained network, such as champion or a run folder, not {init}")
-        if isinstance(design, ModuleDesign):
-            design.check_weights(policy.weights)
-            policy.design = design
-        elif isinstance(policy.design, ModuleDesign):
-            raise ValueError(f"{init} has a user's network: give --network FILE.py:NAME, and --init the run alone")
-        policy.name = init
-        return policy
+
+def _load_init(init: str, design: Design) -> NetworkPolicy:
+    is_module = isinstance(design, ModuleDesign)
+    policy = (
+        load_network(Path(init), lambda stored: design)
+        if is_module and os.path.exists(init)
+        else unwrapped(load_policy(init))
+    )
+    if not isinstance(policy, NetworkPolicy):
+        raise ValueError(f"--init takes a trained network, such as champion or a run folder, not {init}")
+    if isinstance(policy.design, ModuleDesign) and not is_module:
+        raise ValueError(f"{init} has a user's network: give --network FILE.py:NAME, and --init the run alone")
+    return policy

@@ -15,10 +15,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from agents.analysis.progress import leads
 from agents.cluster import Cluster
-from agents.policies.base import Policy
 from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv
-from agents.training.learner import Learner, minibatches
+from agents.training.learner import Learner, Players, minibatches
 from agents.training.ppo_policy import AfterstatesPolicy
 from agents.training.settings import Settings
 from agents.training.trainable import trainable
@@ -33,26 +32,29 @@ class Rollout(NamedTuple):
     env: TeamVecEnv  # with the games as they now stand
 
 
-def collect_block(
-    settings: Settings, policy: NetworkPolicy, rival: Policy | None, env: TeamVecEnv, seed: int
-) -> Rollout:
+def collect_block(settings: Settings, policy: NetworkPolicy, rival: Players, env: TeamVecEnv, seed: int) -> Rollout:
     """Play on in the block's games. A fixed opponent stays in them, with its memories. A `rival` plays once."""
     if rival:
-        env.set_players(rival)
+        env.opponent = rival
     network = trainable(policy.design, policy.weights, ())
     model = _make_model(settings, network, ShapedRewards(env, settings.shaping), "cpu", seed, threads=1)
     _, callback = model._setup_learn(settings.rollout_steps * env.num_envs)
     model.collect_rollouts(model.env, callback, model.rollout_buffer, settings.rollout_steps)  # type: ignore[arg-type]
     if rival:
-        env.set_players(None)
+        env.opponent = None
     return Rollout({name: getattr(model.rollout_buffer, name) for name in _ROLLOUT_FIELDS}, env)
 
 
 class PPOLearner(Learner[list[Rollout]]):
     def __init__(
-        self, settings: Settings, start: NetworkPolicy, opponent: Policy | None, cluster: Cluster | None = None
+        self,
+        settings: Settings,
+        start: NetworkPolicy,
+        opponent: Players = None,
+        partner: Players = None,
+        cluster: Cluster | None = None,
     ) -> None:
-        super().__init__(settings, start, opponent, cluster)
+        super().__init__(settings, start, opponent, partner, cluster)
         self._envs: list[TeamVecEnv] = []
         spaces = TeamVecEnv(1, rules=settings.rules)
         self._model = _make_model(settings, self.network, spaces, settings.device, 0, settings.threads)
@@ -64,10 +66,11 @@ class PPOLearner(Learner[list[Rollout]]):
         generator = self.generator(self.counters["iterations"])
         env_seeds, action_seeds = generator.integers(2**63, size=(2, settings.blocks)).tolist()
         envs = self._envs or [
-            TeamVecEnv(settings.games, settings.team, rules=settings.rules, seed=s) for s in env_seeds
+            TeamVecEnv(settings.games, settings.team, partner=self.partner, rules=settings.rules, seed=s)
+            for s in env_seeds
         ]
         for env in envs if self.opponent and not self._envs else ():
-            env.set_players(self.opponent)
+            env.opponent = self.opponent
         rivals = [None if self.opponent else self.draw_opponent(generator) or policy for _ in envs]
         blocks = [
             self.workers.submit(collect_block, settings, policy, *block)

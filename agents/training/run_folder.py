@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import gnak_env
-from agents.network.files import load_tensors, save_tensors
+from agents.network.files import MAX_CHECKPOINT_BYTES, load_tensors, save_tensors
 from agents.network.layers import Weights
 from agents.policies.network import NetworkPolicy
 from agents.runs import CHECKPOINT_FILE, RUNS, SETTINGS_FILE, WEIGHTS_FILE
@@ -23,7 +23,6 @@ from agents.training.settings import Settings
 from gnak_env.engine import Array
 
 RUN_VERSION = 1
-MAX_CHECKPOINT_BYTES = 2**29
 
 _LOCK_FILE = ".lock"
 _PACKAGES = ("numpy", "numba", "torch", "gymnasium", "stable_baselines3", "sb3_contrib")
@@ -38,7 +37,7 @@ class Checkpoint:
     state: dict[str, Array] = field(default_factory=dict)  # the optimiser and the pool
     counters: dict[str, int] = field(default_factory=dict)
     seconds: float = 0.0
-    curve: list[dict[str, float]] = field(default_factory=list)
+    curve: list[dict[str, Any]] = field(default_factory=list)
     origin: dict[str, Any] = field(default_factory=dict)  # see origin.py
     network: dict[str, Any] = field(default_factory=dict)  # what a loaded one says of its design
 

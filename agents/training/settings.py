@@ -40,12 +40,14 @@ class Settings:
     steps: int | None = None
     minutes: float | None = None
     rules: Rules = field(default_factory=Rules)
-    opponent: str | None = None
+    opponent: str | tuple[str, ...] | None = None
+    partner: str | tuple[str, ...] | None = None
     init: str | None = None
     device: str = "cpu"
     threads: int = 2
     blocks: int = 2
     checkpoint_seconds: float = 30.0
+    curve_opponents: tuple[str, ...] = ("greedy",)
     pool_share: float = 0.0
     pool_size: int = 8
     architecture: str = FIRST_ARCHITECTURE
@@ -74,6 +76,10 @@ class Settings:
         settings = replace(settings, **_checked(settings))
         if settings.network is not None and algo != "td":
             raise ValueError(f"a network of your own is trained by td, not by {algo}")
+        if settings.rules.open_hands and "features" not in given:
+            settings = replace(settings, features=(*settings.features, "open"))
+        if "open" in settings.features and not settings.rules.open_hands:
+            raise ValueError("the feature group open needs the rule open_hands")
         held = settings.blocks * settings.games * (settings.rollout_steps if algo == "ppo" else _DECISIONS_IN_A_GAME)
         if held > MAX_DECISIONS_HELD:
             raise ValueError(
@@ -94,9 +100,9 @@ def warn_of_idle(settings: Settings, given: Iterable[str], on_ray: bool) -> None
         reasons["hide_features"] = "it names a group that is not among the features"
     if not settings.pool_share:
         reasons["pool_size"] = "pool_share is 0"
-    if settings.opponent is not None:
+    if settings.opponent is not None or settings.partner is not None:
         in_use = [name for name in ("lookahead", "pool_share") if getattr(settings, name)]
-        reasons = dict.fromkeys([*in_use, "pool_size"], "it is for self-play, and there is an opponent") | reasons
+        reasons = dict.fromkeys([*in_use, "pool_size"], "it is for self-play, with no opponent or partner") | reasons
     if on_ray and settings.algo == "td":
         reasons["threads"] = "Ray plays the games"
     for name in given:
@@ -126,7 +132,7 @@ _NUMBER_LIMITS = {
     "entropy_bonus": (0, 10),
     "shaping": (0, 10),
 }
-_OPTIONAL = ("steps", "minutes", "opponent", "init", "network")
+_OPTIONAL = ("steps", "minutes", "opponent", "partner", "init", "network")
 
 
 def _checked(settings: Settings) -> dict[str, Any]:
@@ -137,7 +143,9 @@ def _checked(settings: Settings) -> dict[str, Any]:
             values[name] = check_integer(name, value, *_INTEGER_LIMITS[name])
         elif name in _NUMBER_LIMITS:
             values[name] = _check_number(name, value, *_NUMBER_LIMITS[name])
-        elif name in ("opponent", "init", "device", "network") and not isinstance(value, str):
+        elif name in ("opponent", "partner", "curve_opponents"):
+            values[name] = _check_policies(name, value)
+        elif name in ("init", "device", "network") and not isinstance(value, str):
             raise ValueError(f"{name} must be text, not {shown(value)}")
     return values | {
         "team": check_name("team", settings.team, SEATS),
@@ -149,6 +157,14 @@ def _checked(settings: Settings) -> dict[str, Any]:
         "architecture": check_name("architecture", settings.architecture, ARCHITECTURES),
         "features": check_features(settings.features),
     }
+
+
+def _check_policies(name: str, value: object) -> str | tuple[str, ...]:
+    if isinstance(value, str):
+        return (value,) if name == "curve_opponents" else value
+    if not isinstance(value, list | tuple) or not value or not all(isinstance(each, str) for each in value):
+        raise ValueError(f"{name} must be a policy's name, or a list of names, not {shown(value)}")
+    return tuple(value)
 
 
 def _check_number(name: str, value: object, low: float, high: float) -> float:

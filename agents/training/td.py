@@ -14,11 +14,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from agents.cluster import Cluster
 from agents.policies.afterstate import win_chance
-from agents.policies.base import Policy
 from agents.policies.network import NetworkPolicy
 from agents.policies.play_outs import NEXT_CHOICE, play_out
 from agents.policies.whole_turn import best_turns
-from agents.training.learner import Learner, minibatches, part, prefixed
+from agents.training.learner import Learner, Players, minibatches, part, prefixed
 from agents.training.lookahead import GAP_WEIGHT, draw_rivals
 from agents.training.settings import Settings
 from gnak_env import SEATS, GameBatch
@@ -26,10 +25,10 @@ from gnak_env.engine import Array, kernel, layout
 from gnak_env.engine.afterstates import WORTH_CHOOSING
 from gnak_env.engine.state import NOBODY, SPLITTING
 from gnak_env.results import list_turns
-from gnak_env.rules import team_index
 from gnak_env.runner import Runner
+from gnak_env.seating import Seating
 
-FIRST_GAMES = 4  # in a block; it grows by as many each iteration, since the early network changes fast
+FIRST_GAMES = 4  # in a block; it grows by as many each iteration, since a new network changes fast
 WARM_UP_ITERATIONS = 40
 """A new network loses every game to a strong opponent, which teaches nothing. So at first it also plays itself."""
 
@@ -71,18 +70,27 @@ class Explorer:
         self.rivals[-1].append(states.take(games[self._has_rival]))
 
 
-def play_block(settings: Settings, policy: NetworkPolicy, opponent: Policy | None, games: int, seed: int) -> Experience:
-    """Play games to their end. With no opponent, all four seats play the network and all are learned from."""
-    batch = GameBatch(games, seed, settings.rules, restart=False)
-    explorer = Explorer(policy, settings.temperature, 0 if opponent else settings.lookahead, seed)
-    learns = (opponent is None) | (np.arange(len(SEATS)) % 2 == team_index(settings.team))
+def play_block(
+    settings: Settings, policy: NetworkPolicy, opponent: Players, games: int, seed: int, partner: Players = None
+) -> Experience:
+    """Play games to their end. In self-play all four seats are learned from, and otherwise those that are left free.
+
+    Beside a partner, the other team plays the same network unless there is an opponent.
+    """
+    batch, is_self_play = GameBatch(games, seed, settings.rules, restart=False), not (opponent or partner)
+    explorer = Explorer(policy, settings.temperature, settings.lookahead * is_self_play, seed)
+    seating = Seating(settings.team, explorer if is_self_play else opponent or policy, partner, settings.rules)
+    lineups = [[player or explorer for player in lineup] for lineup in seating.lineups]
+    learns = np.array([player is explorer for player in lineups[0]])
 
     def before_step(playing: Array, actions: Array) -> None:
         seats = batch.states["to_move"][playing]
         if (is_learner := learns[seats]).any():
             explorer.place(playing[is_learner], seats[is_learner], batch.states)
 
-    Runner(batch, [explorer if is_learner else opponent for is_learner in learns]).play(np.arange(games), before_step)
+    runner = Runner(batch, *lineups)
+    runner.lineup_of[:] = seating.draw_lineups(batch.seeds)
+    runner.play(np.arange(games), before_step)
     winners = batch.states["winner"][:, None]
     outcomes = np.where(winners == NOBODY, 0.5, winners == np.arange(len(SEATS)) % 2).astype(np.float32)
 
@@ -113,9 +121,14 @@ def _lambda_returns(players: Array, chances: Array, returns: Array, decays: Arra
 
 class TDLearner(Learner[list[Experience]]):
     def __init__(
-        self, settings: Settings, start: NetworkPolicy, opponent: Policy | None, cluster: Cluster | None = None
+        self,
+        settings: Settings,
+        start: NetworkPolicy,
+        opponent: Players = None,
+        partner: Players = None,
+        cluster: Cluster | None = None,
     ) -> None:
-        super().__init__(settings, start, opponent, cluster)
+        super().__init__(settings, start, opponent, partner, cluster)
         self._acting = self.policy()
         self._blocks: list[Future[Experience]] = []
 
@@ -131,15 +144,17 @@ class TDLearner(Learner[list[Experience]]):
         return len(experience.targets), {"loss": self.fit(experience)}
 
     def _start_blocks(self, iteration: int) -> list[Future[Experience]]:
-        games = min(self.settings.games, FIRST_GAMES * (iteration + 1))
+        games = self.settings.games if self.settings.init else min(self.settings.games, FIRST_GAMES * (iteration + 1))
         blocks = []
         for block in range(self.settings.blocks):
             generator = self.generator(iteration, block)
             opponent = self.draw_opponent(generator)
-            if block % 2 and self.opponent and self.settings.init is None and iteration < WARM_UP_ITERATIONS:
-                opponent = None
+            is_warming_up = (
+                block % 2 and self.opponent and self.settings.init is None and iteration < WARM_UP_ITERATIONS
+            )
+            opponent, partner = (None, None) if is_warming_up else (opponent, self.partner)
             seed = int(generator.integers(2**63))
-            blocks.append(self.workers.submit(play_block, self.settings, self._acting, opponent, games, seed))
+            blocks.append(self.workers.submit(play_block, self.settings, self._acting, opponent, games, seed, partner))
         return blocks
 
     def fit(self, experience: Experience) -> float:

@@ -32,7 +32,6 @@ ALGORITHMS: dict[str, type[Learner[Any]]] = {"td": TDLearner, "ppo": PPOLearner}
 
 _BUDGETS = ("steps", "minutes")
 _MAY_CHANGE_ON_RESUME = (*_BUDGETS, "device", "threads", "checkpoint_seconds")
-_OF_THE_DESIGN = ("hidden", "architecture", "features")
 _MOST_BLOCKS_BY_DEFAULT = 16  # one learner cannot keep up with more
 _LARGEST_SANE_WEIGHT = 1e5  # beyond it, the next sums overflow
 
@@ -45,17 +44,14 @@ def train(
     settings, origin = Settings.from_dict({**blocks, **values}), Origin({"command": command})
     check_folder("--out", out or RUNS)
     warn_of_idle(settings, values, on_ray=bool(cluster))
-    policy = origin.first_policy(settings)
-    if isinstance(policy.design, FeatureDesign):
-        design = {name: getattr(policy.design, name) for name in _OF_THE_DESIGN}
-        for name in design.keys() & values.keys():
-            if design[name] != getattr(settings, name):
-                raise ValueError(f"{settings.init} has {name} = {design[name]}, not {getattr(settings, name)}")
-        settings = replace(settings, **design)
+    policy = origin.first_policy(settings, values)
+    if isinstance(design := policy.design, FeatureDesign):
+        settings = replace(settings, hidden=design.hidden, architecture=design.architecture, features=design.features)
+    rivals = origin.players("curve_opponents", settings)
     with closing(_make_learner(settings, policy, origin, cluster)) as learner:  # so that a mistake leaves no folder
         path = out or run_folder.new_run_path(settings, command)
         with run_folder.claim(path, is_new=True):
-            _run(path, learner, Checkpoint(settings, policy.weights, origin=origin.facts))
+            _run(path, learner, rivals, Checkpoint(settings, policy.weights, origin=origin.facts))
     return path
 
 
@@ -84,7 +80,8 @@ def resume(path: Path, values: Mapping[str, Any], cluster: Cluster | None = None
         policy = NetworkPolicy(start.weights, settings.rules, design)
         with closing(_make_learner(settings, policy, origin, cluster)) as learner:
             learner.restore(start.state, start.counters)
-            _run(path, learner, replace(start, settings=settings, origin=origin.facts))
+            rivals = origin.players("curve_opponents", settings)
+            _run(path, learner, rivals, replace(start, settings=settings, origin=origin.facts))
     return path
 
 
@@ -98,10 +95,11 @@ def _make_learner(settings: Settings, policy: NetworkPolicy, origin: Origin, clu
         torch.ones(1, device=settings.device).cpu()
     except Exception as error:  # torch raises several kinds, depending on its build
         raise ValueError(f"the device {settings.device!r} cannot be used: {str(error).splitlines()[0]}") from None
-    return ALGORITHMS[settings.algo](settings, policy, origin.opponent(settings), cluster)
+    opponent, partner = (origin.players(role, settings) for role in ("opponent", "partner"))
+    return ALGORITHMS[settings.algo](settings, policy, opponent, partner, cluster)
 
 
-def _run(path: Path, learner: Learner[Any], start: Checkpoint) -> None:
+def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpoint) -> None:
     settings, seconds, saved_at = start.settings, start.seconds, start.seconds
     is_mid_update = False
 
@@ -123,7 +121,7 @@ def _run(path: Path, learner: Learner[Any], start: Checkpoint) -> None:
     with Signals() as signals, _one_torch_thread(), ExitStack() as stack:
         try:
             save()
-            monitor = stack.enter_context(closing(Monitor(path, settings, start.curve, progress())))
+            monitor = stack.enter_context(closing(Monitor(path, settings, curve_opponents, start.curve, progress())))
             if not start.curve:
                 measure()
             started = time.monotonic() - seconds
@@ -134,9 +132,9 @@ def _run(path: Path, learner: Learner[Any], start: Checkpoint) -> None:
                     figures = learner.learn(played, progress())
                     _check_finite(path, learner, figures["loss"])
                     seconds, is_mid_update = time.monotonic() - started, False
+                monitor.update(progress(), learner.counters["steps"], seconds, figures)
                 if progress() >= 1 or monitor.is_due(progress(), seconds):
                     measure()
-                monitor.update(progress(), learner.counters["steps"], seconds, figures)
                 if seconds - saved_at >= settings.checkpoint_seconds:
                     save()
                     saved_at = seconds

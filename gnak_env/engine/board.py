@@ -133,6 +133,14 @@ def can_be_switched(game: State, opponent: int, progress: int) -> bool:
     return on_track(game, progress) & (not is_entrant(game, opponent, progress))
 
 
+@inline_kernel
+def line_up(game: State) -> None:
+    """In a game with fewer pawns, the others start at the top of their lanes."""
+    for seat in range(NUM_SEATS):
+        for pawn in range(game.pawns_home):
+            game.pawns[seat, pawn] = game.track_length + LANE_LENGTH - pawn
+
+
 @kernel
 def relocate(game: State, seat: int, source: int, target: int) -> None:
     """Put one pawn elsewhere and keep the seat's pawns sorted. An entrant that leaves is one no longer."""

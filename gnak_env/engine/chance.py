@@ -7,7 +7,7 @@ import numpy as np
 from gnak_env.engine.compiler import inline_kernel
 
 # What a number is drawn for. Each purpose is an independent stream of one seed.
-FIRST_DEALER, DECK, NEXT_GAME, BATCH_GAMES, RANDOM_ACTIONS, DECISION, HIDDEN_CARDS = range(7)
+FIRST_DEALER, DECK, NEXT_GAME, BATCH_GAMES, RANDOM_ACTIONS, DECISION, HIDDEN_CARDS, PLAYERS = range(8)
 
 Seed: TypeAlias = int | np.uint64
 

@@ -42,12 +42,13 @@ NOTHING, DEALS, IS_DEALT, GIVES, RECEIVES, DISCARDS, MOVES, ENTERS, SHARES, SWIT
 
 KIND, SEAT, CARD, STEPS, OWNER, SOURCE, TARGET, SWITCHED, EATEN = range(9)  # EATEN has an entry for each seat
 NUM_FIELDS = EATEN + NUM_SEATS
-_BEGINS_DECISION = NUM_FIELDS  # a further field, in a log alone
-LOG_FIELDS = NUM_FIELDS + 1
+# A log has further fields: 1 + the action, on the first event of each step, and whether every seat saw the event.
+ACTION, _IS_OPEN, LOG_FIELDS = range(NUM_FIELDS, NUM_FIELDS + 3)
 
 MOST_IN_A_STEP = 26  # five cards are discarded, and a deal of five cards each follows
-MOST_UNSEEN = 72
-"""That a seat sees from one decision to its next: 5 cards discarded, 15 played with four 7s among them, and a deal."""
+MOST_UNSEEN = 96
+"""More than a seat sees from one decision to its next: 5 cards discarded, 15 played with four 7s among them, an open
+deal, and three more turns."""
 
 
 @kernel
@@ -70,7 +71,9 @@ def step_and_log(game: State, action: int, log: Array, count: int) -> int:
         log[_slot(log, count - 1)][STEPS] = game.hand_size[0]
         for other in range(NUM_SEATS):
             count = _log_hand(log, count, IS_DEALT, game, other)
-    log[_slot(log, first)][_BEGINS_DECISION] = 1
+    log[_slot(log, first)][ACTION] = 1 + action
+    for index in range(first, count):
+        log[_slot(log, index)][_IS_OPEN] = game.open_hands
     return count
 
 
@@ -124,13 +127,15 @@ def pawns_eaten(before: State, after: State, seat: int, has_entered: bool) -> in
 @inline_kernel
 def _copy_as_seen(event: Array, seat: int, out: Array) -> bool:
     """Copy what the seat sees of an event, if it sees it at all. This is where cards are hidden."""
-    is_own = event[SEAT] == seat
-    if not is_own and (event[KIND] == IS_DEALT or event[KIND] == RECEIVES):
+    is_hidden = event[SEAT] != seat and not event[_IS_OPEN]
+    if is_hidden and (event[KIND] == IS_DEALT or event[KIND] == RECEIVES):
         return False
     for field in range(len(out)):
         out[field] = event[field]
-    if not is_own and event[KIND] == GIVES:
+    if is_hidden and event[KIND] == GIVES:
         out[CARD] = 0
+        if len(out) > ACTION:
+            out[ACTION] = 1 + GIVE  # any card would do, and the true one must not show
     return True
 
 
@@ -151,7 +156,7 @@ def write_unseen(games: Array, seats: Array, logs: Array, counts: Array, out: Ar
         first = count
         while first > max(count - len(log), 0):
             first -= 1
-            if log[_slot(log, first)][_BEGINS_DECISION] and log[_slot(log, first)][SEAT] == seat:
+            if log[_slot(log, first)][ACTION] and log[_slot(log, first)][SEAT] == seat:
                 break
         written = 0
         for index in range(first, count):

@@ -5,11 +5,13 @@ from gnak_env.engine.compiler import inline_kernel, kernel
 from gnak_env.engine.intrinsics import scratch_copy
 from gnak_env.engine.knowledge import recall
 from gnak_env.engine.layout import (
+    ALL_HANDS,
     FIVES_LEFT,
     FOURS_LEFT,
     GATE_OFFSET,
     HAND,
     HAND_SIZES,
+    OPEN_SIZE,
     PAWNS,
     PHASE,
     SEEN,
@@ -18,9 +20,10 @@ from gnak_env.engine.layout import (
     TRACK,
     TRACK_LENGTH,
 )
-from gnak_env.engine.observation import observe
+from gnak_env.engine.observation import block_row, observe
 from gnak_env.engine.state import DEALING, NUM_PAWNS, NUM_RANKS, NUM_SEATS, NUM_SUITS, OVER, SPLITTING, Array
 from gnak_env.engine.turn import apply_action
+from gnak_env.rules import MIN_TRACK_LENGTH
 
 
 @kernel
@@ -45,7 +48,10 @@ def _is_valid(view: Array, high: Array, is_afterstate: bool) -> bool:
         held += view[HAND + card]
         valid &= view[HAND + card] + view[SEEN + card] <= NUM_SUITS
     phase = view[PHASE]
-    valid &= (view[TRACK_LENGTH] == len(view) - TRACK) & (view[GATE_OFFSET] > 0) & (view[TO_MOVE] == 0)
+    is_open = len(view) == TRACK + view[TRACK_LENGTH] + OPEN_SIZE
+    if is_open:
+        valid &= _hands_add_up(view, view[len(view) - OPEN_SIZE :])
+    valid &= (is_open | (view[TRACK_LENGTH] == len(view) - TRACK)) & (view[GATE_OFFSET] > 0) & (view[TO_MOVE] == 0)
     valid &= (view[STEPS_LEFT] > 0) == (phase == SPLITTING)
     if is_afterstate:  # after the dealer's choice the hands have a size, but no cards yet
         return valid & (phase != SPLITTING) & (held == (0 if phase == DEALING else view[HAND_SIZES]))
@@ -53,6 +59,18 @@ def _is_valid(view: Array, high: Array, is_afterstate: bool) -> bool:
     if phase == DEALING:
         return valid & (view[FOURS_LEFT] > 0) & (view[FIVES_LEFT] > 0) & (held == 0)
     return valid & ((held > 0) | (phase == SPLITTING))
+
+
+@kernel
+def _hands_add_up(view: Array, shown: Array) -> bool:
+    """Each open hand has as many cards as its size says. A hand that is announced has none yet."""
+    valid = view[TRACK_LENGTH] >= MIN_TRACK_LENGTH
+    for places in range(NUM_SEATS):
+        held = 0
+        for card in range(NUM_RANKS):
+            held += shown[block_row(ALL_HANDS, places) + card]
+        valid &= held == (0 if view[PHASE] == DEALING else view[HAND_SIZES + places])
+    return valid
 
 
 @kernel

@@ -8,6 +8,8 @@ from gnak_env.engine.chance import HIDDEN_CARDS, NEXT_GAME, Seed, draw, draw_bel
 from gnak_env.engine.compiler import inline_kernel, kernel
 from gnak_env.engine.intrinsics import choose, clear_record, copy_bytes, scratch_copy
 from gnak_env.engine.layout import (
+    ALL_GIFTS,
+    ALL_HANDS,
     DEALER,
     ENTRANTS,
     FIVES_LEFT,
@@ -17,6 +19,7 @@ from gnak_env.engine.layout import (
     HAND,
     HAND_SIZES,
     IDLE_SWITCH_RULE,
+    OPEN_SIZE,
     PAWNS,
     PHASE,
     PLAYED,
@@ -25,9 +28,11 @@ from gnak_env.engine.layout import (
     SHARED,
     STEPS_LEFT,
     TO_MOVE,
+    TRACK,
     TRACK_LENGTH,
 )
 from gnak_env.engine.legal import find_legal_actions
+from gnak_env.engine.observation import block_row
 from gnak_env.engine.state import (
     CARDS_PER_ROUND,
     EXCHANGING,
@@ -53,7 +58,7 @@ _MAX_ROUNDS = DEFAULT_RULES.max_rounds
 
 @kernel
 def recall(observation: Array, seat: int, game: State) -> None:
-    """Make `game` hold what the observer, placed at `seat`, knows. The other hands have a size but no cards."""
+    """Make `game` hold what the observer, placed at `seat`, knows. Hidden hands have a size but no cards."""
     clear_record(game)
     game.track_length, game.gate_offset = observation[TRACK_LENGTH], observation[GATE_OFFSET]
     game.idle_switch, game.max_rounds = observation[IDLE_SWITCH_RULE], _MAX_ROUNDS
@@ -69,6 +74,8 @@ def recall(observation: Array, seat: int, game: State) -> None:
     copy_bytes(game.seen, 0, observation, SEEN, NUM_RANKS)
     game.gift[seat] = _marked_card(observation, GIVEN)
     game.gift[partner_of(seat)] = _marked_card(observation, RECEIVED)
+    if len(observation) == TRACK + game.track_length + OPEN_SIZE:
+        _recall_open_hands(observation[TRACK + game.track_length :], seat, game)
 
     game.phase = observation[PHASE]
     game.to_move = seat_after(seat, observation[TO_MOVE])
@@ -85,6 +92,15 @@ def recall(observation: Array, seat: int, game: State) -> None:
         for other in range(2):
             game.winner = choose(team_has_won(game, other), team_of(other), game.winner)
     find_legal_actions(game)
+
+
+@kernel
+def _recall_open_hands(shown: Array, seat: int, game: State) -> None:
+    game.open_hands = 1
+    for places in range(1, NUM_SEATS):
+        other = seat_after(seat, places)
+        copy_bytes(game.hands, other * NUM_RANKS, shown, block_row(ALL_HANDS, places), NUM_RANKS)
+        game.gift[other] = _marked_card(shown, block_row(ALL_GIFTS, places))
 
 
 @inline_kernel
@@ -110,7 +126,7 @@ def knows_partners_card(game: State, seat: int) -> bool:
 
 @inline_kernel
 def count_unseen(game: State, seat: int, card: int) -> int:
-    """How many cards of this rank the seat cannot place."""
+    """How many cards of this rank the seat could not place if the other hands were hidden."""
     is_with_partner = card == game.gift[seat] and knows_partners_card(game, seat)
     return NUM_SUITS - game.seen[card] - game.hands[seat, card] - is_with_partner
 
@@ -123,6 +139,9 @@ def guess_hidden_cards(game: State, seat: int, seed: Seed) -> None:
     unseen = scratch_copy(game).seen
     for card in range(NUM_RANKS):
         unseen[card] = count_unseen(game, seat, card)
+    if game.open_hands:
+        _guess_deck_alone(game, unseen, stream)
+        return
 
     for places in range(1, NUM_SEATS):
         other = seat_after(seat, places)
@@ -132,9 +151,7 @@ def guess_hidden_cards(game: State, seat: int, seed: Seed) -> None:
             to_draw -= 1
         for _ in range(to_draw):
             game.hands[other, _take_card(unseen, stream)] += 1
-    for other in range(NUM_SEATS):
-        for index in range(game.dealt, CARDS_PER_ROUND):
-            game.deck[other, index] = _take_card(unseen, stream)
+    _guess_deck(game, unseen, stream)
 
     for places in range(1, NUM_SEATS):
         giver = seat_after(seat, places)
@@ -148,6 +165,22 @@ def guess_hidden_cards(game: State, seat: int, seed: Seed) -> None:
                 received[card] = game.hands[partner_of(giver), card] + game.played[partner_of(giver), card]
             game.gift[giver] = _take_card(received, draw(stream, -places))
     find_legal_actions(game)
+
+
+@inline_kernel
+def _guess_deck_alone(game: State, unseen: Array, stream: Seed) -> None:
+    for card in range(NUM_RANKS):
+        unseen[card] = NUM_SUITS - game.seen[card]
+        for seat in range(NUM_SEATS):
+            unseen[card] -= game.hands[seat, card] + (game.phase == EXCHANGING and game.gift[seat] == card)
+    _guess_deck(game, unseen, stream)
+
+
+@kernel
+def _guess_deck(game: State, unseen: Array, stream: Seed) -> None:
+    for seat in range(NUM_SEATS):
+        for index in range(game.dealt, CARDS_PER_ROUND):
+            game.deck[seat, index] = _take_card(unseen, stream)
 
 
 @inline_kernel

@@ -23,7 +23,7 @@ class Field(NamedTuple):
 
 
 def observation_layout(rules: Rules = DEFAULT_RULES) -> dict[str, Field]:
-    """The fields of an observation, in order. The track comes last, so that the others never move."""
+    """The fields of an observation, in order. Those that depend on the rules come last, so the others never move."""
     length = check_rules(rules).track_length
     shapes_and_highs: dict[str, tuple[tuple[int, ...], int]] = {
         "pawns": ((NUM_SEATS, NUM_PAWNS), length + LANE_LENGTH),
@@ -48,6 +48,8 @@ def observation_layout(rules: Rules = DEFAULT_RULES) -> dict[str, Field]:
         "idle_switch": ((), 1),
         "track": ((length,), NUM_SEATS),
     }
+    if rules.open_hands:
+        shapes_and_highs |= {"hands": ((NUM_SEATS, NUM_RANKS), NUM_SUITS), "gifts": ((NUM_SEATS, NUM_RANKS), 1)}
     layout, start = {}, 0
     for name, (shape, high) in shapes_and_highs.items():
         layout[name] = Field(start, shape, high)
@@ -64,12 +66,14 @@ SHARED, TRACK_LENGTH, GATE_OFFSET = (_START[name] for name in ("shared", "track_
 IDLE_SWITCH_RULE = _START["idle_switch"]
 
 # The full state is an observation followed by these blocks, each counted by seat and rank.
+# With open hands, the observation itself ends with the first two.
 ALL_HANDS, ALL_GIFTS, ALL_UNDEALT = range(3)
 HIDDEN_SIZE = 3 * NUM_SEATS * NUM_RANKS
+OPEN_SIZE = 2 * NUM_SEATS * NUM_RANKS
 
 
 def observation_size(rules: Rules) -> int:
-    return TRACK + rules.track_length
+    return TRACK + rules.track_length + OPEN_SIZE * rules.open_hands
 
 
 def observation_high(rules: Rules) -> Array:

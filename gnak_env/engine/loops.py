@@ -7,7 +7,16 @@ import numpy as np
 
 from gnak_env.engine.actions import NUM_ACTIONS, count_legal, is_legal, nth_legal, write_mask
 from gnak_env.engine.cards import shuffle
-from gnak_env.engine.chance import BATCH_GAMES, DECISION, NEXT_GAME, RANDOM_ACTIONS, draw, draw_below, draw_game_seed
+from gnak_env.engine.chance import (
+    BATCH_GAMES,
+    DECISION,
+    NEXT_GAME,
+    PLAYERS,
+    RANDOM_ACTIONS,
+    draw,
+    draw_below,
+    draw_game_seed,
+)
 from gnak_env.engine.compiler import inline_kernel, kernel
 from gnak_env.engine.intrinsics import prefetch
 from gnak_env.engine.knowledge import guess_hidden_cards, recall
@@ -130,13 +139,20 @@ def draw_decision_seeds(games: Array, states: Array, seeds: Array) -> None:
 
 
 @kernel
-def find_askers(games: Array, states: Array, asker_at: Array, waiting: Array, askers: Array) -> int:
-    """List the games whose seat to move has an entry in `asker_at[game % its length]`, and return their number."""
+def draw_lineups(seeds: Array, opponents: int, partners: int, lineups: Array) -> None:
+    for row in range(len(seeds)):
+        stream = draw(seeds[row], PLAYERS)
+        lineups[row] = draw_below(stream, 0, opponents) * partners + draw_below(stream, 1, partners)
+
+
+@kernel
+def find_askers(games: Array, states: Array, lineup_of: Array, asker_at: Array, waiting: Array, askers: Array) -> int:
+    """List the games whose seat to move has a player in their row of `asker_at`, and return their number."""
     count = 0
     for index in games:
         seat = states[index].to_move
-        if seat != NOBODY and asker_at[index % len(asker_at), seat] != NOBODY:
-            waiting[count], askers[count] = index, asker_at[index % len(asker_at), seat]
+        if seat != NOBODY and asker_at[lineup_of[index], seat] != NOBODY:
+            waiting[count], askers[count] = index, asker_at[lineup_of[index], seat]
             count += 1
     return count
 

@@ -21,6 +21,7 @@ from gnak_env.engine.layout import (
     HIDDEN_SIZE,
     IDLE_SWITCH_RULE,
     LANES,
+    OPEN_SIZE,
     PAWNS,
     PHASE,
     PLAYED,
@@ -91,6 +92,18 @@ def observe(game: State, seat: int, out: Array) -> None:
         out[STEPS_LEFT] = game.steps_left
         for pawn in range(NUM_PAWNS):
             out[SHARED + pawn] = has_had_share(game, game.pawns[plays_for(game, game.to_move), pawn])
+    if game.open_hands:
+        _show_hands(game, seat, out[TRACK + game.track_length :])
+
+
+@kernel
+def _show_hands(game: State, seat: int, out: Array) -> None:
+    clear_bytes(out, 0, OPEN_SIZE)
+    for places in range(NUM_SEATS):
+        other = seat_after(seat, places)
+        copy_bytes(out, block_row(ALL_HANDS, places), game.hands, other * NUM_RANKS, NUM_RANKS)
+        if game.gift[other] != NO_CARD:
+            out[block_row(ALL_GIFTS, places) + game.gift[other]] = 1
 
 
 @inline_kernel
@@ -110,17 +123,15 @@ def _observe_seat(game: State, seat: int, places: int, entries: Array, out: Arra
 def observe_all(game: State, seat: int, out: Array) -> None:
     """The full state: the seat's observation, then every hand, gift and undealt card."""
     observe(game, seat, out)
-    hidden = out[TRACK + game.track_length :]
+    hidden = out[len(out) - HIDDEN_SIZE :]
     clear_bytes(hidden, 0, HIDDEN_SIZE)
+    _show_hands(game, seat, hidden)
     for places in range(NUM_SEATS):
         other = seat_after(seat, places)
-        copy_bytes(hidden, _row(ALL_HANDS, places), game.hands, other * NUM_RANKS, NUM_RANKS)
-        if game.gift[other] != NO_CARD:
-            hidden[_row(ALL_GIFTS, places) + game.gift[other]] = 1
         for index in range(game.dealt, CARDS_PER_ROUND):
-            hidden[_row(ALL_UNDEALT, places) + game.deck[other, index]] += 1
+            hidden[block_row(ALL_UNDEALT, places) + game.deck[other, index]] += 1
 
 
 @inline_kernel
-def _row(block: int, places: int) -> int:
+def block_row(block: int, places: int) -> int:
     return (block * NUM_SEATS + places) * NUM_RANKS

@@ -1,5 +1,7 @@
 """Plays recorded games again, and writes what each seat saw."""
 
+from typing import Any
+
 import numpy as np
 
 from gnak_env.engine.actions import NUM_ACTIONS, is_legal, write_mask
@@ -14,7 +16,8 @@ _ZERO, _COMMA = ord("0"), ord(",")
 @kernel
 def read_actions(text: Array, actions: Array) -> bool:
     """From digits with a comma after each number. False if a number is not an action as JSON writes it."""
-    count = number = digits = 0
+    number: Any = 0
+    count = digits = 0
     is_valid = True
     for letter in text:
         is_comma = letter == _COMMA

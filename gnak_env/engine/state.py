@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gnak_env.engine.compiler import inline_kernel
-from gnak_env.rules import CARDS, PHASES, Rules
+from gnak_env.rules import CARDS, FIRST_OPTIONS, PHASES, Rules
 
 NUM_SEATS = 4
 NUM_PAWNS = 4
@@ -53,6 +53,10 @@ STATE = np.dtype(
         ("hands", np.int8, (NUM_SEATS, NUM_RANKS)),  # counted by rank
         ("played", np.int8, (NUM_SEATS, NUM_RANKS)),  # played or discarded in this hand, counted by rank
         ("deck", np.int8, (NUM_SEATS, CARDS_PER_ROUND)),  # each seat's cards of the round, in dealing order
+        # Later rule options. Each is 0 in the default game, and so in a record that an observation leaves open.
+        ("pawns_home", np.int8),  # at the start
+        ("no_exchange", np.int8),
+        ("open_hands", np.int8),
     ],
     align=True,
 )
@@ -65,9 +69,14 @@ Array: TypeAlias = NDArray[Any]
 def blank_states(count: int, rules: Rules) -> Array:
     """States that hold the rules and nothing else."""
     states = np.zeros(count, STATE)
-    for option in ("track_length", "gate_offset", "idle_switch", "max_rounds"):
-        states[option] = getattr(rules, option)
+    set_rules(states, rules)
     return states
+
+
+def set_rules(states: Array, rules: Rules) -> None:
+    for option in (*FIRST_OPTIONS, "open_hands"):
+        states[option] = getattr(rules, option)
+    states["pawns_home"], states["no_exchange"] = NUM_PAWNS - rules.pawns, not rules.exchange
 
 
 def copy_of(states: Array) -> Array:

@@ -14,7 +14,7 @@ from gnak_env.engine.actions import (
     SWITCH,
     switch_target,
 )
-from gnak_env.engine.board import enter, landing, move, plays_for, same_square, switch, team_has_won
+from gnak_env.engine.board import enter, landing, line_up, move, plays_for, same_square, switch, team_has_won
 from gnak_env.engine.cards import (
     announce_hand,
     deal_cards,
@@ -56,6 +56,8 @@ def start(game: State, seed: Seed) -> None:
     clear_record(game)
     game.track_length, game.gate_offset = rules.track_length, rules.gate_offset
     game.idle_switch, game.max_rounds = rules.idle_switch, rules.max_rounds
+    game.pawns_home, game.no_exchange, game.open_hands = rules.pawns_home, rules.no_exchange, rules.open_hands
+    line_up(game)
     game.seed = seed
     game.winner = NOBODY
     game.dealer = draw_below(seed, FIRST_DEALER, NUM_SEATS)
@@ -177,4 +179,4 @@ def _begin_hand(game: State) -> None:
 @inline_kernel
 def _begin_exchange(game: State) -> None:
     deal_cards(game)
-    game.phase, game.to_move = EXCHANGING, seat_after(game.dealer, 1)
+    game.phase, game.to_move = PLAYING if game.no_exchange else EXCHANGING, seat_after(game.dealer, 1)

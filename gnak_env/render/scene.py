@@ -27,6 +27,7 @@ class Scene:
     played: Mapping[str, Sequence[str]]  # in this hand
     gifts: Mapping[str, str | None]  # that wait for the exchange to end
     last: Sequence[Move]  # one move, or the shares of a 7
+    move_number: int | None = None
 
 
 def scene_of(
@@ -39,9 +40,10 @@ def scene_of(
         raise ValueError(f"last must be a Move, as game.preview(action) gives, or a list of them, not {shown(last)}")
     position = game.to_position()
     viewer = None if seat is None else SEATS[seat_index(seat)]
+    watcher = whose_cards_show(game, viewer)
 
     def as_seen(holder: str, card: str) -> str | None:
-        return card if viewer in (None, holder) else None
+        return card if watcher in (None, holder) else None
 
     gifts = position["gifts"] if game.phase == "exchange" else {}
     return Scene(
@@ -56,8 +58,13 @@ def scene_of(
         hands={name: [as_seen(name, card) for card in cards] for name, cards in position["hands"].items()},
         played=position["played"],
         gifts={name: as_seen(name, card) for name, card in gifts.items()},
-        last=[Move(-1, "give", move.seat) if _is_secret(move, viewer) else move for move in moves],
+        last=[Move(-1, "give", move.seat) if _is_secret(move, watcher) else move for move in moves],
     )
+
+
+def whose_cards_show(game: Game, viewer: str | None) -> str | None:
+    """The viewer's, or None for every seat's."""
+    return None if game.rules.open_hands else viewer
 
 
 def partner_of(seat: str) -> str:

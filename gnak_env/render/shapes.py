@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from html import escape
 
+_SMALL = 26
+
 
 def element(name: str, /, *children: str, **attributes: object) -> str:
     """`stroke_width=2` becomes `stroke-width="2"`, and `class_` becomes `class`."""
@@ -36,6 +38,8 @@ def polygon(points: Iterable[complex], fill: str, **attributes: object) -> str:
 
 def text(at: complex, words: str, size: float, colour: str, bold: bool = False, **attributes: object) -> str:
     """Words centred on a point."""
+    if size < _SMALL:
+        attributes = {"class_": "small", **attributes}  # for a page to enlarge on a narrow screen
     if bold:  # by an outline, which needs no second font
         attributes |= {"stroke": colour, "stroke_width": size / 22}
     return element("text", escape(words), x=at.real, y=at.imag + 0.35 * size, font_size=size, fill=colour, **attributes)

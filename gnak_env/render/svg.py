@@ -83,9 +83,11 @@ def _panel(scene: Scene, seat: str) -> Iterator[str]:
     for index, (at, name) in enumerate(_row(46j, 56, scene.hands[seat])):
         yield element("g", card(at, name), data_card=index)
     if seat in scene.gifts:
-        yield text(-22 + 117j, "gives", 19, pieces.MUTED) + card(26 + 117j, scene.gifts[seat], scale=0.62, angle=8)
+        yield text(-22 + 117j, "gives", 19, pieces.MUTED) + element(
+            "g", card(26 + 117j, scene.gifts[seat], scale=0.62, angle=8), class_="laid"
+        )
     for at, name in _row(117j, 36, scene.played[seat]):
-        yield element("g", card(at, name, scale=0.62), opacity=0.55)
+        yield element("g", card(at, name, scale=0.62), opacity=0.55, class_="laid")
 
 
 def _row(centre: complex, spacing: float, cards: Sequence[str | None]) -> Iterator[tuple[complex, str | None]]:
@@ -104,6 +106,8 @@ def _centre(scene: Scene) -> Iterator[str]:
     yield circle(0, 168, pieces.FELT, stroke=pieces.RIM, stroke_width=5)
     yield text(-132j, f"ROUND {scene.round}", 17, pieces.MUTED, letter_spacing=2)
     yield text(-98j, scene.status, 24, pieces.GOLD, bold=True)
+    if scene.move_number is not None:
+        yield text(144j, f"move {scene.move_number}", 20, pieces.GOLD)
     if not scene.last:
         yield from (text(at, "GNAK", 62, pieces.WOOD, bold=True, letter_spacing=4) for at in (-14j, 50j))
         return
@@ -113,7 +117,7 @@ def _centre(scene: Scene) -> Iterator[str]:
     if has_card:
         yield card(28 - 18j, move.card, scale=1.35, angle=6)
     for row, part in enumerate(textwrap.wrap(_caption(scene), 26, max_lines=3, placeholder="...")):
-        yield text(60j + 25j * row, part, 19, pieces.PAPER)
+        yield text(60j + 25j * row, part, 19, pieces.PAPER, class_="caption")
 
 
 def _caption(scene: Scene) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 from gnak_env.game import Game
 from gnak_env.places import LANE_PLACES, entry_square
+from gnak_env.render.scene import whose_cards_show
 from gnak_env.rules import SEATS, seat_index
 
 
@@ -11,7 +12,7 @@ def render_text(game: Game, seat: str | None = None) -> str:
     """The track in four rows, then a line for each seat. With `seat`, the other hands are face down."""
     position = game.to_position()
     viewer = None if seat is None else SEATS[seat_index(seat)]
-    seats = [_seat_line(position, name, viewer in (None, name)) for name in SEATS]
+    seats = [_seat_line(position, name, whose_cards_show(game, viewer) in (None, name)) for name in SEATS]
     return "\n".join([_headline(game, position), *_track_rows(game, position), *seats])
 
 

@@ -15,6 +15,7 @@ import pytest
 
 from agents import load_policy
 from agents.cli import main
+from agents.storage import NamingFile
 from agents.training import run_folder
 from tests.support import ROOT
 
@@ -106,3 +107,51 @@ def test_divergence_stops_the_run_before_it_replaces_good_weights(gnak, algo):
     ]
     assert "NaN" in gnak("train", "--algo", algo, "--steps", 10**6, "--out", "run", *options)[0]
     np.testing.assert_equal(load_policy("run").weights, load_policy("champion").weights)
+
+
+def test_a_signal_that_arrives_twice_still_saves(gnak):
+    twice = "os.kill(os.getpid(), 15); os.kill(os.getpid(), 15)"
+    Path("mine.py").write_text(
+        f"import os\ndef act(views, masks):\n    if len(masks) > 8: {twice}\n    return masks.argmax(1)"
+    )
+    code, _, error = gnak("train", "--out", "run", "--opponent", "mine.py:act", "--set", "hidden=[8]")
+    assert (code, error.splitlines()[-1]) == (143, "stopped and saved: go on with --resume --out run")
+    assert steps_saved() > 0
+    assert "run is an unfinished run" in gnak("evaluate", "run", "greedy", "--games", 2)[2]
+
+
+def test_a_signal_does_not_wait_for_compiling(tmp_path):
+    command, cold = (
+        [sys.executable, ROOT / "train.py", "--out", "run"],
+        {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)},
+    )
+    with subprocess.Popen(command, cwd=tmp_path, env=cold, stderr=subprocess.PIPE, text=True) as process:
+        assert any("compiling" in line for line in process.stderr)
+        process.terminate()
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 143
+    assert not list(tmp_path.rglob("complete"))
+
+
+def test_a_run_resumes_from_any_folder_but_only_against_the_same_opponent(gnak, refusal, monkeypatch):
+    Path("mine.py").write_text("from helper import act")
+    (helper := Path("helper.py").absolute()).write_text("def act(views, masks):\n    return masks.argmax(1)")
+    gnak("train", "--steps", 1, "--out", "run", "--opponent", "mine.py:act+greedy", "--set", "hidden=[8]")
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert gnak("train", "--resume", "--out", "../run", "--steps", 2000)[0] == 0
+    helper.write_text("def act(views, masks):\n    return 126 - masks[:, ::-1].argmax(1)")
+    assert "opponent mine.py:act+greedy has changed" in refusal("train", "--resume", "--out", "../run", "--steps", 4000)
+
+
+def test_a_best_response_is_not_the_newest_run(gnak):
+    run = gnak("train", "--steps", 1, "--set", "hidden=[8]")[1].strip()
+    assert gnak("exploit", "random", "--steps", 1, "--games", 2)[0] == 0
+    _, out, error = gnak("evaluate", "--games", 2, "--json")
+    assert (json.loads(out)["teams"][0]["name"], "unfinished" in error) == (run, False)
+
+
+def test_a_full_disk_under_tensorboard_names_its_file(gnak, monkeypatch):
+    monkeypatch.setattr("agents.training.monitor.NamingFile", lambda _, *more: NamingFile(Path("/dev/full"), *more))
+    code, _, error = gnak("train", "--steps", 1, "--out", "run", *RUN)
+    assert (code, error.splitlines()[-1].startswith("error: run/tensorboard/events.out")) == (2, True)

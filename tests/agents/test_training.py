@@ -1,6 +1,8 @@
 """The algorithms, and the train command."""
 
+import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from agents import load_policy, play_match
 from agents.network.design import FeatureDesign
@@ -106,7 +109,9 @@ def test_the_champions_settings_file_is_valid_and_fits_its_weights(gnak):
         (["--device", "abacus"], "device 'abacus'"),
         (["--opponent", "nobody"], "unknown policy"),
         (["--init", "greedy"], "trained network"),
-        (["--init", "champion", "--rules", "gate_offset=2"], "trained with gate_offset=4"),
+        (["--opponent", "champion", "--rules", "gate_offset=2"], "trained with gate_offset=4"),
+        (["--init", "champion", "--set", "hidden=[8]"], "has hidden = (192, 32)"),
+        (["--set", 'features=["hand"]'], "begin with board"),
         (["--set", "learning_rat=1"], "did you mean 'learning_rate'"),
         (["--set", "hidden=[1000000]"], "hidden layer"),
         (["--config", "none.toml"], "none.toml: No such file"),
@@ -239,3 +244,44 @@ def test_a_new_network_learns_even_against_an_opponent_that_it_cannot_beat(gnak)
     assert code == 0
     assert [json.loads(out)[key] for key in ("first", "second", "games")] == ["run", "champion", 20]
     assert play_match("run", "greedy", 300).interval[0] > 0.35
+
+
+@pytest.mark.parametrize(
+    ("options", "idle"),
+    [
+        (["--set", "clip_range=0.1", "--set", "temperature=0.1"], ["clip_range"]),
+        (["--algo", "ppo", "--set", "lookahead=0.5", "--set", "rollout_steps=2"], ["lookahead"]),
+        (["--opponent", "random", "--set", "lookahead=0.5", "--set", "pool_share=0.5"], ["lookahead", "pool_share"]),
+        (["--set", "pool_size=3", "--set", "epochs=2", "--team", "rose"], ["pool_size"]),
+    ],
+)
+def test_a_setting_with_no_effect_is_named(gnak, options, idle):
+    code, _, error = gnak("train", "--steps", 1, *TINY, *options)
+    assert (code, re.findall(r"warning: the setting (\w+) has no effect", error)) == (0, idle)
+
+
+def test_ppo_has_no_minibatch_of_one_row_and_leaves_the_global_generators_alone(gnak):
+    options = [part for each in ("games=3", "rollout_steps=3", "batch_size=8", "blocks=1") for part in ("--set", each)]
+    before = np.random.get_state()[1].tolist(), np.random.get_state()[2], torch.get_rng_state().tolist()
+    assert gnak("train", "--algo", "ppo", "--steps", 30, *options)[0] == 0
+    assert (np.random.get_state()[1].tolist(), np.random.get_state()[2], torch.get_rng_state().tolist()) == before
+
+
+def test_beside_a_partner_only_one_seat_is_learned_from():
+    settings, champion, greedy = Settings.from_dict({"team": "gris"}), load_policy("champion"), load_policy("greedy")
+    team, seat = (
+        len(play_block(settings, champion, greedy, 40, 0, partner).targets) for partner in (None, (champion,) * 2)
+    )
+    assert seat == pytest.approx(team / 2, rel=0.15)
+
+
+def test_a_run_logs_its_figures_against_the_opponents_that_it_is_given(gnak):
+    players = ["--partner", "greedy", "--partner", "random", "--set", 'curve_opponents=["random", "heuristic"]']
+    assert gnak("train", "--steps", 300, "--out", "run", "--rules", "pawns=1", *TINY, *players)[0] == 0
+    rows = list(csv.DictReader(Path("run/log.csv").read_text().splitlines()))
+    assert [row["opponent"] for row in rows[-2:]] == ["random", "heuristic"]
+    assert int(rows[-1]["steps"]) >= 300
+    assert float(rows[-1]["loss"]) > 0
+    board = EventAccumulator("run/tensorboard").Reload()
+    assert board.Scalars("win_rate/heuristic")[-1].value == pytest.approx(float(rows[-1]["win_rate"]))
+    assert gnak("train", "--resume", "--steps", 600)[0] == 0

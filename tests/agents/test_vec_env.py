@@ -12,7 +12,7 @@ from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor, VecNormalize
 
 from agents import load_policy
 from agents.sb3 import TeamVecEnv
@@ -140,3 +140,47 @@ def test_a_copy_keeps_the_games_in_progress(duplicate):
     env.reset()
     play(env)
     assert np.array_equal(play(duplicate(env)), play(env))
+
+
+def test_vec_normalize_keeps_its_fractions():
+    env = VecNormalize(TeamVecEnv(8, seed=0, dtype="float32", rules=Rules(max_rounds=1)))
+    env.reset()
+    for _ in range(60):
+        observations, _, dones, infos = env.step(env.batch.random_actions())
+        assert all(infos[index]["terminal_observation"].dtype == np.float32 for index in np.flatnonzero(dones))
+    assert env.observation_space.dtype == np.float32
+    assert (observations % 1).any()
+
+
+@pytest.mark.parametrize(
+    ("make", "change"),
+    [
+        (lambda: TeamVecEnv(2, seed=0), lambda env, policy: env.set_attr("opponent", policy)),
+        (lambda: VecMonitor(TeamVecEnv(2, seed=0)), lambda env, policy: env.env_method("set_players", policy)),
+        (lambda: make_vec_env(ID, 2), lambda env, policy: env.env_method("set_players", policy)),
+    ],
+)
+def test_the_opponent_can_be_changed_through_the_librarys_calls(make, change):
+    env, asked = make(), []
+    env.reset()
+    change(env, lambda observations, masks: asked.append(1) or masks.argmax(axis=1))
+    for _ in range(5):
+        env.step(get_action_masks(env).argmax(axis=1))
+    assert asked
+
+
+def test_an_option_that_cannot_change_is_refused():
+    with pytest.raises(ValueError, match="rules is fixed"):
+        TeamVecEnv(1).set_attr("rules", Rules(64))
+
+
+def test_the_infos_can_hold_the_seat_its_events_and_the_draw():
+    options = {"events": True, "opponent": [load_policy("greedy"), load_policy("random")]}
+    env, single = TeamVecEnv(1, seed=0, **options), TeamEnv(**options)
+    env.reset()
+    info, expected = env.reset_infos[0], single.reset(seed=int(env.batch.seeds[0]))[1]
+    for _ in range(20):
+        np.testing.assert_equal(info, {key: expected[key] for key in ("seat", "events", "opponent")})
+        assert env.get_attr("seat") == [info["seat"]]
+        action = single.game.legal_actions()[0]
+        info, expected = env.step(np.array([action]))[3][0], single.step(action)[4]

@@ -13,6 +13,7 @@ from pettingzoo.utils import turn_based_aec_to_parallel
 from gnak_env import ENV_VERSION, NUM_ACTIONS, Game, IllegalAction, Rules, env, gnak_gnak_v0, raw_env
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo")  # advice on dict observations and the like
+needs_the_registry = pytest.mark.skipif(not hasattr(pettingzoo, "register"), reason="`make lowest` has no registry")
 POSITION = {"to_move": "rose", "pawns": {"rose": [40]}, "hands": {"rose": ["2"], "gris": ["K"]}}
 
 
@@ -74,6 +75,7 @@ def test_the_action_space_is_batched_and_pickled_as_a_plain_one():
     assert batch_differing_spaces([space, space]).nvec.tolist() == [NUM_ACTIONS] * 2
 
 
+@needs_the_registry
 def test_the_registry_makes_it():
     assert isinstance(pettingzoo.make("aec", "gnak_gnak-v0", rules=Rules(64)).unwrapped, raw_env)
 
@@ -83,6 +85,7 @@ def test_the_versioned_module_has_the_current_version():
     assert (gnak_gnak_v0.env, gnak_gnak_v0.raw_env) == (env, raw_env)
 
 
+@needs_the_registry
 def test_the_registrys_max_cycles_truncates_each_game():
     table = pettingzoo.make("aec", "gnak_gnak_v0", max_cycles=5)
     for seed in range(2):
@@ -160,3 +163,11 @@ def test_a_copy_keeps_the_game_in_progress(duplicate):
     twin = duplicate(table)
     assert play_out(twin) == play_out(table)
     assert twin.game.to_position() == table.game.to_position()
+
+
+def test_float_observations_and_states():
+    table = env(dtype="float32")
+    table.reset(seed=0)
+    observation = table.last()[0]
+    assert observation["observation"].dtype == table.state().dtype == np.float32
+    assert table.observation_space(table.agent_selection).contains(observation)

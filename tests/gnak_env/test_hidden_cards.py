@@ -8,7 +8,7 @@ from hypothesis import given
 
 from gnak_env import CARDS, SEATS, Game, TeamEnv, env
 from gnak_env.aec import AGENTS
-from tests.support import any_rules, position, random_play, running_games, seeds
+from tests.support import hidden_hands, position, random_play, running_games, seeds
 
 
 def with_other_hidden_cards(game, seat, seed):
@@ -33,7 +33,7 @@ def with_other_hidden_cards(game, seat, seed):
     return Game.from_position({**now, "seed": seed})
 
 
-@given(seeds, any_rules)
+@given(seeds, hidden_hands)
 def test_hidden_cards_change_no_observation_mask_or_info(seed, rules):
     first, second = env(rules=rules), env(rules=rules)
     for game in running_games(seed, rules, every=40):
@@ -53,7 +53,7 @@ def test_hidden_cards_change_nothing_in_the_team_view():
     assert changed > 20
 
 
-@given(seeds, any_rules)
+@given(seeds, hidden_hands)
 def test_resample_keeps_what_the_seat_knows_and_depends_on_nothing_else(seed, rules):
     for game in random_play(seed, rules, every=40):
         for seat in SEATS:

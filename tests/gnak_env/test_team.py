@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 
 from agents import load_policy
-from gnak_env import Game, IllegalAction, PolicyError, Rules, TeamEnv, TeamVectorEnv
+from gnak_env import Game, GameBatch, IllegalAction, PolicyError, Rules, TeamEnv, TeamVectorEnv
 from gnak_env.runner import ask_one
 
 ID = "gnak_env:GnakGnak-v0"
@@ -241,3 +241,97 @@ def test_a_copy_keeps_the_game_in_progress(make, duplicate):
     env.reset(seed=0)
     play(env)
     np.testing.assert_equal(play(duplicate(env)), play(env))
+
+
+@pytest.mark.parametrize("make", [TeamEnv, lambda **options: TeamVectorEnv(2, **options)])
+def test_float_observations_are_the_same_numbers_and_masks_can_be_sampled(make):
+    small, wide = make(), make(dtype="float32")
+    outcomes = [each.reset(seed=0) for each in (small, wide)]
+    for _ in range(30):
+        assert outcomes[1][0].dtype == wide.observation_space.dtype == np.float32
+        assert np.array_equal(outcomes[0][0], outcomes[1][0])
+        action = wide.action_space.sample(wide.action_masks())
+        outcomes = [each.step(action) for each in (small, wide)]
+        assert not np.any(outcomes[1][4]["illegal_action"])
+    with pytest.raises(ValueError, match="int8, float32"):
+        make(dtype="float16")
+
+
+def test_float_observations_rescale_without_rounding():
+    env = gymnasium.wrappers.RescaleObservation(gymnasium.make(ID, dtype=np.float32), np.float32(0), np.float32(1))
+    check_env(TeamEnv(dtype="float32"), skip_render_check=True)
+    observation, _ = env.reset(seed=0)
+    assert observation == pytest.approx(TeamEnv().reset(seed=0)[0] / TeamEnv().observation_space.high)
+
+
+@pytest.mark.parametrize("make", [TeamEnv, lambda: TeamVectorEnv(1, autoreset_mode="SameStep")])
+def test_a_learner_that_ignores_the_mask_is_warned_once(make):
+    env = make()
+    with pytest.warns(UserWarning, match="MaskablePPO") as caught:
+        for _ in range(5):
+            env.reset()
+            env.step(env.action_masks().argmin(axis=-1))
+    assert len(caught) == 1
+
+
+class Counting:
+    def __init__(self):
+        self.calls = 0
+
+    def __call__(self, observations, masks):
+        self.calls += 1
+        return masks.argmax(axis=1)
+
+
+@pytest.mark.parametrize("make", [TeamEnv, lambda: TeamVectorEnv(2)])
+def test_the_opponent_can_be_changed_in_the_game_under_way(make):
+    env, first, second = make(), Counting(), Counting()
+    env.reset(seed=0)
+    for change in (
+        lambda: env.set_players(first),
+        lambda: setattr(env, "opponent", second),
+        lambda: env.set_players(None),
+    ):
+        change()
+        before = first.calls, second.calls
+        for _ in range(8):
+            env.step(env.action_masks().argmax(axis=-1))
+        assert (first.calls > before[0], second.calls > before[1]) == (env.opponent is first, env.opponent is second)
+    with pytest.raises(ValueError, match="not added or removed"):
+        env.set_players(first, partner=second)
+
+
+def test_each_game_draws_its_players_from_a_list_by_its_seed():
+    partners, opponents = [Counting() for _ in range(3)], [Counting() for _ in range(2)]
+    single, vector = (
+        TeamEnv(opponent=opponents, partner=partners),
+        TeamVectorEnv(60, opponent=opponents, partner=partners),
+    )
+    observations, infos = vector.reset(seed=list(range(60)))
+    assert len(set(zip(infos["opponent"], infos["partner"], strict=True))) == 6
+    for seed in range(8):
+        before = [each.calls for each in (*partners, *opponents)]
+        observation, info = single.reset(seed=seed)
+        assert np.array_equal(observation, observations[seed])
+        assert (info["opponent"], info["partner"]) == (infos["opponent"][seed], infos["partner"][seed])
+        for _ in range(4):
+            single.step(single.game.legal_actions()[0])
+        asked = np.flatnonzero(np.subtract([each.calls for each in (*partners, *opponents)], before))
+        assert asked.tolist() == [info["partner"], 3 + info["opponent"]]
+    assert observation.shape == TeamEnv().observation_space.shape
+    with pytest.raises(ValueError, match="at least one"):
+        TeamEnv(partner=[])
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: GameBatch(3, history=True), lambda: TeamVectorEnv(3, opponent=load_policy("greedy"))]
+)
+def test_a_copy_from_read_only_buffers_plays_on(make):
+    original, buffers = make(), []
+    original.reset()
+    data = pickle.dumps(original, protocol=5, buffer_callback=buffers.append)
+    twin = pickle.loads(data, buffers=[bytes(buffer.raw()) for buffer in buffers])
+    for _ in range(20):
+        actions = getattr(original, "batch", original).masks.argmax(axis=1)
+        np.testing.assert_equal(twin.step(actions), original.step(actions))
+        np.testing.assert_equal(*(each.reset() for each in (twin, original)))

@@ -1,7 +1,7 @@
 """The feature groups, by the names that settings and weights files give them."""
 
 from agents.network.feature_lists import FeatureGroup
-from agents.network.features import board, gifts, hand, plan, risk, seen
+from agents.network.features import board, gifts, hand, open_hands, plan, risk, seen
 
 GROUPS: dict[str, FeatureGroup] = {
     "board": board.GROUP,
@@ -10,4 +10,5 @@ GROUPS: dict[str, FeatureGroup] = {
     "risk": risk.GROUP,
     "seen": seen.GROUP,
     "gifts": gifts.GROUP,
+    "open": open_hands.GROUP,
 }

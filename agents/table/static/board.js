@@ -10,7 +10,7 @@ const board = byId("board");
 let picture, markLayer, pathLayer;
 let marks = [];
 
-function shape(tag, attributes, text = "") {
+export function shape(tag, attributes, text = "") {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   element.textContent = text;
@@ -93,5 +93,8 @@ board.addEventListener("click", (event) => {
   const [nearest] = marks.toSorted((one, other) => distance(one) - distance(other));
   // A mouse is exact, so a click on the next square is not taken for this one.
   const reach = event.pointerType === "touch" ? REACH_OF_A_TAP : picture.radius + 10;
-  if (distance(nearest) < reach) nearest.onPick?.();
+  const isMeantForAnother = [...board.querySelectorAll("[data-spot]")].some(
+    (pawn) => distance(pawn.dataset) < distance(nearest),
+  );
+  if (distance(nearest) < reach && !isMeantForAnother) nearest.onPick?.();
 });

@@ -31,6 +31,8 @@ export function showLog(entries, current, onPick) {
     return make("li", { ariaCurrent: number === current ? "step" : null }, row);
   });
   log.replaceChildren(...items);
+  const last = entries.find(({ number }) => number === current);
+  byId("latest").textContent = last ? `${last.seat}: ${last.words}` : "";
   const item = log.querySelector("[aria-current]");
   log.scrollTop = item ? item.offsetTop - log.clientHeight / 2 : 0;
 }

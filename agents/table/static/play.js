@@ -10,7 +10,8 @@ const STALE = 409;
 const main = document.querySelector("main");
 let state;
 let shares = []; // of a 7 that is not yet confirmed
-let held = {}; // the card (its place in the hand), the pawn and the hinted choice
+let held = {}; // the card (its place in the hand), the pawn, the hinted choice, and one that waits for a second step
+let sharesEatOwn = []; // for each share
 let isBusy = false;
 let usesKeyboard = false;
 
@@ -58,7 +59,7 @@ async function show(next, slidePace, nextShares = []) {
   shares = nextShares;
   held = shares.length ? { card: held.card } : {};
   byId("title").textContent = state.prompt.title;
-  byId("text").textContent = state.prompt.text;
+  byId("gifts").textContent = state.gifts;
   showLog(state.log.toReversed(), state.log.at(-1)?.number);
   const slide = showPicture(state.picture, slidePace);
   showControls();
@@ -71,17 +72,28 @@ async function tryShares(actions, slidePace) {
   held = { card };
 }
 
-function play(choice) {
-  if (choice.kind === "share") return perform(() => tryShares([...shares, choice.action], pace() / 2));
+// A move that eats a pawn of one's own team waits for a second step. For a 7, that is its confirmation.
+function play(choice, isSure = false) {
+  if (choice.kind === "share") {
+    sharesEatOwn[shares.length] = choice.eats_own;
+    return perform(() => tryShares([...shares, choice.action], pace() / 2));
+  }
+  if (choice.eats_own && !isSure) return hold({ ...held, doubt: choice });
   perform(async () => show(await call("move", { turn: state.turn, actions: [choice.action] }), pace()));
 }
 
 async function askForHint() {
+  notify(`${(await call("about")).adviser} is thinking.`);
   const { action, adviser } = await call("hint", { turn: state.turn, actions: shares });
   const hint = state.choices.find((choice) => choice.action === action);
   const card = shares.length ? held.card : state.hand.findIndex(({ card }) => card === hint.card);
   held = { card, pawn: hint.pawns[0], hint };
   notify(`The first move is what ${adviser} would play.`);
+}
+
+async function save() {
+  const [{ file }, { resumed }] = [await call("save", { turn: state.turn }), await call("about")];
+  notify(`Saved as ${file}.${resumed ? ` ${resumed} is left as it was.` : ""}`);
 }
 
 // Picking a move
@@ -128,7 +140,7 @@ function marks() {
     bySpot.set(spot, isOpen ? open : { spot, kind: `${look} faint` });
   }
   for (const spot of pawns) {
-    if (heldPawn && bySpot.has(spot)) continue; // the held pawn can land on it
+    // A click on another of one's pawns picks it, even where the held pawn can land. That move is in the list.
     const choices = choicesForPawn(spot);
     const choice = choices.length === 1 ? choices[0] : undefined;
     bySpot.set(spot, { spot, kind: spot === held.pawn ? "held" : "pawn", choice, onPick: () => pickPawn(spot) });
@@ -156,7 +168,19 @@ function choiceButton(choice) {
   return withPath(make("button", properties, make("span", {}, choice.words)), choice);
 }
 
+function advice() {
+  if (held.doubt) return `This move eats a pawn of your own team: ${held.doubt.words}.`;
+  if (state.thinking) return `${state.thinking} is thinking. ${state.prompt.text}`;
+  const isPickingAPawn = !shares.length && choicesForCard().some(({ route }) => route.length);
+  return (isPickingAPawn && state.hand[held.card]?.advice) || state.prompt.text;
+}
+
 function showControls() {
+  const eatsOwn = sharesEatOwn.slice(0, shares.length).some(Boolean);
+  byId("text").textContent = advice();
+  byId("sure").hidden = byId("cancel").hidden = !held.doubt || isBusy;
+  byId("confirm").textContent = eatsOwn ? "Confirm the 7, eating your own team's pawn" : "Confirm the 7";
+  byId("confirm").className = eatsOwn ? "danger" : "primary";
   byId("hand").replaceChildren(...state.hand.map(cardButton));
   const hintFirst = (one, other) => (other === held.hint) - (one === held.hint);
   byId("choices").replaceChildren(...choicesForPawn(held.pawn).sort(hintFirst).map(choiceButton));
@@ -167,12 +191,12 @@ function showControls() {
   byId("download").hidden = Boolean(state.waits_for);
   for (const id of ["confirm", "back", "restart"]) byId(id).disabled = isBusy;
   showMarks(marks());
-  showPath(held.hint);
+  showPath(held.doubt ?? held.hint);
 }
 
 function focusNextStep() {
   if (!usesKeyboard) return;
-  const steps = [".choice", "#confirm:not([hidden])", ".card:enabled", "#download:not([hidden])"];
+  const steps = ["#cancel:not([hidden])", ".choice", "#confirm:not([hidden])", ".card:enabled", "#download:not([hidden])"];
   steps.map((selector) => document.querySelector(selector)).find(Boolean)?.focus();
 }
 
@@ -192,8 +216,9 @@ byId("board").addEventListener("click", (event) => {
   if (card) byId("hand").children[card.dataset.card].click();
 });
 byId("retry").onclick = () => perform(load);
-byId("save").onclick = () =>
-  call("save", {}).then(({ file }) => notify(`Saved as ${file}.`), (error) => notify(error.message));
+byId("sure").onclick = () => play(held.doubt, true);
+byId("cancel").onclick = () => hold({ ...held, doubt: undefined });
+byId("save").onclick = () => save().catch((error) => notify(error.message));
 byId("restart").onclick = () => {
   if (state.waits_for && !confirm("Give up this game and start another?")) return;
   perform(async () => show(await call("restart", { turn: state.turn }), 0));
@@ -206,15 +231,19 @@ const KEYS = {
   ArrowRight: () => moveFocus(".card:enabled", 1),
   ArrowUp: () => moveFocus(".choice", -1),
   ArrowDown: () => moveFocus(".choice", 1),
-  Escape: () => hold(held.pawn || shares.length ? { card: held.card } : {}),
+  Escape: () => hold(held.pawn || held.doubt || shares.length ? { card: held.card } : {}),
   Backspace: () => byId("back").click(),
   h: () => byId("hint").click(),
   H: () => byId("hint").click(),
 };
 
+// The second click of a double click would land on whatever the first has put under the pointer.
+const REPEATABLE = "#back, summary";
+addEventListener("click", (event) => event.detail > 1 && !event.target.closest(REPEATABLE) && event.stopPropagation(), true);
 addEventListener("pointerdown", () => (usesKeyboard = false));
 addEventListener("keydown", (event) => {
   usesKeyboard = true;
+  if (event.repeat && !/^(Arrow|Page|Tab)/.test(event.key)) return event.preventDefault(); // a held key acts once
   if (hasModifier(event) || (event.target.matches("select, #log") && event.key.startsWith("Arrow"))) return;
   const digit = /^(?:Digit|Numpad)([1-9])$/.exec(event.code); // by position, since a French keyboard shifts its digits
   const handle = digit ? () => byId("hand").children[digit[1] - 1]?.click() : KEYS[event.key];

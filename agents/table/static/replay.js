@@ -1,13 +1,19 @@
 // The page of `gnak replay`.
 
 import { showPicture, withPath } from "./board.js";
+import { mistakes, onGraphClick, percent, showCursor, showGraph } from "./graph.js";
 import { byId, call, hasModifier, make, showLog, sleep } from "./page.js";
+import { setUpPicker } from "./picker.js";
 
 const PAUSE_BETWEEN_MOVES = 650;
+const STALE = 409;
 
 const main = document.querySelector("main");
-const summary = await call("summary");
+const start = await call("summary");
+const { source } = start;
+let summary = start; // of the game that is open
 let move = 0;
+let graphed = ""; // the game and the view that the graph shows
 let request = 0; // the number of the newest, which alone is shown
 let fetching = Promise.resolve();
 let run = null; // a token for the automatic play under way
@@ -17,8 +23,12 @@ async function goTo(target) {
   const pace = target === move + 1 && target <= summary.moves ? 1 : 0;
   move = Math.max(0, Math.min(target, summary.moves));
   const mine = ++request;
-  const where = { move, seat: byId("view").value || null };
-  const ask = (name, body) => (fetching = fetching.catch(() => {}).then(() => mine === request && call(name, body)));
+  const view = { seat: byId("view").value || null, game: summary.game, source };
+  const where = { move, ...view };
+  const ask = async (name, body) => {
+    const answer = await (fetching = fetching.catch(() => {}).then(() => mine === request && call(name, body)));
+    return mine === request && answer;
+  };
   main.ariaBusy = true;
   showPlace();
   try {
@@ -27,28 +37,71 @@ async function goTo(target) {
     const slide = showPicture(frame.picture, pace);
     showLog(frame.log, frame.move, jumpTo);
     showRatings({ note: "", choices: [] });
+    showMistake({});
+    const graph = graphed !== JSON.stringify(view) && (await ask("graph", view));
+    if (graph) {
+      graphed = JSON.stringify(view);
+      showGraph(graph, summary.moves);
+    }
+    const mistake = await ask("mistake", where);
+    if (!mistake) return;
+    showMistake(mistake);
+    showPlace();
     const ratings = await ask("ratings", { ...where, policy: byId("policy").selectedIndex });
-    if (mine !== request) return;
+    if (!ratings) return;
     showRatings(ratings);
     byId("notice").textContent = "";
     main.ariaBusy = false;
     await slide;
   } catch (error) {
-    byId("notice").textContent = error.message;
-    main.ariaBusy = false;
-    setRun(null);
+    fail(error);
   }
 }
 
+function fail(error) {
+  if (error.status === STALE) return location.reload(); // another gnak replay now serves this address
+  byId("notice").textContent = error.message;
+  main.ariaBusy = false;
+  setRun(null);
+}
+
 function jumpTo(target) {
+  if (target === undefined) return;
   setRun(null);
   goTo(target);
 }
 
+async function openGame(game, target = 0) {
+  main.ariaBusy = true;
+  setRun(null);
+  summary = await call("open", { game, source });
+  const view = byId("view").value;
+  const seats = summary.seats.map(({ seat, player }) => new Option(player ? `${seat} (${player})` : seat, seat));
+  byId("view").replaceChildren(new Option("All cards", ""), ...seats);
+  byId("view").value = view;
+  byId("text").textContent = `${summary.title}: ${summary.result}`;
+  byId("scrub").max = summary.moves;
+  move = target;
+  await goTo(target);
+}
+
+const mistakeBefore = () => mistakes().findLast((number) => number < move);
+const mistakeAfter = () => mistakes().find((number) => number > move);
+
 function showPlace() {
   byId("title").textContent = `Move ${move} of ${summary.moves}`;
   byId("scrub").value = move;
-  sessionStorage.place = JSON.stringify({ title: summary.title, move, view: byId("view").value });
+  byId("back").disabled = !mistakeBefore();
+  byId("on").disabled = !mistakeAfter();
+  showCursor(move);
+  sessionStorage.replay = JSON.stringify({ source, view: byId("view").value });
+  clearTimeout(showPlace.timer); // browsers limit how often the address may change
+  showPlace.timer = setTimeout(() => history.replaceState(null, "", `#game=${summary.game}&move=${move}`), 50);
+}
+
+function showMistake({ seat, played, best, loss }) {
+  const lines = seat ? [`${seat} gave up ${percent(loss)}`, `Played: ${played}`, `Best: ${best}`] : [];
+  byId("mistake").replaceChildren(...lines.map((line) => make("p", {}, line)));
 }
 
 function showRatings({ note, choices }) {
@@ -81,11 +134,12 @@ async function toggleRun() {
   if (run === mine) setRun(null);
 }
 
-byId("text").textContent = `${summary.title}: ${summary.result}`;
-byId("scrub").max = summary.moves;
-byId("view").append(...summary.seats.map(({ seat, player }) => new Option(player ? `${seat} (${player})` : seat, seat)));
-byId("policy").append(...summary.policies.map((name) => new Option(name)));
+byId("policy").append(...start.policies.map((name) => new Option(name)));
+onGraphClick(jumpTo);
+setUpPicker((first) => call("games", { first, source }), () => summary.game, (game) => openGame(game).catch(fail), fail);
 
+byId("back").onclick = () => jumpTo(mistakeBefore());
+byId("on").onclick = () => jumpTo(mistakeAfter());
 byId("first").onclick = () => jumpTo(0);
 byId("previous").onclick = () => jumpTo(move - 1);
 byId("next").onclick = () => jumpTo(move + 1);
@@ -94,15 +148,26 @@ byId("run").onclick = toggleRun;
 byId("scrub").oninput = () => jumpTo(byId("scrub").valueAsNumber);
 byId("view").onchange = byId("policy").onchange = () => goTo(move);
 
-addEventListener("keydown", (event) => {
-  const button = { Home: "first", ArrowLeft: "previous", ArrowRight: "next", End: "last", " ": "run" }[event.key];
-  const ownsKey = event.target.matches(event.key === " " ? "select, button" : "select");
-  if (!button || ownsKey || hasModifier(event)) return;
-  event.preventDefault();
-  byId(button).click();
-});
+// These keys work the same whatever has the focus. Enter presses a button, and the up and down arrows go through a menu.
+const KEYS = { Home: "first", ArrowLeft: "previous", ArrowRight: "next", End: "last", " ": "run", n: "on", p: "back" };
+for (const type of ["keydown", "keyup"]) {
+  addEventListener(type, (event) => {
+    const button = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
+    if (!button || hasModifier(event) || byId("picker").open) return;
+    event.preventDefault();
+    if (type === "keydown" && !(event.repeat && button === "run")) byId(button).click();
+  });
+}
 
-const kept = JSON.parse(sessionStorage.place ?? "{}"); // from before a reload
-const place = kept.title === summary.title ? kept : { move: 0, view: summary.first_view ?? "" };
-byId("view").value = place.view;
-goTo(place.move);
+function openAddress(address) {
+  const [game, target] = ["game", "move"].map((name) => parseInt(new URLSearchParams(address).get(name)));
+  const asked = openGame(game || start.game, address ? target || 0 : start.first_move);
+  asked.catch((error) => openGame(start.game).then(() => fail(error), fail));
+}
+
+// The address and the view of a tab that an earlier command opened belong to that command's file.
+const kept = JSON.parse(sessionStorage.replay ?? "{}");
+const view = kept.source === source ? kept.view : (start.first_view ?? "");
+byId("view").replaceChildren(new Option("", view));
+addEventListener("hashchange", () => openAddress(location.hash.slice(1)));
+openAddress(kept.source && kept.source !== source ? "" : location.hash.slice(1));

@@ -53,7 +53,10 @@ def click_through(page, state, choice, is_first):
         return click(page, f'.choice[value="{choice["action"]}"]')
     click(page, mark(choice["pawns"][0]))
     if sum((other["card"], other["pawns"]) == (choice["card"], choice["pawns"]) for other in state["choices"]) > 1:
-        click(page, mark(choice["route"][-1]))
+        is_on_a_pawn = choice["route"][-1] in lit(page, "pawn")
+        click(page, f'.choice[value="{choice["action"]}"]' if is_on_a_pawn else mark(choice["route"][-1]))
+    if choice["eats_own"] and choice["kind"] != "share":
+        click(page, "#sure")
 
 
 def test_a_whole_game_is_played_by_clicking(play, visit, tmp_path):

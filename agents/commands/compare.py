@@ -1,0 +1,111 @@
+"""Compare methods over their training seeds, against the same opponents on the same deals."""
+
+import argparse
+import glob
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from agents.commands.evaluate import showing
+from agents.commands.options import (
+    add_match_options,
+    default_threads,
+    only_results_on_stdout,
+    open_cluster,
+    parse_rules,
+    rules_files,
+)
+from agents.evaluation import paper
+from agents.evaluation.curves import Point
+from agents.evaluation.match import MatchResult, Protocol
+from agents.evaluation.playing import Outputs, play
+from agents.evaluation.teams import Team
+from agents.evaluation.tournament import Schedule
+from agents.network.files import MAX_CHECKPOINT_BYTES, load_tensors
+from agents.runs import CHECKPOINT_FILE, WEIGHTS_FILE
+from gnak_env.extras import require_extra
+
+DEFAULT_OPPONENT = "heuristic"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "groups", nargs="+", metavar="NAME=POLICY[,POLICY...]", help="a pattern such as runs/td-* is expanded"
+    )
+    parser.add_argument(
+        "--against", action="append", metavar="POLICY", help=f"can be repeated (default: {DEFAULT_OPPONENT})"
+    )
+    add_match_options(parser)
+    parser.add_argument("--report", type=Path, metavar="DIR", help="write a page, JSON, CSV, LaTeX and learning curves")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    require_extra("compare", "scipy", "matplotlib")
+    groups, opponents = parse_groups(arguments.groups), arguments.against or [DEFAULT_OPPONENT]
+    threads = default_threads() if arguments.threads is None else arguments.threads
+    protocol = Protocol(arguments.games, arguments.seed, parse_rules(arguments.rules), arguments.batch_size, threads)
+    with only_results_on_stdout():
+        teams = protocol.load_teams([*opponents, *(name for names in groups.values() for name in names)])
+    schedule = _schedule(groups, teams, len(opponents))
+    entrants = iter(teams[len(opponents) :])
+    curves = {group: [curve for _ in names if (curve := _curve(next(entrants)))] for group, names in groups.items()}
+    outputs = Outputs(report=arguments.report, more_files=paper.FILES)
+    outputs.check([*rules_files(arguments.rules), *schedule.files])
+    with showing(arguments.json) as show:
+        with outputs.opened(), only_results_on_stdout(), open_cluster(arguments.ray) as cluster:
+            results = play(schedule, replace(protocol, cluster=cluster), outputs)
+        show(results)
+    if arguments.report:
+        paper.write_files(arguments.report, results, curves)
+        if not any(curves.values()):
+            warnings.warn("there are no learning curves, since no policy is a run folder", stacklevel=1)
+
+
+def parse_groups(texts: Sequence[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for text in texts:
+        name, _, policies = (part.strip() for part in text.partition("="))
+        if not name or not policies.strip(", "):
+            raise ValueError(f"a group is NAME=POLICY[,POLICY...], such as td=runs/td-*, not {text}")
+        if name in groups:
+            raise ValueError(f"two groups are named {name}")
+        parts = [policies] if os.path.exists(policies) else filter(None, map(str.strip, policies.split(",")))
+        groups[name] = [policy for part in parts for policy in _expanded(part)]
+        if repeated := [policy for policy in groups[name] if groups[name].count(policy) > 1]:
+            warnings.warn(f"{repeated[0]} is in the group {name} twice, and counts as two seeds", stacklevel=1)
+    return groups
+
+
+def _expanded(policy: str) -> list[str]:
+    """In `search@runs/*` or `mine.py:load@models/*`, the pattern comes after the last @."""
+    before, at, pattern = policy.rpartition("@")
+    if os.path.exists(pattern) or glob.escape(pattern) == pattern:
+        return [policy]
+    if not (paths := sorted(glob.glob(os.path.expanduser(pattern)))):
+        raise ValueError(f"nothing matches {pattern}")
+    return [before + at + path for path in paths]
+
+
+def _schedule(groups: dict[str, list[str]], teams: list[Team], opponents: int) -> Schedule:
+    def conclude(matches: Sequence[MatchResult]) -> dict[str, Any]:
+        from agents.evaluation.comparison import compare_groups
+
+        ends = np.cumsum([len(names) for names in groups.values()])[:-1]
+        by_run = np.array([match.win_rate for match in matches]).reshape(-1, opponents).mean(axis=1)
+        by_deal = np.array([match.by_deals for match in matches]).reshape(len(by_run), opponents, -1).mean(axis=1)
+        rates, scores = (dict(zip(groups, np.split(each, ends), strict=True)) for each in (by_run, by_deal))
+        return {"opponents": [team.name for team in teams[:opponents]], **compare_groups(groups, rates, scores)}
+
+    pairings = [(run, opponent) for run in range(opponents, len(teams)) for opponent in range(opponents)]
+    return Schedule("comparison", teams, pairings, conclude)
+
+
+def _curve(team: Team) -> list[Point]:
+    """Of the run that the team's weights come from, if they do."""
+    runs = [file.with_name(CHECKPOINT_FILE) for file in team.members[0].files if file.name == WEIGHTS_FILE]
+    return next((load_tensors(run, MAX_CHECKPOINT_BYTES).details["curve"] for run in runs if run.is_file()), [])

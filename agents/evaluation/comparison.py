@@ -1,0 +1,78 @@
+"""Compares groups of runs, with intervals that cover both the training seeds and the deals."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from agents.evaluation.statistics import least_margin
+from gnak_env.engine import Array
+
+ENOUGH_RUNS = 5
+"""With fewer, an interval rests on the seeds' results being normal, and the chance of improvement is coarse."""
+
+
+def margin(*groups: Array) -> float:
+    """Half the 95% interval of one group's mean, or of two groups' difference. Each is scores by run and deal.
+
+    Runs and deals are crossed random effects. The runs' part takes Student's t, with Welch's degrees of freedom. The
+    deals' part, which the groups share, takes its own t, and the two add as squares.
+    """
+    deals = groups[0].shape[1]
+    if deals < 2:
+        return 1.0
+    several = [scores for scores in groups if len(scores) > 1]
+    variances = np.array([scores.mean(axis=1).var(ddof=1) / len(scores) for scores in several])
+    of_runs = 0.0
+    if variances.sum() > 0:
+        freedom = variances.sum() ** 2 / (variances**2 / [len(scores) - 1 for scores in several]).sum()
+        of_runs = stats.t.ppf(0.975, freedom) ** 2 * variances.sum()
+
+    by_deal = groups[0].mean(axis=0) - (groups[1].mean(axis=0) if len(groups) > 1 else 0)
+    counted_twice = sum(_residual_variance(scores) / len(scores) for scores in several)
+    of_deals = stats.t.ppf(0.975, deals - 1) ** 2 * max(by_deal.var(ddof=1) - counted_twice, 0) / deals
+    return float(max(np.sqrt(of_runs + of_deals), least_margin(deals * min(map(len, groups)))))
+
+
+def _residual_variance(scores: Array) -> float:
+    residuals = scores - scores.mean(axis=0) - scores.mean(axis=1, keepdims=True) + scores.mean()
+    return float((residuals**2).sum() / (len(scores) - 1) / (scores.shape[1] - 1))
+
+
+def compare_groups(
+    names: Mapping[str, Sequence[str]], rates: Mapping[str, Array], scores: Mapping[str, Array]
+) -> dict[str, Any]:
+    """For each group: its runs' names, their win rates, and their scores by deal."""
+    groups, pairs = [], []
+    for name, runs in names.items():
+        mean, half = float(rates[name].mean()), margin(scores[name])
+        members = [{"name": run, "win_rate": rate} for run, rate in zip(runs, rates[name].tolist(), strict=True)]
+        interval = [max(mean - half, 0.0), min(mean + half, 1.0)]
+        groups.append(
+            {"name": name, "mean": mean, "interval": interval, "runs": members, "warning": _too_few(len(runs))}
+        )
+    for first, second in itertools.combinations(names, 2):
+        difference, half = float(rates[first].mean() - rates[second].mean()), margin(scores[first], scores[second])
+        wins = stats.mannwhitneyu(rates[first], rates[second]).statistic
+        pairs.append(
+            {
+                "first": first,
+                "second": second,
+                "difference": difference,
+                "interval": [max(difference - half, -1.0), min(difference + half, 1.0)],
+                "probability_of_improvement": float(wins / len(rates[first]) / len(rates[second])),
+            }
+        )
+    return {"groups": groups, "pairs": pairs}
+
+
+def _too_few(runs: int) -> str | None:
+    if runs == 1:
+        return "too few seeds: with one run, the interval covers the deals alone"
+    return (
+        f"too few seeds: {runs} give a wide and fragile interval, so use {ENOUGH_RUNS} or more"
+        if runs < ENOUGH_RUNS
+        else None
+    )

@@ -1,0 +1,59 @@
+"""The standard suites: frozen deals against frozen policies. A suite never changes: a new one gets a new name."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agents.evaluation.match import MatchResult, Protocol
+from agents.evaluation.statistics import mean_interval
+from agents.evaluation.teams import Team, TeamSpec
+from agents.evaluation.tournament import Schedule, summarise
+
+
+class Suite(NamedTuple):
+    seed: int
+    games: int  # of each match
+    ladder: tuple[str, ...]
+    opponent: str  # in the stranger track
+    strangers: Mapping[str, float]  # each with its best response's win rate, from `benchmarks.partners --on-suite`
+
+
+SUITES = {
+    "v1": Suite(
+        seed=2**52 + 1,
+        games=2000,
+        ladder=("random", "greedy", "heuristic", "champion"),
+        opponent="champion",
+        strangers={"partner-wary": 0.0},
+    )
+}
+
+
+def suite_schedule(name: str, policy: TeamSpec, protocol: Protocol) -> Schedule:
+    suite = SUITES[name]
+    entrant, *others = protocol.load_teams([policy, *suite.ladder, *suite.strangers])
+    if entrant.members[0] is not entrant.members[1]:
+        raise ValueError(f"the suite makes the teams itself: give it a single policy, not {entrant.name}")
+    ladder, strangers = others[: len(suite.ladder)], others[len(suite.ladder) :]
+    pairs = [Team(f"{entrant.name}+{other.name}", (entrant.members[0], other.members[0])) for other in strangers]
+    rungs, opponent = range(1, 1 + len(ladder)), 1 + suite.ladder.index(suite.opponent)
+    pairings = [*((0, rung) for rung in rungs), *((rungs.stop + pair, opponent) for pair in range(len(pairs)))]
+    return Schedule("suite", [entrant, *ladder, *pairs], pairings, lambda matches: _tracks(name, matches))
+
+
+def _tracks(name: str, matches: Sequence[MatchResult]) -> dict[str, Any]:
+    suite = SUITES[name]
+    team, stranger = _track(matches[: len(suite.ladder)]), _track(matches[len(suite.ladder) :])
+    for match, (partner, best_response) in zip(stranger["matches"], suite.strangers.items(), strict=True):
+        match |= {"partner": partner, "best_response": best_response}
+    stranger["share_of_best_response"] = stranger["score"] / float(np.mean([*suite.strangers.values()]))
+    is_standard = matches[0].games == suite.games
+    return {"suite": name, "standard": is_standard, "tracks": {"team": team, "stranger": stranger}}
+
+
+def _track(matches: Sequence[MatchResult]) -> dict[str, Any]:
+    """The mean of its win rates. The matches share their deals, so the deal is the unit of the interval."""
+    score = float(np.mean([match.win_rate for match in matches]))
+    interval = mean_interval(score, np.mean([match.by_deals for match in matches], axis=0))
+    return {"score": score, "interval": list(interval), "matches": [summarise(match) for match in matches]}

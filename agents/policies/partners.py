@@ -1,0 +1,91 @@
+"""Partners that differ on purpose: the champion, with a habit in what it gives, a reading of the card that it gets,
+a taste for eating, and a level of skill. Each name is frozen, as the built-in policies are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.policies.base import ScoringPolicy
+from agents.policies.network import NetworkPolicy
+from agents.policies.whole_turn import best_by_action
+from gnak_env import CARDS, Rules
+from gnak_env.engine import Array, draw, kernel, layout
+from gnak_env.engine.actions import ACTION_CARD
+from gnak_env.engine.afterstates import WORTH_CHOOSING
+from gnak_env.engine.state import ACE, EXCHANGING, KING, NUM_PAWNS, NUM_RANKS, NUM_SEATS, STORE
+from gnak_env.results import Turns, list_turns
+
+_HABIT = 3.0  # logits: more than nearly any difference that the champion sees between two turns
+
+
+class Style(NamedTuple):
+    gives: str = ""  # ranks that it prefers to give
+    signals: bool = False  # it gives those only while it holds an A or a K, and other ranks otherwise
+    reads: str = ""  # ranks that it takes for a request, when it is given one
+    request: str = ""  # "lead" with that card, "hunt" any pawn, "spare" every pawn, or "wait"
+    aggression: float = 0.0  # logits for each of the opponents' pawns that a turn eats
+    noise: float = 0.0  # in logits
+
+
+STYLES = {
+    "partner-eager": Style(gives="A K J", reads="A 2 3 -4 5 6 7 8 9 10 J Q K", request="lead"),
+    "partner-timid": Style(gives="2 3 5", reads="2 3 5 6", request="wait", aggression=-0.2),
+    "partner-formal": Style(gives="2 6 8 10 Q", signals=True, reads="8 10 Q K", request="wait"),
+    "partner-rash": Style(reads="3 5 7 9", request="hunt", aggression=0.3, noise=0.05),
+    "partner-novice": Style(gives="8 9 10 Q", reads="A J 7 -4", request="wait", noise=0.1),
+    "partner-wary": Style(gives="3 5 7 9", signals=True, reads="3 5 7 9 J", request="wait"),
+    "partner-fierce": Style(gives="7 J", reads="6 8 9 10", request="wait", aggression=0.3),
+    "partner-gentle": Style(gives="2 3 6", reads="2 6 10 Q A", request="spare", aggression=-0.1),
+    "partner-hasty": Style(gives="Q 10 9", signals=True, reads="2 3 5 6 8 9 10 Q", request="lead", noise=0.05),
+    "partner-dreamy": Style(gives="A K -4", reads="A K 2 Q", request="wait", noise=0.1),
+}
+
+
+def _ranks(names: str) -> Array:
+    return np.isin(CARDS, names.split())
+
+
+class Partner(ScoringPolicy):
+    games_at_once = 512
+
+    def __init__(self, name: str, champion: NetworkPolicy, seed: int = 0) -> None:
+        super().__init__(seed)
+        self.name, self._style, self._champion = name, STYLES[name], champion
+        self.sha256, self.files = champion.sha256, champion.files
+        self._gives, self._reads = _ranks(self._style.gives), _ranks(self._style.reads)
+
+    def check_rules(self, rules: Rules) -> None:
+        self._champion.check_rules(rules)
+
+    def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
+        turns = list_turns(observations, WORTH_CHOOSING)
+        logits, noise = self._champion.logits(observations, turns), np.empty(len(turns.rows))
+        _draw_noise(seeds, turns.rows, turns.actions, noise)
+        liking = logits + self._style.noise * noise + self._habits(observations, turns)
+        scores[:] = best_by_action(len(observations), turns, liking)
+
+    def _habits(self, observations: Array, turns: Turns) -> Array:
+        style, seen, cards = self._style, observations[:, : layout.TRACK][turns.rows], ACTION_CARD[turns.actions]
+        has_entry_card = seen[:, layout.HAND + ACE] + seen[:, layout.HAND + KING] > 0
+        as_gift = self._gives[cards] == (has_entry_card | (not style.signals))
+
+        received = seen[:, layout.RECEIVED : layout.RECEIVED + NUM_RANKS]
+        before = seen[:, layout.PAWNS : layout.PAWNS + NUM_SEATS * NUM_PAWNS].reshape(-1, NUM_SEATS, NUM_PAWNS)
+        after = turns.afterstates["pawns"]
+        eaten = (after[:, 1::2] == STORE).sum(axis=(1, 2)) - (before[:, 1::2] == STORE).sum(axis=(1, 2))
+        if style.request == "lead":
+            as_asked = cards == received.argmax(axis=1)
+        elif style.request == "wait":  # the smallest step, whatever else it does
+            as_asked = -np.abs((after[:, ::2] - before[:, ::2]).sum(axis=(1, 2))) / NUM_RANKS
+        else:
+            as_asked = eaten if style.request == "hunt" else -eaten
+        in_play = style.aggression * eaten + _HABIT * as_asked * (received @ self._reads)
+        return np.where(seen[:, layout.PHASE] == EXCHANGING, _HABIT * as_gift, in_play)
+
+
+@kernel
+def _draw_noise(seeds: Array, rows: Array, actions: Array, noise: Array) -> None:
+    """Gumbel noise, for each action."""
+    for turn in range(len(rows)):
+        uniform = ((draw(seeds[rows[turn]], actions[turn]) >> np.uint64(11)) + 0.5) / 2**53
+        noise[turn] = -np.log(-np.log(uniform))

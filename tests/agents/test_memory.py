@@ -1,0 +1,214 @@
+"""Policies with memory, and what a policy can learn through its own state."""
+
+import gc
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from agents import PerSeat, evaluate, load_policy, play_match
+from agents.evaluation.failure import PolicyFailure
+from gnak_env import SEATS, Game, Rules, TeamEnv, TeamVectorEnv, read_records
+from gnak_env.engine import STATE
+
+# Each move depends on all that the seat has seen, and on how often it has decided.
+REMEMBERING = """
+import numpy as np
+
+class Remembering:
+    is_stateless = True
+
+    def initial_memory(self, count):
+        return np.zeros(count, np.int64), np.zeros((count, 1), np.int16)
+
+    def act_with_memory(self, observations, masks, events, memory):
+        digest = (31 * memory[0] + (events * np.arange(1, events.shape[2] + 1)).sum(axis=(1, 2))) % 1_000_003
+        choice = (digest + memory[1][:, 0]) % masks.sum(axis=1)
+        return (masks.cumsum(axis=1) > choice[:, None]).argmax(axis=1), (digest, memory[1] + 1)
+"""
+exec(REMEMBERING, defined := {})
+Remembering, SHORT = defined["Remembering"], Rules(max_rounds=2)
+
+
+def assert_played_from_memory(seed, actions, seats, rules=SHORT):
+    """A plain loop, with a memory for each of these seats."""
+    policy, game = Remembering(), Game(seed, rules)
+    memories = {seat: policy.initial_memory(1) for seat in seats}
+    for action in actions:
+        if (seat := game.to_move) in seats:
+            views = (view[None] for view in (game.observe(seat), game.action_mask(), game.events(seat)))
+            (chosen,), memories[seat] = policy.act_with_memory(*views, memories[seat])
+            assert chosen == action
+        game.step(action)
+    assert all(memory[1][0, 0] > 5 for memory in memories.values())
+
+
+@pytest.mark.parametrize("options", [{}, {"batch_size": 2, "threads": 2}])
+@pytest.mark.parametrize("policy", [Remembering(), "mine.py:Remembering"])
+def test_each_seat_of_each_game_of_a_match_has_its_own_memory(tmp_path, monkeypatch, policy, options):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text(REMEMBERING.replace("True", "False"))
+    evaluate(policy, (policy, "greedy"), games=6, rules=SHORT, record="games.jsonl", **options)
+    for record in read_records("games.jsonl"):
+        assert_played_from_memory(record.seed, record.actions, [s for s in SEATS if record.players[s] != "greedy"])
+
+
+def test_memory_works_in_the_environments_through_restarts_and_copies():
+    players = {"opponent": Remembering(), "partner": Remembering(), "rules": SHORT}
+    single, vector = TeamEnv(**players), TeamVectorEnv(1, autoreset_mode="SameStep", **players)
+    observation, observations = single.reset(seed=4)[0], vector.reset(seed=[4])[0]
+    for step in range(150):
+        assert np.array_equal(observation, observations[0])
+        if step == 10:
+            single.set_players(single.opponent, single.partner)
+        action = single.game.legal_actions()[0]
+        (observation, _, *ended, _), observations = single.step(action), vector.step([action])[0]
+        if any(ended):
+            assert_played_from_memory(single.game.seed, single.game._actions, ["blanc", "rose", "gris"])
+            observation = single.reset()[0]
+
+
+def test_act_rebuilds_the_memory_from_the_game(tmp_path):
+    (tmp_path / "mine.py").write_text(REMEMBERING)
+    policy, game, actions = load_policy(f"{tmp_path}/mine.py:Remembering"), Game(2, Rules(max_rounds=1)), []
+    while game.to_move:
+        game = pickle.loads(pickle.dumps(game))
+        actions.append(policy.act(game))
+        game.step(actions[-1])
+    assert_played_from_memory(2, actions, SEATS, game.rules)
+
+
+@pytest.mark.parametrize("algo", ["td", "ppo"])
+def test_memory_works_as_an_opponent_and_a_partner_in_training(gnak, algo):
+    counting = "\n        open('longest', 'a').write(f'{memory[1].max()} ')\n        digest ="
+    Path("mine.py").write_text(REMEMBERING.replace("\n        digest =", counting))
+    players = ["--opponent", "mine.py:Remembering+greedy", "--partner", "mine.py:Remembering"]
+    assert gnak("train", "--algo", algo, "--steps", 1000, "--set", "hidden=[8]", "--set", "games=4", *players)[0] == 0
+    assert max(map(int, Path("longest").read_text().split())) > 64  # it outlasts PPO's rollouts
+
+
+class NeedsMemory:
+    """Plays as greedy does once it has counted three decisions of its own, and until then at random."""
+
+    def __init__(self, keeps):
+        self.keeps, self.greedy = keeps, load_policy("greedy")
+
+    def initial_memory(self, count):
+        return np.zeros(count)
+
+    def act_with_memory(self, observations, masks, events, memory):
+        return np.where(memory > 2, self.greedy(observations, masks), masks.argmax(axis=1)), (memory + 1) * self.keeps
+
+
+def test_a_policy_that_needs_its_memory_wins_only_with_it():
+    assert play_match(NeedsMemory(keeps=False), "greedy", 100).interval[1] < 0.2
+    assert play_match(NeedsMemory(keeps=True), "greedy", 100).interval[1] > 0.5
+
+
+@pytest.mark.parametrize(
+    ("initial", "answer", "cause"),
+    [
+        (lambda count: np.zeros(1), lambda actions, memory: (actions, memory), "initial_memory"),
+        (np.zeros, lambda actions, memory: actions, r"must return \(actions, memory\)"),
+        (np.zeros, lambda actions, memory: (actions, memory[:, None]), "keep the shape"),
+        (lambda count: np.zeros(count, int), lambda actions, memory: (actions, memory + 0.5), "would round"),
+    ],
+)
+def test_a_bad_memory_is_named(initial, answer, cause):
+    class Bad:
+        initial_memory = staticmethod(initial)
+
+        def act_with_memory(self, observations, masks, events, memory):
+            return answer(masks.argmax(axis=1), memory)
+
+    with pytest.raises(PolicyFailure, match=cause):
+        play_match(Bad(), "greedy", 4)
+
+
+# It keeps every hand that it is shown, in each place where state can hide, and fails on seeing a second seat's.
+HOARDER = """
+import notes
+SEEN = set()
+
+class Hoarder:
+    seen = set()
+
+    def __init__(self):
+        self.own = set()
+
+    def act(self, game):
+        import late
+        for seen in (SEEN, Hoarder.seen, self.own, notes.SEEN, late.SEEN):
+            state = game.information_state(game.to_move)
+            assert state not in seen or len(game.history(game.to_move)) < 20, "it knows this deal"
+            seen |= {state}
+            assert len({each.partition(",")[0] for each in seen}) == 1, "it saw two seats"
+        return game.legal_actions()[0]
+"""
+
+
+@pytest.mark.parametrize("name", ["hoarder.py:Hoarder", "hoarder:Hoarder"])
+def test_a_policy_loaded_by_name_sees_one_seat_and_each_deal_once(gnak, name):
+    Path("hoarder.py").write_text(HOARDER)
+    for helper in ("notes.py", "late.py"):
+        Path(helper).write_text("SEEN = set()")
+    code, _, error = gnak("evaluate", name, "greedy", "greedy", "--games", 2, "--rules", "max_rounds=1")
+    assert code == 0, error
+    env = TeamEnv(opponent=(policy := load_policy(name)), partner=policy)
+    env.reset(seed=0)
+    for _ in range(10):
+        env.step(env.game.legal_actions()[0])
+
+
+def test_an_object_is_shared_by_its_seats_and_a_factory_gives_each_its_own():
+    made = []
+
+    class Watcher:
+        def __init__(self):
+            made.append(seats := set())
+            self.seats = seats
+
+        def act(self, game):
+            self.seats.add(game.to_move)
+            return game.legal_actions()[0]
+
+    play_match(Watcher(), "greedy", 2, rules=SHORT)
+    play_match(PerSeat(Watcher), "greedy", 2, rules=SHORT)
+    assert sorted(map(len, made)) == [0, 1, 1, 1, 1, 4]
+
+
+def reachable(root):
+    found, pending = {}, [root]
+    while pending:
+        if id(each := pending.pop()) not in found and not isinstance(each, type) and not hasattr(each, "__globals__"):
+            found[id(each)] = each
+            pending += [each.base] if isinstance(each, np.ndarray) else [] if callable(each) else gc.get_referents(each)
+    return found.values()
+
+
+def test_a_policy_that_tries_to_look_finds_nothing_that_depends_on_a_hidden_card():
+    """In two games that differ only in hidden cards, all the bytes that it can reach must be the same."""
+
+    class Spy:
+        def act(self, game):
+            arrays = [each for each in reachable(game) if isinstance(each, np.ndarray)]
+            assert any(each.dtype == STATE for each in arrays)
+            loot.append([pickle.dumps(game), *sorted(each.tobytes() for each in arrays if each.dtype != np.uint8)])
+            return game.legal_actions()[0]
+
+    def peeking(observations, masks):
+        loot.append([each.tobytes() for each in reachable((observations, masks)) if isinstance(each, np.ndarray)])
+        return masks.argmax(axis=1)
+
+    for spy in (Spy(), peeking):
+        finds = []
+        for hidden in (["2", "3"], ["Q", "K"]):
+            hands = {"blanc": ["A", "5"], "prune": hidden, "rose": ["6", "8"], "gris": ["9", "10"]}
+            start = {"position": {"phase": "exchange", "to_move": "prune", "dealer": "gris", "hands": hands}}
+            loot = []
+            env = TeamVectorEnv(2, opponent=spy)
+            env.reset(seed=[1, 1], options=start)
+            finds.append(loot := [])
+            env.step(env.action_masks().argmax(axis=1))
+        assert finds[0] == finds[1] != []
