@@ -29,6 +29,8 @@ OFFLINE := $(if $(filter Linux,$(shell uname)),.venv-rllib/bin/python -m benchma
 examples: $(VENV)/.has-train .venv-torchrl/.ready .venv-rllib/.ready
 	$(BIN)/python examples/self_play_ppo.py $(ARGS)
 	$(BIN)/python examples/sb3_maskable_ppo.py $(ARGS)
+	$(BIN)/python examples/small_game_ppo.py $(ARGS)
+	$(BIN)/python examples/recurrent_ppo.py $(ARGS)
 	.venv-torchrl/bin/python examples/torchrl_ppo.py $(ARGS)
 	.venv-torchrl/bin/python tests/in_torchrl.py
 	RAY_USAGE_STATS_ENABLED=0 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 \

@@ -70,6 +70,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def run_as_program(arguments: Sequence[str] | None = None) -> None:
     """`main`, in a process that ends with it."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # Windows may lack a name's letters
     try:
         main(arguments)
     except SystemExit as stop:

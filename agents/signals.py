@@ -5,9 +5,13 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
+Result = TypeVar("Result")
+
+_SECONDS_BETWEEN_LOOKS = 0.1
 _ECHO_SECONDS = 1.0  # `make` and job schedulers pass on a signal that its whole group got too
 
 
@@ -19,6 +23,13 @@ class Interrupted(KeyboardInterrupt):
 
 def signal_of(interruption: BaseException) -> int:
     return getattr(interruption, "signal_number", signal.SIGINT)
+
+
+def result_of(future: Future[Result]) -> Result:
+    """A wait with no end is not woken by a signal on Windows, nor by one that reaches another thread."""
+    while not wait([future], _SECONDS_BETWEEN_LOOKS).done:
+        pass
+    return future.result()
 
 
 class Signals:

@@ -14,6 +14,7 @@ from agents.evaluation.blocks import Block, BlockResult, play_block
 from agents.evaluation.tally import EVENTS
 from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
 from agents.policies.base import Policy
+from agents.signals import result_of
 from gnak_env import Rules
 from gnak_env.checks import check_integer, check_seed
 from gnak_env.engine import Array
@@ -169,9 +170,9 @@ class Protocol:
             for block in blocks:
                 under_way.append(pool.submit(play_block, first, second, block))
                 if len(under_way) > _BLOCKS_AHEAD * workers:
-                    yield under_way.popleft().result()
+                    yield result_of(under_way.popleft())
             while under_way:
-                yield under_way.popleft().result()
+                yield result_of(under_way.popleft())
         finally:
             if pool is not self.cluster:
                 pool.shutdown(wait=False, cancel_futures=True)

@@ -17,6 +17,7 @@ from agents.analysis.progress import leads
 from agents.cluster import Cluster
 from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv
+from agents.signals import result_of
 from agents.training.learner import Learner, Players, minibatches
 from agents.training.ppo_policy import AfterstatesPolicy
 from agents.training.settings import Settings
@@ -76,7 +77,7 @@ class PPOLearner(Learner[list[Rollout]]):
             self.workers.submit(collect_block, settings, policy, *block)
             for block in zip(rivals, envs, action_seeds, strict=True)
         ]
-        return [block.result() for block in blocks]
+        return [result_of(block) for block in blocks]
 
     def _learn(self, played: list[Rollout]) -> tuple[int, dict[str, float]]:
         settings, self._envs = self.settings, [rollout.env for rollout in played]

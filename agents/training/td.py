@@ -17,6 +17,7 @@ from agents.policies.afterstate import win_chance
 from agents.policies.network import NetworkPolicy
 from agents.policies.play_outs import NEXT_CHOICE, play_out
 from agents.policies.whole_turn import best_turns
+from agents.signals import result_of
 from agents.training.learner import Learner, Players, minibatches, part, prefixed
 from agents.training.lookahead import GAP_WEIGHT, draw_rivals
 from agents.training.settings import Settings
@@ -134,7 +135,7 @@ class TDLearner(Learner[list[Experience]]):
 
     def play(self) -> list[Experience]:
         self._blocks = self._blocks or self._start_blocks(self.counters["iterations"])
-        return [block.result() for block in self._blocks]
+        return [result_of(block) for block in self._blocks]
 
     def _learn(self, played: list[Experience]) -> tuple[int, dict[str, float]]:
         self._acting = self.policy()

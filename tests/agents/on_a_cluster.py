@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import socket
 import threading
 import time
@@ -10,9 +11,11 @@ from pathlib import Path
 import pytest
 
 from agents import load_policy
+from agents.cluster import Cluster
 from agents.policies.loading import CHAMPION_FILE
 from benchmarks.loopback import is_isolated, ray_nodes
 from gnak_env import Game
+from tests.agents.test_memory import REMEMBERING
 
 # It removes its own files once loaded, so no worker can read them.
 VANISHING = """
@@ -72,6 +75,22 @@ def results(gnak):
 def test_ray_local_gives_the_local_result(results):
     match = "greedy", "random", "--games", 20
     assert results(*match, "--ray", "local") == results(*match)
+
+
+def test_ray_local_keeps_to_the_jobs_cores():
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        with Cluster("local") as cluster:
+            assert cluster.cores == 1
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def test_a_policy_with_memory_gives_the_local_result(nodes, results):
+    Path("mine.py").write_text(REMEMBERING.replace("True", "False"))
+    match = "mine.py:Remembering", "random", "--games", 8, "--rules", "max_rounds=3"
+    assert results(*match, "--ray", nodes.address, "--batch-size", 2) == results(*match)
 
 
 def test_a_tournament_gives_the_local_result_with_no_shared_files(nodes, results):

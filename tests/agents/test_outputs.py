@@ -99,8 +99,8 @@ def test_a_closed_pipe_gives_no_traceback():
     ("stop", "code"), [("raise KeyError", 2), ("os.kill(os.getpid(), 2)", 130), ("os.kill(os.getpid(), 15)", 143)]
 )
 def test_a_tournament_that_is_cut_short_keeps_its_whole_matches(gnak, stop, code):
-    late = f"import os\ncalls = 0\ndef act(observations, masks):\n    global calls\n    calls += 1\n    if calls > 30: {stop}\n"
-    Path("mine.py").write_text(late + "    return masks.argmax(axis=1)")
+    late = f"calls.append(1)\n    if len(calls) > 30: {stop}\n    return"
+    Path("mine.py").write_text("import os\ncalls = []\n" + FIRST.replace("return", late))
     outputs = "--csv", "games.csv", "--record", "games.jsonl", "--report", "report", "--json"
     status, out, error = gnak(
         "evaluate", "greedy", "random", "mine.py:act", *SHORT, "--games", 8, "--batch-size", 2, *outputs
@@ -170,7 +170,8 @@ def test_a_result_that_cannot_be_unpickled_fails_and_does_not_hang():
 def test_a_worker_with_other_code_is_refused(tmp_path):
     for package in ("agents", "gnak_env"):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
-    script = f"from agents import cluster; print(cluster.unpack(cluster._make_task()({cluster.code_digest()!r}, cluster.pack((int, ())))))"
+    task = f"_make_task()({cluster.code_digest()!r}, pack((int, ())))"
+    script = f"from agents.cluster import _make_task, pack, unpack; print(unpack({task}))"
     assert python("-c", script, cwd=tmp_path).stdout == "0\n"
     with open(tmp_path / "agents/policies/greedy.py", "a") as source:
         source.write("KEEP_WORTH[0] = 9\n")

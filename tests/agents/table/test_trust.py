@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from agents import evaluate
 from agents.cli import main
+from agents.table import app
 from gnak_env import Record, read_records
 from tests.agents.table.conftest import Site
 from tests.agents.table.test_browser import OPENING, card, click, lit, mark, press, settle, track_pawns
@@ -86,9 +87,9 @@ def test_the_focused_card_shows_it(play, visit):
 
 def test_no_text_on_a_phones_board_is_under_ten_pixels(play, visit):
     page = visit(play(position=OPENING | {"played": {"gris": ["10"]}}), **PHONE)
-    sizes = page.locator("#board text:visible").evaluate_all(
-        "all => all.map(text => parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b))"
-    )
+    scale = "Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b)"
+    pixels = f"text => parseFloat(getComputedStyle(text).fontSize) * {scale}"
+    sizes = page.locator("#board text:visible").evaluate_all(f"all => all.map({pixels})")
     assert (len(sizes) > 100, min(sizes) >= 10) == (True, True)
 
 
@@ -141,14 +142,10 @@ def test_a_policy_that_hangs_stops_neither_saving_nor_a_reload_nor_ctrl_c(visit,
 
 
 def test_ctrl_c_saves_an_unfinished_game(monkeypatch, tmp_path):
-    def play_one_move_and_stop(app, *_):
-        calls = {route.path: route for route in app.routes}
-        assert "/api/move" in calls
+    def play_one_move_and_stop(*_):
         (game,) = made
         game.move(game.state()["turn"], [game.state()["choices"][0]["action"]])
         raise KeyboardInterrupt
-
-    from agents.table import app
 
     made, play_app = [], app.play_app
     monkeypatch.setattr(app, "play_app", lambda game: made.append(game) or play_app(game))
