@@ -32,7 +32,7 @@ class GivesAtRandom:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=2_000_000, help="of each run (default: %(default)s)")
+    parser.add_argument("--steps", type=int, default=1_000_000, help="of each run (default: %(default)s)")
     parser.add_argument("--seeds", type=int, default=3, help="default: %(default)s")
     parser.add_argument("--games", type=int, default=1000, help="of each match (default: %(default)s)")
     parser.add_argument("--out", type=Path, default=Path("runs/rule-options"), help="keeps the runs")
@@ -42,6 +42,7 @@ def main() -> None:
         for name, rules in RULES.items()
     )
     questions: dict[str, tuple[list[Any], list[Any], str]] = {
+        "the champion, against itself giving at random": (["champion"], [GivesAtRandom("champion")], "usual"),
         "choosing the gift, against giving at random": (usual, [GivesAtRandom(run) for run in usual], "usual"),
         "trained with the exchange, against without": (usual, no_exchange, "usual"),
         "the same, in the game with no exchange": (usual, no_exchange, "no-exchange"),

@@ -19,7 +19,7 @@ from hypothesis.extra import numpy as arrays
 from agents import load_policy
 from agents.commands.options import parse_rules
 from agents.training.settings import Settings
-from gnak_env import CARDS, SEATS, Game, GameBatch, TeamEnv, env, move_results, read_records
+from gnak_env import CARDS, SEATS, Game, GameBatch, TeamEnv, afterstates, env, move_results, read_records
 from gnak_env.files import read_data
 from tests.support import DATA, ROOT, random_play
 
@@ -75,6 +75,7 @@ def assert_playable(game):
             return
         action = POLICIES[2].act(game)
         assert game.describe(action)
+        assert game.prompt() if turn == 20 else game.events(game.to_move).shape
         game.step(action)
 
 
@@ -131,7 +132,16 @@ def test_damaged_files(tmp_path_factory, original, at, damage):
 @given(st.sampled_from(GAMES), arguments, arguments)
 def test_calls_on_a_game(original, first, second):
     game = original.clone()
-    calls = [game.step, game.describe, game.preview, game.observe, game.full_state, Game, Game.from_position]
+    calls = [
+        game.step,
+        game.describe,
+        game.preview,
+        game.observe,
+        game.full_state,
+        game.history,
+        Game,
+        Game.from_position,
+    ]
     for call in (*calls, lambda seat: game.resample(seat, second), lambda seed: game.resample("rose", seed)):
         before = game.to_position()
         try:
@@ -143,12 +153,13 @@ def test_calls_on_a_game(original, first, second):
 @fuzz
 @given(arguments, st.none() | arguments)
 def test_calls_on_a_batch(first, second):
-    batch = GameBatch(3)
+    batch = GameBatch(3, history=True)
     calls = [
         batch.step,
         batch.reset,
         batch.observe,
         batch.full_states,
+        batch.events,
         batch.set_game,
         lambda *both: batch.reset(*both[::-1]),
     ]
@@ -192,10 +203,13 @@ def test_altered_observations(game, changes):
     observation = game.observe(game.to_move)
     for index, value in changes:
         observation[index] = value
+    with suppress(ValueError):
+        assert 0 <= POLICIES[3].value(observation[None])[0] <= 1
     try:
         legal = move_results(observation[None]).actions
     except ValueError:
         return
     assert len(legal)
+    assert set(afterstates(observation[None]).actions) <= set(legal)
     mask = np.isin(np.arange(127), legal)
     assert all(policy(observation[None], mask[None])[0] in legal for policy in POLICIES)

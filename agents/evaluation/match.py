@@ -19,7 +19,7 @@ from gnak_env import Rules
 from gnak_env.checks import check_integer, check_seed
 from gnak_env.engine import Array
 from gnak_env.engine.threads import MAX_THREADS
-from gnak_env.players import check_plays_under
+from gnak_env.players import check_plays_under, takes_games
 from gnak_env.rules import DEFAULT_RULES, check_rules
 from gnak_env.stopping import StoppablePool
 
@@ -27,6 +27,7 @@ DEFAULT_GAMES = 2000
 MAX_GAMES = 10**9
 MAX_BATCH_SIZE = 2**16
 _BLOCKS_AHEAD = 3  # for each worker, so that one slow block leaves none idle
+_GAMES_WITH_HISTORIES = 256  # at once, since each keeps all its events for a policy that takes a Game
 DEAL_GROUPS = 1000
 """Deals are summed into this many groups, which the bootstrap resamples. So memory does not grow with the games."""
 
@@ -127,7 +128,7 @@ class Protocol:
 
     def play(self, first: Team, second: Team, on_block: Callable[[BlockResult], None] | None = None) -> MatchResult:
         members = [*first.members, *second.members]
-        size = self.batch_size or min(member.games_at_once for member in members)
+        size = self.batch_size or min(map(_games_at_once, members))
         deals, workers = self.games // 2, self._workers(members)
         per_block = max(1, min(size // 2, -(-deals // workers)))
         blocks = (
@@ -176,6 +177,10 @@ class Protocol:
         finally:
             if pool is not self.cluster:
                 pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _games_at_once(policy: Policy) -> int:
+    return min(policy.games_at_once, _GAMES_WITH_HISTORIES) if takes_games(policy) else policy.games_at_once
 
 
 def play_match(

@@ -20,7 +20,7 @@ from agents.evaluation.teams import Team
 from agents.evaluation.tournament import Schedule, results_of
 from agents.outputs import check_outputs
 from agents.progress_bar import progress_bar
-from agents.storage import is_stream, replacing, write_whole
+from agents.storage import is_stream, replacing
 
 
 class Outputs:
@@ -59,6 +59,8 @@ class Outputs:
                 self._writers.append(GamesCsv(self._open(self._csv)).write)
             if self._record:
                 self._writers.append(partial(write_games, self._open(self._record)))
+            if self._out:
+                self._json = self._stack.enter_context(replacing(self._out, is_text=True))
             yield
 
     def _open(self, path: Path) -> IO[str]:
@@ -77,9 +79,10 @@ class Outputs:
     def finish(self, results: dict[str, Any]) -> None:
         for file, end in self._ends.items():
             file.truncate(end)
+        if self._out:
+            print(json.dumps(results, indent=2), file=self._json)
         self._stack.close()
         if self._out:
-            write_whole(self._out, json.dumps(results, indent=2) + "\n")
             print(f"Results: {self._out}", file=sys.stderr)
         if self._report:
             print(f"Report: {write_report(self._report, results)}", file=sys.stderr)

@@ -154,6 +154,8 @@ class PerSeat(Policy):
         return self.unseated(observations, masks)  # type: ignore[operator]
 
     def __getattr__(self, name: str) -> Any:
+        if name in ("rate_batch", "value"):
+            return getattr(unwrapped(self), name)
         if name not in ("act_batch", "initial_memory", "act_with_memory"):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         return getattr(self.unseated, name)

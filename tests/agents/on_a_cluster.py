@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from agents import load_policy
 from agents.cluster import Cluster
 from agents.policies.loading import CHAMPION_FILE
 from benchmarks.loopback import is_isolated, ray_nodes
 from gnak_env import Game
 from tests.agents.test_memory import REMEMBERING
+from tests.support import ROOT
 
 # It removes its own files once loaded, so no worker can read them.
 VANISHING = """
@@ -119,11 +119,11 @@ def test_a_failing_policy_is_reported_as_it_is_locally(nodes, gnak):
     assert Game.from_file("failure-1.json").to_move
 
 
-@pytest.mark.parametrize("algo", ["td", "ppo"])
-def test_training_gives_the_local_weights(nodes, gnak, algo):
-    options = "train", "--algo", algo, "--steps", 6000, "--set", "hidden=[8]", "--set", "games=32"
+@pytest.mark.parametrize("kind", ["--algo=td", "--algo=ppo", f"--network={ROOT}/examples/own_network.py:Net"])
+def test_training_gives_the_local_weights(nodes, gnak, kind):
+    options = "train", kind, "--steps", 6000, "--set", "hidden=[8]", "--set", "games=32"
     assert gnak(*options, "--out", "local")[0] == gnak(*options, "--out", "ray", "--ray", nodes.address)[0] == 0
-    assert load_policy("ray").sha256 == load_policy("local").sha256
+    assert Path("ray/weights.safetensors").read_bytes() == Path("local/weights.safetensors").read_bytes()
 
 
 def test_a_lost_node_costs_only_its_blocks(nodes, results):

@@ -174,7 +174,9 @@ def test_a_users_network_trains_and_resumes_exactly_but_runs_only_when_it_is_nam
 
 def test_a_stored_run_of_a_users_network_plays_and_starts_another(gnak):
     example, run = ROOT / "examples/own_network.py", DATA / "run-module"
-    assert play_match(f"{example}:Net@{run}", "random", 20).win_rate == 1
+    policy = load_policy(f"{example}:Net@{run}")
+    assert play_match(policy, "random", 20).win_rate == 1
+    assert policy.rate_batch(GameBatch(2).observations).shape == (2, 127)
     assert gnak("train", "--network", f"{example}:Net", "--init", run, "--steps", 1, "--set", "games=2")[0] == 0
 
 
