@@ -53,9 +53,9 @@ def train(clone: Clone, records: Path, epochs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--records", type=int, default=4000, help="games of the champion to learn from")
-    parser.add_argument("--epochs", type=int, default=3)
-    parser.add_argument("--games", type=int, default=2000, help="of each benchmark match")
+    parser.add_argument("--records", type=int, default=3000, help="games of the champion to learn from")
+    parser.add_argument("--epochs", type=int, default=2)
+    parser.add_argument("--games", type=int, default=1000, help="of each benchmark match")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     torch.set_num_threads(1)

@@ -137,7 +137,7 @@ def load(path: str) -> Agent:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=1_000_000)
+    parser.add_argument("--steps", type=int, default=400_000)
     parser.add_argument("--games", type=int, default=1000, help="of each benchmark match")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", help="save the weights here, such as recurrent.pt")

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +68,7 @@ def test_runs_go_under_runs_and_the_newest_is_evaluated(gnak):
     }
     assert b"win_rate/greedy" in next(second.glob("tensorboard/events.*")).read_bytes()
     summary = json.loads((second / "settings.json").read_text())
-    assert (summary["settings"]["rules"]["track_length"], summary["versions"]["torch"]) == (48, torch.__version__)
+    assert (summary["settings"]["rules"]["track_length"], summary["versions"]["torch"]) == (48, version("torch"))
     matches = json.loads(gnak("evaluate", "--games", 2, "--json")[1])["matches"]
     assert [(match["first"], match["second"]) for match in matches] == [
         (str(second), name) for name in ("random", "greedy", "heuristic")
@@ -284,4 +285,4 @@ def test_a_run_logs_its_figures_against_the_opponents_that_it_is_given(gnak):
     assert float(rows[-1]["loss"]) > 0
     board = EventAccumulator("run/tensorboard").Reload()
     assert board.Scalars("win_rate/heuristic")[-1].value == pytest.approx(float(rows[-1]["win_rate"]))
-    assert gnak("train", "--resume", "--steps", 600)[0] == 0
+    assert gnak("train", "--resume", "--out", "run", "--steps", 600)[0] == 0
