@@ -1,4 +1,4 @@
-"""What was released goes on working. tests/data/release was written by the release, and is never made again."""
+"""What was released goes on working. A file of tests/data/release is written once, and never made again."""
 
 import json
 import pickle
@@ -11,6 +11,7 @@ import pytest
 from agents import load_policy
 from agents.cli import main
 from agents.policies.loading import BUILT_IN
+from agents.policies.partners import STYLES
 from gnak_env import TeamEnv, env, read_records
 from tests.pin import PINS, decisions, totals
 
@@ -33,7 +34,7 @@ def assert_plays_as_pinned(policy, choices):
         assert np.mean(actions != expected) < 0.01
 
 
-@pytest.mark.parametrize("name", [*BUILT_IN, "search:4"])
+@pytest.mark.parametrize("name", [*BUILT_IN, *STYLES, "search:4"])
 def test_a_built_in_name_never_changes_how_it_plays(name):
     assert_plays_as_pinned(load_policy(name, seed=3), pinned(name)["choices"])
     if "totals" in pinned(name):

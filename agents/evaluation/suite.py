@@ -25,7 +25,7 @@ SUITES = {
         games=2000,
         ladder=("random", "greedy", "heuristic", "champion"),
         opponent="champion",
-        strangers={"partner-wary": 0.0},
+        strangers={"partner-wary": 0.323, "partner-fierce": 0.38, "partner-novice": 0.08},
     )
 }
 

@@ -1,5 +1,7 @@
-"""Partners that differ on purpose: the champion, with a habit in what it gives, a reading of the card that it gets,
-a taste for eating, and a level of skill. Each name is frozen, as the built-in policies are."""
+"""Partners that differ on purpose. Each name is frozen, as the built-in policies are.
+
+Each is the champion, with a habit in what it gives, a reading of the card that it gets, a taste for eating, and noise.
+"""
 
 from typing import NamedTuple
 
@@ -21,23 +23,19 @@ _HABIT = 3.0  # logits: more than nearly any difference that the champion sees b
 class Style(NamedTuple):
     gives: str = ""  # ranks that it prefers to give
     signals: bool = False  # it gives those only while it holds an A or a K, and other ranks otherwise
-    reads: str = ""  # ranks that it takes for a request, when it is given one
-    request: str = ""  # "lead" with that card, "hunt" any pawn, "spare" every pawn, or "wait"
+    waits_on: str = ""  # ranks that it takes for a request to hold back, when it is given one
     aggression: float = 0.0  # logits for each of the opponents' pawns that a turn eats
     noise: float = 0.0  # in logits
 
 
 STYLES = {
-    "partner-eager": Style(gives="A K J", reads="A 2 3 -4 5 6 7 8 9 10 J Q K", request="lead"),
-    "partner-timid": Style(gives="2 3 5", reads="2 3 5 6", request="wait", aggression=-0.2),
-    "partner-formal": Style(gives="2 6 8 10 Q", signals=True, reads="8 10 Q K", request="wait"),
-    "partner-rash": Style(reads="3 5 7 9", request="hunt", aggression=0.3, noise=0.05),
-    "partner-novice": Style(gives="8 9 10 Q", reads="A J 7 -4", request="wait", noise=0.1),
-    "partner-wary": Style(gives="3 5 7 9", signals=True, reads="3 5 7 9 J", request="wait"),
-    "partner-fierce": Style(gives="7 J", reads="6 8 9 10", request="wait", aggression=0.3),
-    "partner-gentle": Style(gives="2 3 6", reads="2 6 10 Q A", request="spare", aggression=-0.1),
-    "partner-hasty": Style(gives="Q 10 9", signals=True, reads="2 3 5 6 8 9 10 Q", request="lead", noise=0.05),
-    "partner-dreamy": Style(gives="A K -4", reads="A K 2 Q", request="wait", noise=0.1),
+    # For training.
+    "partner-timid": Style(gives="2 3 5", waits_on="2 3 5 6", aggression=-0.2),
+    "partner-formal": Style(gives="2 6 8 10 Q", signals=True, waits_on="8 10 Q K"),
+    # For testing, in suite v1.
+    "partner-wary": Style(gives="3 5 7 9", signals=True, waits_on="3 5 7 9 J"),
+    "partner-fierce": Style(gives="7 J", waits_on="6 8 9 10", aggression=0.3),
+    "partner-novice": Style(gives="8 9 10 Q", waits_on="A J 7 -4", noise=0.1),
 }
 
 
@@ -52,7 +50,7 @@ class Partner(ScoringPolicy):
         super().__init__(seed)
         self.name, self._style, self._champion = name, STYLES[name], champion
         self.sha256, self.files = champion.sha256, champion.files
-        self._gives, self._reads = _ranks(self._style.gives), _ranks(self._style.reads)
+        self._gives, self._waits_on = _ranks(self._style.gives), _ranks(self._style.waits_on)
 
     def check_rules(self, rules: Rules) -> None:
         self._champion.check_rules(rules)
@@ -73,13 +71,8 @@ class Partner(ScoringPolicy):
         before = seen[:, layout.PAWNS : layout.PAWNS + NUM_SEATS * NUM_PAWNS].reshape(-1, NUM_SEATS, NUM_PAWNS)
         after = turns.afterstates["pawns"]
         eaten = (after[:, 1::2] == STORE).sum(axis=(1, 2)) - (before[:, 1::2] == STORE).sum(axis=(1, 2))
-        if style.request == "lead":
-            as_asked = cards == received.argmax(axis=1)
-        elif style.request == "wait":  # the smallest step, whatever else it does
-            as_asked = -np.abs((after[:, ::2] - before[:, ::2]).sum(axis=(1, 2))) / NUM_RANKS
-        else:
-            as_asked = eaten if style.request == "hunt" else -eaten
-        in_play = style.aggression * eaten + _HABIT * as_asked * (received @ self._reads)
+        stir = np.abs((after[:, ::2] - before[:, ::2]).sum(axis=(1, 2))) / NUM_RANKS  # of its team's progress
+        in_play = style.aggression * eaten - _HABIT * stir * (received @ self._waits_on)
         return np.where(seen[:, layout.PHASE] == EXCHANGING, _HABIT * as_gift, in_play)
 
 
