@@ -3,13 +3,14 @@
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
 import agents
 from agents.evaluation.suite import SUITES
 from agents.policies.partners import STYLES
 
 CHOOSING_SEED = 7_000_003  # the suite's own deals play no part in which partners it keeps
-RESPONSE = {"init": "champion", "opponent": "champion", "learning_rate": 5e-4, "seed": 1}
+RESPONSE: dict[str, Any] = {"init": "champion", "opponent": "champion", "learning_rate": 5e-4, "seed": 1}
 
 
 def main() -> None:

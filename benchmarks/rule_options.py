@@ -59,7 +59,8 @@ def main() -> None:
         )
         print(json.dumps({"question": question, "win_rate": mean, "interval": [mean - half, mean + half]}), flush=True)
 
-    for options in (*({"pawns": pawns} for pawns in range(1, 5)), {"exchange": False}):
+    smaller: list[dict[str, Any]] = [*({"pawns": pawns} for pawns in range(1, 5)), {"exchange": False}]
+    for options in smaller:
         lengths = {
             name: agents.evaluate(name, name, games=arguments.games, seed=MATCH_SEED, rules=options)["policies"][0]
             for name in ("random", "greedy", "champion")

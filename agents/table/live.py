@@ -52,7 +52,7 @@ class LiveGame:
         self._game_id = secrets.token_hex(4)
         self._file: Path | None = None
         self._saved_moves = len(self._actions)
-        self._resumed: Path | None = None
+        self._resumed = None
         self._thinking: dict[tuple[object, ...], Future[Any]] = {}
 
     @property
