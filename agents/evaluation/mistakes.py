@@ -18,6 +18,7 @@ from gnak_env.engine.state import DEALING, EXCHANGING
 from gnak_env.players import check_plays_under
 
 KINDS = ("gift", "deal", "card")
+_ROUNDING = 1e-5
 
 
 class Judgement(NamedTuple):
@@ -95,7 +96,7 @@ def _figures(name: str, player: _Player) -> dict[str, Any]:
     for lost, number, move, best, record in sorted(player.worst, reverse=True):
         game = record.game_after(-move)
         words = {"played": game.describe(record.actions[-move]), "best": game.describe(best)}
-        if lost > 0:
+        if lost > _ROUNDING:
             worst.append({"game": -number, "move": 1 - move, "seat": game.to_move, **words, "loss": lost})
     return {
         "name": name,
