@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tarfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
@@ -15,6 +16,7 @@ from tabulate import tabulate
 from benchmarks.release_probes import PROBES
 
 RELEASE = "2985dee"
+LEAST_REPEATS = 5
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -34,7 +36,7 @@ def environment(checkout: Path) -> dict[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("probes", nargs="*", metavar="PROBE", help=f"of {', '.join(PROBES)} (default: all)")
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=8, help=f"for each probe, or {LEAST_REPEATS} repeats")
     arguments = parser.parse_args()
     for name in set(arguments.probes) - set(PROBES):
         parser.error(f"unknown probe {name!r}")
@@ -60,7 +62,10 @@ def main() -> None:
 
         rows = []
         for probe in arguments.probes or PROBES:
-            _, *repeats = (microseconds(probe) for _ in range(1 + arguments.repeats))  # the first one compiles
+            microseconds(probe)  # it compiles
+            repeats, end = list[list[float]](), time.monotonic() + arguments.seconds
+            while len(repeats) < LEAST_REPEATS or time.monotonic() < end:
+                repeats.append(microseconds(probe))
             ratios = [before / now for before, now in repeats]
             rows.append([probe, *map(median, zip(*repeats, strict=True)), median(ratios), min(ratios), max(ratios)])
     print(tabulate(rows, ["probe", "release, µs a step", "now", "times as fast", "least", "most"], floatfmt=".2f"))

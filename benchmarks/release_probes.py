@@ -22,7 +22,7 @@ def match(first: Any, second: str, games: int) -> int:
 
 def single_games() -> int:
     choose, steps = random.Random(0).choice, 0
-    for seed in range(100):
+    for seed in range(10):
         game = Game(seed)
         while seat := game.to_move:
             game.observe(seat)
@@ -33,18 +33,18 @@ def single_games() -> int:
 
 def batch() -> int:
     games = GameBatch(1000)
-    for _ in range(2000):
+    for _ in range(500):
         games.step(games.random_actions())
-    return 2000 * len(games)
+    return 500 * len(games)
 
 
 def team_env(opponent: str | None) -> int:
     env = TeamEnv(opponent=None if opponent is None else load_policy(opponent))
     env.reset(seed=0)
-    for _ in range(5000):
+    for _ in range(1000):
         if any(env.step(env.game.legal_actions()[-1])[2:4]):
             env.reset()
-    return 5000
+    return 1000
 
 
 def vector_env() -> int:

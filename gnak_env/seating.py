@@ -1,7 +1,7 @@
 """A learner on one team, with policies in the other seats: what the team environments share."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import product
 from typing import Any, TypeAlias, cast
@@ -36,6 +36,7 @@ class Seating:
     """Who plays which seat. With no partner the learner plays two. With no opponent the others play at random."""
 
     _runner: Runner | None = None  # of the single game that it last played in
+    has_lists = False
 
     def __init__(self, team: str, opponent: Players, partner: Players, rules: Rules) -> None:
         self.team = check_name("team", team, SEATS)
@@ -53,6 +54,7 @@ class Seating:
                 check_player(role, player)
                 check_plays_under(player, rules)
             self.bots |= dict.fromkeys(seats, tuple(given) if isinstance(given, list) else given)
+            self.has_lists |= isinstance(given, list | tuple)
 
     @property
     def opponent(self) -> Players:
@@ -76,11 +78,9 @@ class Seating:
         loops.draw_lineups(seeds, len(as_choices(self.opponent)), len(as_choices(self.partner)), lineups)
         return lineups
 
-    def draws(self, seeds: Callable[[], Array]) -> dict[str, Array]:
+    def draws(self, seeds: Array) -> dict[str, Array]:
         """For the infos: where a role has a list, which of it each game has."""
-        if tuple not in map(type, self.bots.values()):
-            return {}
-        drawn = divmod(self.draw_lineups(seeds()), len(as_choices(self.partner)))
+        drawn = divmod(self.draw_lineups(seeds), len(as_choices(self.partner)))
         roles = zip(("opponent", "partner"), (self.opponent, self.partner), drawn, strict=True)
         return {role: indices for role, players, indices in roles if isinstance(players, tuple)}
 
@@ -207,7 +207,7 @@ class TeamBatch(GameBatch):
         return np.where(seats == NOBODY, self.seating.seat, seats)
 
     def draws(self) -> dict[str, Array]:
-        return self.seating.draws(lambda: self.seeds)
+        return self.seating.draws(self.seeds) if self.seating.has_lists else {}
 
     def check_start(self, options: Mapping[str, Any] | None) -> None:
         """Raise, before any game has changed, if the reset options hold a position that cannot start an episode."""

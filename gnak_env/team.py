@@ -87,8 +87,8 @@ class TeamEnv(HasPlayers, gymnasium.Env[Array, Any]):
         game = self.game
         seat, mask = game.to_move or self._seating.team, game.action_mask().view(np.int8)
         info = {"action_mask": mask, "illegal_action": self._has_forfeited, "seat": SEATS.index(seat)}
-        for role, drawn in self._seating.draws(lambda: seed_array(game.seed)).items():
-            info[role] = int(drawn[0])
+        if self._seating.has_lists:
+            info |= {role: int(drawn[0]) for role, drawn in self._seating.draws(seed_array(game.seed)).items()}
         if self._gives_events:
             info["events"] = game.events(seat)
         if self.render_mode == "human":
