@@ -54,7 +54,7 @@ class _CompileNotice(event.Listener):
         if not self._has_explained and dispatcher in _kernels:
             self._has_explained = True
             is_engine = dispatcher.__module__.startswith("gnak_env")
-            what = "its engine, which takes about 30 s" if is_engine else "the code that this needs, in up to a minute"
+            what = "its engine, in under a minute" if is_engine else "the code that this needs, in up to a minute"
             once = " This happens only once." if writable_root() else ""
             print(f"Gnak Gnak is compiling {what}.{once}", file=sys.stderr)
 
