@@ -86,7 +86,7 @@ def check_observations(observations: ArrayLike, *, are_afterstates: bool = False
             checked = given.astype(np.int8, order="C")
         if not np.array_equal(checked, given):
             raise ValueError("observations must be small whole numbers, as the environment gave them")
-    row = foresight.find_invalid_observation(checked, high, are_afterstates)
+    row = foresight.find_invalid_observation(checked, high, are_afterstates, np.empty(1, STATE))
     if row >= 0:
         what = "an afterstate" if are_afterstates else "that of a seat that is to move"
         raise ValueError(f"observation {row} is not {what}")

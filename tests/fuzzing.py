@@ -19,7 +19,18 @@ from hypothesis.extra import numpy as arrays
 from agents import load_policy
 from agents.commands.options import parse_rules
 from agents.training.settings import Settings
-from gnak_env import CARDS, SEATS, Game, GameBatch, TeamEnv, afterstates, env, move_results, read_records
+from gnak_env import (
+    CARDS,
+    SEATS,
+    Game,
+    GameBatch,
+    TeamEnv,
+    afterstates,
+    env,
+    move_results,
+    observation_layout,
+    read_records,
+)
 from gnak_env.files import read_data
 from tests.support import DATA, ROOT, random_play
 
@@ -212,4 +223,19 @@ def test_altered_observations(game, changes):
     assert len(legal)
     assert set(afterstates(observation[None]).actions) <= set(legal)
     mask = np.isin(np.arange(127), legal)
-    assert all(policy(observation[None], mask[None])[0] in legal for policy in POLICIES)
+    for policy in POLICIES:
+        try:
+            action = policy(observation[None], mask[None])[0]
+        except ValueError as error:
+            if "was trained with" not in str(error):  # a change may name other rules
+                raise
+        else:
+            assert action in legal
+
+
+def test_a_seven_that_cannot_be_finished_is_refused():
+    game = next(game for game in RUNNING if game.phase == "split")
+    observation = game.observe(game.to_move)
+    observation[observation_layout()["pawns"].slice] = 0
+    with pytest.raises(ValueError, match="observation 0 is not that of a seat that is to move"):
+        move_results(observation[None])

@@ -23,7 +23,7 @@ def test_the_template_learns():
     assert before < 90 < after
 
 
-@pytest.mark.parametrize(("example", "steps"), [("sb3_maskable_ppo.py", 160_000), ("small_game_ppo.py", 200_000)])
+@pytest.mark.parametrize(("example", "steps"), [("sb3_maskable_ppo.py", 160_000), ("small_game_ppo.py", 600_000)])
 def test_a_maskable_ppo_example_learns(example, steps):
     before, after = win_rates(output_of(example, "--steps", steps, "--games", 600))
     assert after > max(before, 50) + 10

@@ -27,11 +27,15 @@ from gnak_env.rules import MIN_TRACK_LENGTH
 
 
 @kernel
-def find_invalid_observation(observations: Array, high: Array, are_afterstates: bool) -> int:
+def find_invalid_observation(observations: Array, high: Array, are_afterstates: bool, scratch: Array) -> int:
     """The first row that is not safe to recall as the view of a seat to move, or that has just moved. Else -1."""
     for row in range(len(observations)):
         if not _is_valid(observations[row], high, are_afterstates):
             return row
+        if observations[row, PHASE] == SPLITTING:  # only a 7 that cannot be finished leaves no legal action
+            recall(observations[row], 0, scratch[0])
+            if count_legal(scratch[0]) == 0:
+                return row
     return -1
 
 
