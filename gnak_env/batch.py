@@ -65,6 +65,13 @@ class GameBatch(OwnsArrays):
         restart: bool = True,
         history: bool = False,
     ) -> None:
+        self._allocate(size, seed, rules, threads, restart)
+        if history:
+            self._logs = Logs(len(self), are_whole=True)
+        self.reseed(seed)
+
+    def _allocate(self, size: int, seed: int, rules: Rules, threads: int, restart: bool) -> None:
+        """Check the arguments and make the arrays. No game is started yet."""
         size = check_integer("size", size, 1, MAX_BATCH_SIZE)
         self._rules = check_rules(rules)
         self._threads = check_integer("threads", threads, 1, MAX_THREADS)
@@ -75,9 +82,6 @@ class GameBatch(OwnsArrays):
         self._states = blank_states(size, rules)
         self._observations = np.empty((size, observation_size(rules)), np.int8)
         self._masks = np.empty((size, NUM_ACTIONS), np.bool_)
-        if history:
-            self._logs = Logs(size, are_whole=True)
-        self.reseed(seed)
 
     def __len__(self) -> int:
         return len(self._states)

@@ -160,8 +160,6 @@ class HasPlayersInBatch(HasPlayers):
 class TeamBatch(GameBatch):
     """A batch in which every game waits for the learner, or is over and waits for `reset`."""
 
-    _runner: Runner = None  # type: ignore[assignment]  # until the batch is built
-
     def __init__(
         self,
         size: int,
@@ -177,7 +175,7 @@ class TeamBatch(GameBatch):
         self.render_mode = None if render_mode is None else check_name("render_mode", render_mode, BATCH_RENDER_MODES)
         # One for each game, since a renderer finds the last move by comparing with its last picture.
         self._renderers: dict[int, Renderer] = defaultdict(partial(Renderer, self.render_mode))
-        super().__init__(size, seed, rules, threads, restart=False)
+        self._allocate(size, seed, rules, threads, restart=False)
         if events:
             self._keep_events(are_whole=False)
         self._runner = Runner(self, *seating.lineups)
@@ -191,8 +189,7 @@ class TeamBatch(GameBatch):
 
     def reset(self, games: ArrayLike | None = None, seeds: ArrayLike | None = None) -> None:
         super().reset(games, seeds)
-        if self._runner:
-            self._begin(self._rows(games))
+        self._begin(self._rows(games))
 
     def _begin(self, games: Array) -> None:
         if not self.seating.bots:

@@ -10,8 +10,8 @@ from gnak_env import SEATS, Record
 
 def write_games(file: IO[str], first: Team, second: Team, played: BlockResult) -> None:
     names = [member.name for member in (*first.members, *second.members)]
-    is_mirror = not played.block.distinct_deals and played.actions[::2] == played.actions[1::2]
-    if is_mirror and played.block.deals.start == 0:
+    is_first_block = played.block.deals.start == 0
+    if is_first_block and not played.block.distinct_deals and played.actions[::2] == played.actions[1::2]:
         warnings.warn(
             f"the record of {first.name} against {second.name} holds every game twice, since they play alike and each "
             "deal is played twice: add --distinct-deals",

@@ -89,12 +89,8 @@ class Monitor:
         points: list[Point] = []
         for name, opponent in zip(self._settings.curve_opponents, self._opponents, strict=True):
             match = play_match(policy, opponent, games, CURVE_SEED, rules, threads=threads)
-            result = {
-                "games": match.games,
-                "win_rate": match.win_rate,
-                "low": match.interval[0],
-                "high": match.interval[1],
-            }
+            low, high = match.interval
+            result = {"games": match.games, "win_rate": match.win_rate, "low": low, "high": high}
             points.append({"steps": steps, "seconds": seconds, "opponent": name, **result, **self._figures})
         self.curve += points
         self._board.add({f"win_rate/{point['opponent']}": point["win_rate"] for point in points}, steps)
