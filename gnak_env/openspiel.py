@@ -19,7 +19,7 @@ from gnak_env.history import fields_in_words
 from gnak_env.moves import action_name
 from gnak_env.players import Player, check_player, check_plays_under
 from gnak_env.rules import CARDS, DEFAULT_RULES, SEATS, Rules
-from gnak_env.runner import ONLY_GAME, Runner, run_one
+from gnak_env.runner import Runner, run_one
 
 require_extra("openspiel", "pyspiel")
 import pyspiel  # noqa: E402
@@ -192,7 +192,7 @@ class PolicyBot(pyspiel.Bot):
             check_plays_under(self._policy, state.game.rules)
             self._runner = run_one(state.game, [self._policy] * NUM_SEATS)
         self._runner.batch.only = state.game  # type: ignore[attr-defined]
-        return int(self._runner.choose(ONLY_GAME)[1][0])
+        return self._runner.choose_one()
 
 
 pyspiel.register_game(_GAME_TYPE, GnakGnakGame)

@@ -31,6 +31,7 @@ class MemoryPlayer(Protocol):
 
 Player: TypeAlias = Callable[[Array, Array], Any] | GamePlayer | BatchPlayer | MemoryPlayer
 """A function `(observations, masks) -> actions` on batches, or one of those objects. See docs/your-agent.md."""
+WAYS_TO_ACT = ("act", "act_batch", "act_with_memory")
 
 
 class PolicyError(ValueError):
@@ -54,7 +55,7 @@ def check_player(role: str, player: object) -> None:
         )
     if has_memory(player) and not hasattr(player, "initial_memory"):
         raise ValueError(f"{role} has act_with_memory, so it needs initial_memory(count) too")
-    has_a_way = callable(player) or any(hasattr(player, way) for way in ("act", "act_batch", "act_with_memory"))
+    has_a_way = callable(player) or any(hasattr(player, way) for way in WAYS_TO_ACT)
     if isinstance(player, type) or not has_a_way:
         raise ValueError(
             f"{role} must be a function (observations, masks) -> actions or have act(game), act_batch or "

@@ -9,6 +9,7 @@ from gnak_env.checks import check_integer
 from gnak_env.files import encoding_of, parse_json
 from gnak_env.records import Record, record_from
 
+LAST_GAME = 10**12
 MAX_LINE_LENGTH = 2**22
 """Characters. The longest game that any rules allow takes fewer."""
 
@@ -24,7 +25,7 @@ def read_records(path: str | os.PathLike[str]) -> Iterator[Record]:
 
 def read_record(path: str | os.PathLike[str], game: int = 1) -> Record:
     """One game of a file, counted from 1. The others are not replayed."""
-    check_integer("the game's number", game, 1, 10**12)
+    check_integer("the game's number", game, 1, LAST_GAME)
     count = 0
     for count, (number, line) in enumerate(numbered_lines(path), 1):
         if count == game:

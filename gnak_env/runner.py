@@ -69,6 +69,10 @@ class Runner(OwnsArrays):
                 actions[rows] = self.ask(number, waiting[rows])
         return waiting, actions
 
+    def choose_one(self) -> int:
+        """`choose`, for a runner from `run_one` in whose game a player is to move."""
+        return int(self.choose(ONLY_GAME)[1][0])
+
     def ask(self, number: int, games: Array) -> Array:
         start = time.perf_counter()
         actions = ask(self.players[number], self.batch, games, self._memories[number])
@@ -101,7 +105,7 @@ def run_one(game: Game, lineup: Lineup, random_seats: int = 0) -> Runner:
 def ask_one(player: Any, game: Game) -> int:
     """The player's legal action for the seat to move."""
     seat = seat_to_move(game)
-    return int(run_one(game, [player if each == seat else None for each in SEATS]).choose(ONLY_GAME)[1][0])
+    return run_one(game, [player if each == seat else None for each in SEATS]).choose_one()
 
 
 class BatchOfOne(GameBatch):

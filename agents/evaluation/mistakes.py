@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.evaluation.statistics import Z
-from agents.policies.afterstate import AfterstatePolicy
+from agents.policies.afterstate import values_by_chance
 from agents.policies.base import Policy, ScoringPolicy
 from agents.policies.custom import unwrapped
 from agents.policies.search import Search
@@ -33,7 +33,7 @@ class Judgement(NamedTuple):
 
 def gives_chances(policy: Policy) -> bool:
     judge = unwrapped(policy)
-    return isinstance(judge, AfterstatePolicy | Search) and getattr(judge, "algo", "td") == "td"
+    return isinstance(judge, Search) or values_by_chance(judge)
 
 
 def judge_game(policy: Policy, record: Record) -> Judgement:
@@ -94,9 +94,9 @@ def _figures(name: str, player: _Player) -> dict[str, Any]:
     margin = Z * (max(player.squares / player.seat_games - loss**2, 0) / max(player.games - 1, 1)) ** 0.5
     worst = []
     for lost, number, move, best, record in sorted(player.worst, reverse=True):
-        game = record.game_after(-move)
-        words = {"played": game.describe(record.actions[-move]), "best": game.describe(best)}
         if lost > _ROUNDING:
+            game = record.game_after(-move)
+            words = {"played": game.describe(record.actions[-move]), "best": game.describe(best)}
             worst.append({"game": -number, "move": 1 - move, "seat": game.to_move, **words, "loss": lost})
     return {
         "name": name,

@@ -53,6 +53,11 @@ class AfterstatePolicy(WholeTurnPolicy):
         )
 
 
+def values_by_chance(policy: object) -> bool:
+    """Whether it can value afterstates as chances of winning. A PPO network only ranks them."""
+    return isinstance(policy, AfterstatePolicy) and getattr(policy, "algo", "td") == "td"
+
+
 def _are_chances(values: Array) -> bool:
     return bool(((values >= 0) & (values <= 1)).all())
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from agents.policies.afterstate import ALMOST_SURE, AfterstatePolicy, win_chance
+from agents.policies.afterstate import ALMOST_SURE, AfterstatePolicy, values_by_chance, win_chance
 from agents.policies.base import ScoringPolicy
 from agents.policies.custom import unwrapped
 from agents.policies.play_outs import END_OF_HAND, play_out
@@ -45,7 +45,7 @@ class Search(ScoringPolicy):
         self._worlds = check_integer("the number of worlds to search", worlds, 1, MAX_WORLDS)
         policy = load_policy(policy) if isinstance(policy, str | os.PathLike) else policy
         self._policy: AfterstatePolicy = unwrapped(policy)
-        if not isinstance(self._policy, AfterstatePolicy) or getattr(self._policy, "algo", "td") != "td":
+        if not values_by_chance(self._policy):
             raise ValueError(
                 f"search needs the chances of a TD run or an AfterstatePolicy, and {name_of(policy)} is neither"
             )

@@ -20,10 +20,9 @@ from agents.policies.workspace import Workspace
 from agents.runs import warn_if_unfinished
 from agents.storage import sha256_of
 from gnak_env.checks import unknown
-from gnak_env.players import check_player
+from gnak_env.players import WAYS_TO_ACT, check_player
 
 NAMED_CODE = re.compile(r"(.*?):\s*([^\W\d]\w*)\s*(?:@(.*))?", re.DOTALL)
-_WAYS_TO_ACT = ("act", "act_batch", "act_with_memory")
 
 
 @dataclass(frozen=True)
@@ -118,7 +117,7 @@ class Loader:
 def _is_network(found: object) -> bool:
     module_class = getattr(sys.modules.get("torch.nn"), "Module", ())
     is_module = isinstance(found, type) and issubclass(found, module_class)
-    return is_module and not any(hasattr(found, way) for way in _WAYS_TO_ACT)
+    return is_module and not any(hasattr(found, way) for way in WAYS_TO_ACT)
 
 
 class LoadedPolicy(PerSeat):

@@ -20,7 +20,7 @@ from agents.table.refusal import Refusal
 from gnak_env import SEATS, Game, IllegalAction, Move, Record
 from gnak_env.checks import is_integer, shown
 from gnak_env.render.scene import printable
-from gnak_env.runner import ONLY_GAME, Runner, ask_one, run_one
+from gnak_env.runner import Runner, ask_one, run_one
 
 PERSON = "human"
 
@@ -115,7 +115,7 @@ class LiveGame:
 
         def decide() -> dict[str, Any]:
             runner = kept or run_one(game, [self._bots.get(seat) for seat in SEATS])
-            action = int(runner.choose(ONLY_GAME)[1][0])
+            action = runner.choose_one()
             with self.lock:
                 self._check_turn(turn)
                 self._step(action)

@@ -18,11 +18,10 @@ from agents.table.refusal import Refusal
 from gnak_env import SEATS, Game, PolicyError, Record
 from gnak_env.checks import check_integer, check_name
 from gnak_env.players import at_seat, fair_view, has_memory
+from gnak_env.record_files import LAST_GAME
 from gnak_env.render.scene import partner_of, printable, whose_cards_show
-from gnak_env.runner import ask_one
 
 MISTAKE = 0.02  # of the chance of winning
-_LAST_GAME = 10**12
 
 
 class Review:
@@ -136,7 +135,7 @@ class Review:
     def _number(self, game: int | None, source: str | None) -> int:
         if source not in (None, self._start["source"]):
             raise Refusal(HTTPStatus.CONFLICT, "this page is from an earlier gnak replay")
-        return self._file.first_game if game is None else check_integer("game", game, 1, _LAST_GAME)
+        return self._file.first_game if game is None else check_integer("game", game, 1, LAST_GAME)
 
     def _check(
         self, move: int, seat: str | None, game: int | None, source: str | None
@@ -159,5 +158,4 @@ def _facts(record: Record | str) -> dict[str, Any]:
 def _rate(rater: Policy, game: Game, seed: int) -> dict[int, float]:
     if not has_memory(rater):
         return rater.rate(fair_view(game, seed))
-    chosen = ask_one(rater, game)  # which rebuilds its memory from the seat's own earlier views
-    return {action: float(action == chosen) for action in game.legal_actions()}
+    return Policy.rate(rater, game)  # by its choice, for which it rebuilds its memory from the seat's own earlier views

@@ -45,6 +45,11 @@ class Learner(ABC, Generic[Played]):
         self.optimizer = torch.optim.Adam(self.network.trained().values(), settings.learning_rate, fused=True)
         self.pool: list[Weights] = []
         self.counters = {"steps": 0, "iterations": 0, "snapshots": 0}
+        self._set_up()
+
+    @abstractmethod
+    def _set_up(self) -> None:
+        """Make what the algorithm keeps besides the network and its optimizer."""
 
     @abstractmethod
     def play(self) -> Played:

@@ -14,7 +14,6 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from agents.analysis.progress import leads
-from agents.cluster import Cluster
 from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv
 from agents.signals import result_of
@@ -47,15 +46,8 @@ def collect_block(settings: Settings, policy: NetworkPolicy, rival: Players, env
 
 
 class PPOLearner(Learner[list[Rollout]]):
-    def __init__(
-        self,
-        settings: Settings,
-        start: NetworkPolicy,
-        opponent: Players = None,
-        partner: Players = None,
-        cluster: Cluster | None = None,
-    ) -> None:
-        super().__init__(settings, start, opponent, partner, cluster)
+    def _set_up(self) -> None:
+        settings = self.settings
         self._envs: list[TeamVecEnv] = []
         spaces = TeamVecEnv(1, rules=settings.rules)
         self._model = _make_model(settings, self.network, spaces, settings.device, 0, settings.threads)

@@ -12,7 +12,6 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from agents.cluster import Cluster
 from agents.policies.afterstate import win_chance
 from agents.policies.network import NetworkPolicy
 from agents.policies.play_outs import NEXT_CHOICE, play_out
@@ -121,15 +120,7 @@ def _lambda_returns(players: Array, chances: Array, returns: Array, decays: Arra
 
 
 class TDLearner(Learner[list[Experience]]):
-    def __init__(
-        self,
-        settings: Settings,
-        start: NetworkPolicy,
-        opponent: Players = None,
-        partner: Players = None,
-        cluster: Cluster | None = None,
-    ) -> None:
-        super().__init__(settings, start, opponent, partner, cluster)
+    def _set_up(self) -> None:
         self._acting = self.policy()
         self._blocks: list[Future[Experience]] = []
 

@@ -3,7 +3,7 @@
 from gnak_env.engine.actions import count_legal, nth_legal
 from gnak_env.engine.compiler import inline_kernel, kernel
 from gnak_env.engine.intrinsics import scratch_copy
-from gnak_env.engine.knowledge import recall
+from gnak_env.engine.knowledge import recall, shows_open_hands
 from gnak_env.engine.layout import (
     ALL_HANDS,
     FIVES_LEFT,
@@ -52,7 +52,7 @@ def _is_valid(view: Array, high: Array, is_afterstate: bool) -> bool:
         held += view[HAND + card]
         valid &= view[HAND + card] + view[SEEN + card] <= NUM_SUITS
     phase = view[PHASE]
-    is_open = len(view) == TRACK + view[TRACK_LENGTH] + OPEN_SIZE
+    is_open = shows_open_hands(view)
     if is_open:
         valid &= _hands_add_up(view, view[len(view) - OPEN_SIZE :])
     valid &= (is_open | (view[TRACK_LENGTH] == len(view) - TRACK)) & (view[GATE_OFFSET] > 0) & (view[TO_MOVE] == 0)

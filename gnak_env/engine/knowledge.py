@@ -74,7 +74,7 @@ def recall(observation: Array, seat: int, game: State) -> None:
     copy_bytes(game.seen, 0, observation, SEEN, NUM_RANKS)
     game.gift[seat] = _marked_card(observation, GIVEN)
     game.gift[partner_of(seat)] = _marked_card(observation, RECEIVED)
-    if len(observation) == TRACK + game.track_length + OPEN_SIZE:
+    if shows_open_hands(observation):
         _recall_open_hands(observation[TRACK + game.track_length :], seat, game)
 
     game.phase = observation[PHASE]
@@ -92,6 +92,11 @@ def recall(observation: Array, seat: int, game: State) -> None:
         for other in range(2):
             game.winner = choose(team_has_won(game, other), team_of(other), game.winner)
     find_legal_actions(game)
+
+
+@inline_kernel
+def shows_open_hands(observation: Array) -> bool:
+    return len(observation) == TRACK + observation[TRACK_LENGTH] + OPEN_SIZE
 
 
 @kernel

@@ -218,11 +218,7 @@ def test_a_rival_is_valued_at_the_movers_next_choice():
         game = batch.game(row)
         mover = game.to_move
         game.step(action)
-        while (
-            game.to_move != mover
-            or game.phase == "split"
-            or len(list_turns(game.observe(mover)[None], WORTH_CHOOSING).rows) < 2
-        ):
+        while game.to_move != mover or game.phase == "split" or count_turns(game) < 2:
             game.step(champion.act(game))
         expected.append(max(champion.rate(game).values()))
     play_out(champion, batch.states.copy(), actions, chances := np.empty(12, np.float32), NEXT_CHOICE)

@@ -29,15 +29,22 @@ def _describe(afterstates: Array, first: int, lists: Array) -> None:
 
 @inline_kernel
 def _describe_hand(game: State, seat: int, features: Array) -> None:
+    best, playable = add_card_gains(features, CARD_GAIN, game, seat)
+    add(features, BEST_GAIN + gain_bucket(best), 1)
+    add(features, PLAYABLE + game.hand_size[seat] * (LARGE_HAND + 1) + playable, 1)
+
+
+@inline_kernel
+def add_card_gains(features: Array, block: int, game: State, seat: int) -> tuple[int, int]:
+    """List each of the seat's cards by its best gain. Returns the best of all, and how many cards can be played."""
     best, playable = UNPLAYABLE, 0
     for card in range(NUM_RANKS):
         if game.hands[seat, card]:
             gain = best_gain(game, seat, card)
-            add(features, CARD_GAIN + card * NUM_GAINS + gain_bucket(gain), game.hands[seat, card])
+            add(features, block + card * NUM_GAINS + gain_bucket(gain), game.hands[seat, card])
             best = max(best, gain)
             playable += game.hands[seat, card] * (gain != UNPLAYABLE)
-    add(features, BEST_GAIN + gain_bucket(best), 1)
-    add(features, PLAYABLE + game.hand_size[seat] * (LARGE_HAND + 1) + playable, 1)
+    return best, playable
 
 
 @inline_kernel

@@ -1,11 +1,10 @@
 """The group `open`: what the other seats' cards can do, under the rule `open_hands`."""
 
-from agents.analysis.card_gains import UNPLAYABLE, best_gain
 from agents.analysis.card_reach import ranks_that_eat
 from agents.analysis.hand_plans import home_run
 from agents.analysis.progress import pawn_worth
 from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_list
-from agents.network.features.hand import NUM_GAINS, gain_bucket
+from agents.network.features.hand import NUM_GAINS, add_card_gains, gain_bucket
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.board import in_lane, on_track, plays_for
 from gnak_env.engine.cards import ranks_held
@@ -33,18 +32,9 @@ def _describe(afterstates: Array, first: int, lists: Array) -> None:
 
 @inline_kernel
 def _describe_cards(game: State, seat: int, features: Array) -> None:
-    best, owner = UNPLAYABLE, plays_for(game, seat)
-    for card in range(NUM_RANKS):
-        if game.hands[seat, card]:
-            gain = best_gain(game, seat, card)
-            add(
-                features,
-                CARD_GAIN + ((seat - 1) * NUM_RANKS + card) * NUM_GAINS + gain_bucket(gain),
-                game.hands[seat, card],
-            )
-            best = max(best, gain)
+    best, _ = add_card_gains(features, CARD_GAIN + (seat - 1) * NUM_RANKS * NUM_GAINS, game, seat)
     add(features, BEST_GAIN + (seat - 1) * NUM_GAINS + gain_bucket(best), 1)
-    for progress in game.pawns[owner]:
+    for progress in game.pawns[plays_for(game, seat)]:
         cards = 0 if in_lane(game, progress) else home_run(game, seat, progress)[1]
         if cards:
             add(features, HOME_RUN + (seat - 1) * LARGE_HAND + cards - 1, 1)
