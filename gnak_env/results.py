@@ -47,22 +47,29 @@ class Turns(NamedTuple):
     rows: Array
     actions: Array
     afterstates: Array  # the engine's records, which hold only what the mover knows, with the mover at seat 0
+    first_actions: Array  # for each observation, the action of its first turn, even if that is not listed
+
+    def actions_with(self, chosen: Array) -> Array:
+        """An action for each observation: that of its turn among the chosen ones, or else its first."""
+        actions = self.first_actions.copy()
+        actions[self.rows[chosen]] = self.actions[chosen]
+        return actions
 
 
 def list_turns(checked: Array, listing: int) -> Turns:
-    """`listing` is one of the three ways in engine/afterstates.py."""
-    turns = _room_for(len(checked) * _USUAL_TURNS + _SPARE_TURNS)
-    row, count = write_afterstates(checked, 0, 0, listing, *turns)
+    """`listing` is one of the ways in engine/afterstates.py."""
+    room, first_actions = _room_for(len(checked) * _USUAL_TURNS + _SPARE_TURNS), np.empty(len(checked), np.int64)
+    row, count = write_afterstates(checked, 0, 0, listing, *room, first_actions)
     while row < len(checked):
-        full, turns = turns, _room_for(2 * len(turns.rows))
-        for old, new in zip(full, turns, strict=True):
+        full, room = room, _room_for(2 * len(room[0]))
+        for old, new in zip(full, room, strict=True):
             new.view(np.uint8)[: old.nbytes] = old.view(np.uint8)  # NumPy copies records a field at a time
-        row, count = write_afterstates(checked, row, count, listing, *turns)
-    return Turns(turns.rows[:count], turns.actions[:count], turns.afterstates[:count])
+        row, count = write_afterstates(checked, row, count, listing, *room, first_actions)
+    return Turns(room[0][:count], room[1][:count], room[2][:count], first_actions)
 
 
-def _room_for(count: int) -> Turns:
-    return Turns(np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, STATE))
+def _room_for(count: int) -> tuple[Array, Array, Array]:
+    return np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, STATE)
 
 
 def views_of(afterstates: Array, width: int) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from agents.policies.base import ScoringPolicy
 from gnak_env.engine import NUM_ACTIONS, Array, kernel
-from gnak_env.engine.afterstates import BY_ACTION, WORTH_CHOOSING
+from gnak_env.engine.afterstates import BY_ACTION, CHOICES, WORTH_CHOOSING
 from gnak_env.engine.state import OVER
 from gnak_env.results import Turns, list_turns
 
@@ -14,7 +14,7 @@ from gnak_env.results import Turns, list_turns
 class WholeTurnPolicy(ScoringPolicy):
     """Takes a turn that wins, or else the one that it scores best."""
 
-    games_at_once = 512
+    games_at_once = 1024
 
     @abstractmethod
     def _score_turns(self, observations: Array, turns: Turns) -> Array: ...
@@ -28,8 +28,9 @@ class WholeTurnPolicy(ScoringPolicy):
         scores[:] = best_by_action(len(observations), turns, self._score_turns(observations, turns))
 
     def _best_actions(self, observations: Array, seeds: Array) -> Array:
-        turns = list_turns(observations, WORTH_CHOOSING)
-        return turns.actions[best_turns(turns.rows, self._score_turns(observations, turns))]
+        turns = list_turns(observations, CHOICES)
+        best = best_turns(turns.rows, self._score_turns(observations, turns)) if len(turns.rows) else turns.rows
+        return turns.actions_with(best)
 
     def _rate(self, observations: Array, seeds: Array) -> Array:
         turns = list_turns(observations, BY_ACTION)
@@ -45,15 +46,17 @@ def best_by_action(count: int, turns: Turns, scores: Array) -> Array:
 
 
 def best_turns(rows: Array, scores: Array) -> Array:
-    """For each row, the first of its turns with the best score."""
-    best = np.empty(rows[-1] + 1 if len(rows) else 0, np.int64)
-    _find_best(rows, scores.astype(np.float64, copy=False), best)
-    return best
+    """For each row that has turns, the first of them with the best score."""
+    best = np.empty(len(rows), np.int64)
+    return best[: _find_best(rows, scores.astype(np.float64, copy=False), best)]
 
 
 @kernel
-def _find_best(rows: Array, scores: Array, best: Array) -> None:
+def _find_best(rows: Array, scores: Array, best: Array) -> int:
+    count = 0
     for turn in range(len(rows)):
-        row = rows[turn]
-        if turn == 0 or row != rows[turn - 1] or scores[turn] > scores[best[row]]:
-            best[row] = turn
+        is_first = turn == 0 or rows[turn] != rows[turn - 1]
+        count += is_first
+        if is_first or scores[turn] > scores[best[count - 1]]:
+            best[count - 1] = turn
+    return count

@@ -6,6 +6,7 @@ from gnak_env.engine.intrinsics import scratch_copy
 from gnak_env.engine.knowledge import recall, shows_open_hands
 from gnak_env.engine.layout import (
     ALL_HANDS,
+    DEALER,
     FIVES_LEFT,
     FOURS_LEFT,
     GATE_OFFSET,
@@ -21,7 +22,18 @@ from gnak_env.engine.layout import (
     TRACK_LENGTH,
 )
 from gnak_env.engine.observation import block_row, observe
-from gnak_env.engine.state import DEALING, NUM_PAWNS, NUM_RANKS, NUM_SEATS, NUM_SUITS, OVER, SPLITTING, Array
+from gnak_env.engine.state import (
+    DEALING,
+    EXCHANGING,
+    LARGE_HAND,
+    NUM_PAWNS,
+    NUM_RANKS,
+    NUM_SEATS,
+    NUM_SUITS,
+    OVER,
+    SPLITTING,
+    Array,
+)
 from gnak_env.engine.turn import apply_action
 from gnak_env.rules import MIN_TRACK_LENGTH
 
@@ -62,6 +74,10 @@ def _is_valid(view: Array, high: Array, is_afterstate: bool) -> bool:
     valid &= (phase != OVER) & (held == view[HAND_SIZES])
     if phase == DEALING:
         return valid & (view[FOURS_LEFT] > 0) & (view[FIVES_LEFT] > 0) & (held == 0)
+    if phase == EXCHANGING:  # the seats up to the dealer have a card to give, and the others have room for one
+        for places in range(1, NUM_SEATS):
+            size = view[HAND_SIZES + places]
+            valid &= size > 0 if places <= view[DEALER] else size < LARGE_HAND
     return valid & ((held > 0) | (phase == SPLITTING))
 
 

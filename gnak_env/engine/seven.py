@@ -66,6 +66,16 @@ def playable_shares(game: State, progress: int) -> int:
     return shares
 
 
+@inline_kernel
+def could_have_gone_first(game: State, progress: int, source: int, steps: int) -> bool:
+    """Whether a share for this pawn, which is further on, gives the same board before the last share as after it.
+
+    That one took a pawn so many steps from `source`. The two cannot meet, and only this one can reach the lane.
+    """
+    is_clear = in_lane(game, progress) | (around(game, source - progress) > SEVEN_STEPS)
+    return on_track(game, source + steps) & (progress > source + steps) & is_clear
+
+
 @kernel
 def _can_finish(game: State) -> bool:
     """Whether some run of shares uses up the steps left."""

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gnak_env import GameBatch, afterstates, move_results
+from gnak_env import GameBatch, afterstates, move_results, observation_layout
 from tests.support import any_rules, field, position, running_games, seeds
 
 
@@ -54,3 +54,21 @@ def test_bad_and_empty_batches():
     assert afterstates(observations[:0]).observations.shape == (0, 233)
     with pytest.raises(ValueError, match="observation 0"):
         afterstates(np.full_like(observations, 99))
+
+
+@settings(max_examples=40)
+@given(st.lists(st.integers(1, 71), min_size=6, max_size=6, unique=True), st.integers(0, 2), st.booleans())
+def test_with_a_7_among_scattered_pawns_whose_shares_may_come_in_any_order(squares, at_home, has_entrant):
+    own = [*["home3", "home1"][:at_home], *squares[at_home:3], "entrant" if has_entrant else squares[3]]
+    assert_lists_each_turn_once([position({"prune": own, "blanc": squares[4:]}, {"prune": ["7"]})])
+
+
+@pytest.mark.parametrize(("places", "size"), [(1, 0), (3, 5)])
+def test_an_exchange_in_which_a_seat_has_no_card_to_give_or_no_room_for_one_is_refused(places, size):
+    batch = GameBatch(1)
+    for _ in range(2):  # the deal, and the first gift
+        batch.step(batch.masks.argmax(axis=1))
+    views = batch.observations.copy()
+    views[0, observation_layout()["hand_sizes"].start + places] = size
+    with pytest.raises(ValueError, match="observation 0"):
+        afterstates(views)
