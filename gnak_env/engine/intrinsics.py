@@ -121,6 +121,16 @@ def compare_bytes(typing_context: Any, source: Any, start: Any, count: Any, valu
 
 
 @intrinsic
+def read_afresh(typing_context: Any, array: Any, index: Any) -> Any:
+    """`array[index]` of int64, which another thread may change at any time."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load_atomic(_address(context, builder, array, *arguments), "acquire", 8)
+
+    return types.int64(array, types.int64), generate
+
+
+@intrinsic
 def count_bits(typing_context: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])

@@ -1,11 +1,13 @@
 import copy
 import multiprocessing
 import pickle
+import time
 
 import numpy as np
 import pytest
 
 from gnak_env import GameBatch, IllegalAction, Rules
+from gnak_env.engine import run_in_slices
 
 
 def play(batch, steps):
@@ -106,3 +108,18 @@ def test_a_copy_keeps_the_games_in_progress(duplicate):
     batch = GameBatch(1024, threads=2)
     play(batch, 50)
     assert play(duplicate(batch), 50) == play(batch, 50)
+
+
+def test_an_error_in_one_slice_is_raised_once_all_have_ended():
+    ended = []
+
+    def loop(first, last):
+        if first == 1:
+            raise KeyError(first)
+        time.sleep(0.02)
+        ended.append(first)
+
+    with pytest.raises(KeyError):
+        run_in_slices(loop, 3, 3)
+    assert sorted(ended) == [0, 2]
+    assert run_in_slices(range, 7, 3) == [range(2), range(2, 4), range(4, 7)]
