@@ -16,7 +16,6 @@ from gnak_env.game import Game, IllegalAction, seed_array
 from gnak_env.logs import Logs
 from gnak_env.pickling import OwnsArrays
 from gnak_env.rules import DEFAULT_RULES, Rules, check_rules, team_index
-from gnak_env.warm_up import compile_engine_once
 
 MAX_BATCH_SIZE = 2**21
 _LEAST_GAMES_PER_THREAD = 512  # below this, waking a thread costs more than it saves
@@ -77,7 +76,6 @@ class GameBatch(OwnsArrays):
         self._threads = check_integer("threads", threads, 1, MAX_THREADS)
         self._restart = bool(restart)
         check_seed(seed)
-        compile_engine_once()
         self._all_games = np.arange(size)
         self._states = blank_states(size, rules)
         self._observations = np.empty((size, observation_size(rules)), np.int8)

@@ -1,9 +1,14 @@
-"""Compiles the whole engine on its first use, so that no later program pauses for a part of it."""
+"""Compiles the whole engine for the first `Game`, so that no later program pauses for a part of it.
+
+A batch, and so a match or a training run, compiles only what it uses.
+"""
 
 from contextlib import suppress
 
-from gnak_env.engine import loops
+from gnak_env.engine import loops, threads
+from gnak_env.engine.board import plays_for
 from gnak_env.engine.cache import cache_folder
+from gnak_env.engine.state import partner_of
 
 _is_due = True
 
@@ -27,11 +32,15 @@ def _use_every_kernel() -> None:
     game.describe(game.legal_actions()[0])
     game.step(game.legal_actions()[0])
     Game.from_position(game.resample("rose").to_position()).events("rose")
+    game.full_state("rose")
+    game.observe("rose")
+    plays_for(game._states[0], partner_of(0))
     batch = GameBatch(1, history=True)
     batch.step(batch.random_actions(), games=[0])
     batch.reset()
     batch.full_states()
     batch.decision_seeds()
+    threads.compile_waits()
     move_results(batch.observations)
     afterstates(batch.observations)
     team = TeamEnv(partner=lambda observations, masks: masks.argmax(axis=1))

@@ -8,6 +8,8 @@ import numba
 from numba.core import event
 
 from gnak_env.engine.cache import enable_caching, writable_root
+from gnak_env.engine.parts import WithPart
+from gnak_env.modules import OUR_PACKAGES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,8 +39,10 @@ def without_dispatch(compiled: Function, *examples: Any) -> Function:
 def _compile(function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:
         raise RuntimeError("Gnak Gnak's engine runs only compiled: unset NUMBA_DISABLE_JIT")
-    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options)
-    dispatcher = jit(function)
+    options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+    # A part cannot print, which a user's kernel may want to.
+    is_ours = function.__module__.partition(".")[0] in OUR_PACKAGES
+    dispatcher = WithPart(function, {}, options) if is_ours else numba.jit(**options)(function)
     _kernels.add(dispatcher)
     enable_caching(dispatcher)
     return cast(Function, dispatcher)
