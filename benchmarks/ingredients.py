@@ -7,20 +7,26 @@ from typing import Any
 import agents
 from agents.cli import main as gnak
 from agents.network.design import FIRST_FEATURES
+from agents.training.settings import ALGORITHM_DEFAULTS, BEFORE_THEY_EXISTED, BUILT_IN_TD_DEFAULTS
 
 MATCH_SEED = 5_000_011
+PLAIN_TD = ALGORITHM_DEFAULTS["td"] | BEFORE_THEY_EXISTED
+"""With none of the later ingredients. Figures that are built on it hold when the defaults improve."""
 CHANGES: dict[str, dict[str, Any]] = {
-    "default": {},
+    "plain": {},
     **{f"no-{group}": {"features": [each for each in FIRST_FEATURES if each != group]} for group in FIRST_FEATURES[1:]},
     "pool": {"pool_share": 0.25},
     "lookahead": {"lookahead": 0.5},
     "narrow": {"hidden": [16, 32]},
     "wide": {"hidden": [192, 32]},
+    **{name: {name: value} for name, value in BUILT_IN_TD_DEFAULTS.items() if name not in ("hidden", "batch_size")},
+    "default": BUILT_IN_TD_DEFAULTS,
 }
 
 
 def trained(folder: Path, seeds: int, **settings: Any) -> list[str]:
-    """A run for each seed. One that is already there is finished or used as it is."""
+    """A run of plain TD for each seed. One that is already there is finished or used as it is."""
+    settings = PLAIN_TD | settings
     runs = [folder.with_name(f"{folder.name}-{seed}") for seed in range(seeds)]
     return [str(agents.train(out=run, resume=run.exists(), seed=seed, **settings)) for seed, run in enumerate(runs)]
 
@@ -38,7 +44,7 @@ def main() -> None:
 
     groups = [
         f"{name}={','.join(trained(arguments.out / name, arguments.seeds, steps=arguments.steps, **CHANGES[name]))}"
-        for name in dict.fromkeys([*(arguments.changes or list(CHANGES)[1:]), "default"])
+        for name in dict.fromkeys([*(arguments.changes or list(CHANGES)[1:]), "plain"])
     ]
     options = {"--games": arguments.games, "--seed": MATCH_SEED, "--report": arguments.out / "report"}
     gnak(["compare", *groups, *(f"{flag}={value}" for flag, value in options.items())])

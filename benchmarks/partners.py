@@ -8,9 +8,16 @@ from typing import Any
 import agents
 from agents.evaluation.suite import SUITES
 from agents.policies.partners import STYLES
+from benchmarks.ingredients import PLAIN_TD
 
 CHOOSING_SEED = 7_000_003  # the suite's own deals play no part in which partners it keeps
-RESPONSE: dict[str, Any] = {"init": "champion", "opponent": "champion", "learning_rate": 5e-4, "seed": 1}
+RESPONSE: dict[str, Any] = PLAIN_TD | {
+    "hidden": (192, 32),
+    "init": "champion",
+    "opponent": "champion",
+    "learning_rate": 5e-4,
+    "seed": 1,
+}
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import random
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from agents import load_policy, play_match
@@ -38,6 +38,21 @@ def batch() -> int:
     return 500 * len(games)
 
 
+@cache
+def batch_under_way(threads: int) -> GameBatch:
+    games = GameBatch(4096, threads=threads)
+    for _ in range(1500):  # new games are cheaper
+        games.step(games.random_actions())
+    return games
+
+
+def middling_batch(threads: int) -> int:
+    games = batch_under_way(threads)
+    for _ in range(100):
+        games.step(games.random_actions())
+    return 100 * len(games)
+
+
 def team_env(opponent: str | None) -> int:
     env = TeamEnv(opponent=None if opponent is None else load_policy(opponent))
     env.reset(seed=0)
@@ -57,6 +72,8 @@ def vector_env() -> int:
 
 PROBES: dict[str, Callable[[], int]] = {
     "batch": batch,
+    "batch-4096": partial(middling_batch, 1),
+    "batch-4096-two-threads": partial(middling_batch, 2),
     "game": single_games,
     "team-env": partial(team_env, None),
     "team-env-greedy": partial(team_env, "greedy"),
@@ -64,12 +81,12 @@ PROBES: dict[str, Callable[[], int]] = {
     "object-match": partial(match, FirstLegal(), "greedy", 20),
     "greedy-match": partial(match, "greedy", "greedy", 2000),
     "heuristic-match": partial(match, "heuristic", "heuristic", 100),
-    "champion-match": partial(match, "champion", "champion", 512),
-    "search-match": partial(match, "search", "champion", 2),
+    "champion-match": partial(match, "champion", "champion", 1024),
+    "search-match": partial(match, "search", "champion", 8),
 }
 
 if __name__ == "__main__":
     for line in sys.stdin:
-        start = time.process_time()
+        start = time.perf_counter()
         steps = PROBES[line.strip()]()
-        print((time.process_time() - start) * 1e6 / steps, flush=True)
+        print((time.perf_counter() - start) * 1e6 / steps, flush=True)

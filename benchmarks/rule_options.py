@@ -9,6 +9,7 @@ import numpy as np
 
 import agents
 from agents.evaluation.comparison import margin
+from agents.network.design import FIRST_FEATURES
 from agents.policies.uniform import RandomPolicy
 from benchmarks.ingredients import trained
 from gnak_env import ACTION_KINDS, Rules
@@ -30,6 +31,10 @@ class GivesAtRandom:
         return np.where(is_gift, *(each.act_batch(observations, masks, seeds) for each in (self._random, self._policy)))
 
 
+def features_for(rules: Rules) -> tuple[str, ...]:
+    return (*FIRST_FEATURES, *["open"] * rules.open_hands)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=1_000_000, help="of each run (default: %(default)s)")
@@ -38,7 +43,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/rule-options"), help="keeps the runs")
     arguments = parser.parse_args()
     usual, no_exchange, open_hands = (
-        trained(arguments.out / name, arguments.seeds, steps=arguments.steps, rules=rules)
+        trained(arguments.out / name, arguments.seeds, steps=arguments.steps, rules=rules, features=features_for(rules))
         for name, rules in RULES.items()
     )
     questions: dict[str, tuple[list[Any], list[Any], str]] = {

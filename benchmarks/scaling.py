@@ -81,7 +81,7 @@ def training_costs() -> dict[str, float]:
         learner.close()
         task = settings, learner.policy(), None, settings.games, 0
         playing, experience = timed(lambda: td.play_block(*task))
-        learning, _ = timed(lambda: learner.fit(experience))
+        learning, _ = timed(lambda: learner.fit([experience]))
     per_block = {
         "play_microseconds": playing * 1e6,
         "learn_microseconds": learning * 1e6,

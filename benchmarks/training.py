@@ -3,9 +3,16 @@
 import argparse
 import functools
 import json
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,16 +20,19 @@ import torch
 from agents import play_match
 from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv
+from agents.training import packed_rows
 from agents.training.origin import Origin
-from agents.training.settings import DEFAULT_MINUTES, Settings
+from agents.training.settings import DEFAULT_MINUTES, Settings, for_cores
+from agents.training.td import TDLearner
 from agents.training.trainer import ALGORITHMS
 from gnak_env import GameBatch
 
 TARGET = 0.55
 CHECK_GAMES, CHECK_SEED = 1000, 3_000_003
+SAMPLE_RATE = 500  # a second
 
 
-def time_calls(owner: type, method: str, seconds: Counter[str], key: str) -> None:
+def time_calls(owner: object, method: str, seconds: Counter[str], key: str) -> None:
     """Add the processor time of each call of a method to `seconds[key]`."""
     original = getattr(owner, method)
 
@@ -37,6 +47,44 @@ def time_calls(owner: type, method: str, seconds: Counter[str], key: str) -> Non
     setattr(owner, method, timed)
 
 
+def seconds_with_gil(seconds: float) -> Callable[[], float]:
+    """Starts sampling this process from outside, and returns a function that waits for the result."""
+    file = Path(tempfile.mkdtemp(), "samples")
+    flags = ["--gil", "--nonblocking", "--format=raw", f"--rate={SAMPLE_RATE}", f"--duration={int(seconds)}"]
+    command = [
+        str(Path(sys.executable).with_name("py-spy")),
+        "record",
+        *flags,
+        f"--output={file}",
+        f"--pid={os.getpid()}",
+    ]
+    sampler = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+
+    def result() -> float:
+        sampler.wait()
+        return sum(int(line.split()[-1]) for line in file.read_text().splitlines()) / SAMPLE_RATE
+
+    return result
+
+
+def serial_shares(spent: Counter[str], seconds: int = 15) -> dict[str, float]:
+    """Of the processor time of TD, with the blocks and batches that it has on 16 cores. One thread plays."""
+    settings = replace(for_cores({}, 16), blocks=2, threads=1)
+    with closing(TDLearner(settings, Origin({}).first_policy(settings, ()))) as learner:
+        learner.counters["iterations"] = settings.games  # so that the blocks have their full size at once
+        for _ in range(2):
+            learner.learn(learner.play(), 0)
+        spent.clear()
+        with_gil, start, processor_start = seconds_with_gil(seconds), time.perf_counter(), time.process_time()
+        while time.perf_counter() - start < seconds:
+            learner.learn(learner.play(), 0)
+        processor, sampled = time.process_time() - processor_start, seconds / (time.perf_counter() - start)
+    return {
+        "share_with_the_gil": round(with_gil() / (processor * sampled), 3),
+        "share_in_serial_kernels": round(spent["serial"] / processor, 3),
+    }
+
+
 def measure(algo: str, seconds: float, spent: Counter[str]) -> dict[str, Any]:
     settings = Settings.from_dict({"algo": algo})
     first = Origin({}).first_policy(settings, ())
@@ -49,7 +97,7 @@ def measure(algo: str, seconds: float, spent: Counter[str]) -> dict[str, Any]:
         start, processor_start = time.perf_counter(), time.process_time()
         while (elapsed := time.perf_counter() - start) < seconds:
             learner.learn(learner.play(), elapsed / 60 / DEFAULT_MINUTES)
-            snapshots.append((time.perf_counter() - start, learner.network.weights()))
+            snapshots.append((time.perf_counter() - start, learner.result().weights))
         processor = time.process_time() - processor_start
         environment = spent["vec_env"] - spent["opponent"] if algo == "ppo" else spent["batch"]
 
@@ -82,6 +130,8 @@ def main() -> None:
         time_calls(GameBatch, method, spent, "batch")
     for algo in ALGORITHMS:
         print(json.dumps(measure(algo, arguments.seconds, spent)), flush=True)
+    time_calls(packed_rows, "_unpack", spent, "serial")
+    print(json.dumps(serial_shares(spent)))
 
 
 if __name__ == "__main__":

@@ -45,8 +45,8 @@ class Runner(OwnsArrays):
         if any(self._memories) or any(map(takes_games, self.players)):
             self.batch._keep_events(are_whole=any(map(takes_games, self.players)))
 
-    def play(self, games: Array, before_step: Callable[[Array, Array], None] | None = None) -> None:
-        """Play until each of these games is over or waits. `before_step(games, actions)` sees every move."""
+    def play(self, games: Array, before_step: Callable[[Array, Array], None] | None = None, but: int = 0) -> None:
+        """Play until these games, but for so many, are over or wait. `before_step(games, actions)` sees every move."""
         while self.players:
             stop_if_cancelled()
             games, actions = self.choose(games)
@@ -55,6 +55,8 @@ class Runner(OwnsArrays):
             if before_step:
                 before_step(games, actions)
             self.batch._step(actions, games)
+            if len(games) <= but:
+                return
 
     def choose(self, games: Array) -> tuple[Array, Array]:
         """Those of the games in which a player is to move, and its legal action in each. No game moves."""

@@ -3,18 +3,22 @@
 The engine says where a pawn may go. The gain is then added up and not played, which is several times as fast.
 """
 
+import numpy as np
+
 from agents.analysis.card_reach import LONGEST, SHORTEST, least_share, least_share_home
 from agents.analysis.progress import pawn_worth
-from gnak_env.engine import State, inline_kernel, kernel
+from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.actions import is_entry_card
 from gnak_env.engine.board import (
     BACKWARD_STEPS,
+    TRACK_LENGTHS,
     around,
-    can_be_switched,
+    board_size,
     can_enter,
     can_move_backward,
     enter,
     in_lane,
+    is_entrant,
     landing,
     lane_limit,
     move,
@@ -114,20 +118,28 @@ def play_best(game: State, seat: int, card: int) -> int:
     return gain
 
 
+def _tabulate_worth_to_both() -> Array:
+    """A track square's progress for one seat plus that for an opponent, by board size, side and progress. Else 0."""
+    length, places, progress = np.ix_(TRACK_LENGTHS, np.array([1, 3]), np.arange(128))
+    for_both = progress + (progress - places * length // NUM_SEATS - 1) % length + 1
+    return np.where((progress > STORE) & (progress <= length), for_both, 0).astype(np.uint8)
+
+
+_WORTH_TO_BOTH = _tabulate_worth_to_both()
+
+
 @kernel
 def best_switch_gain(game: State, seat: int) -> int:
     """The most that a switch would raise the team's lead: what one pawn gains, and what the other loses."""
-    owner, best = plays_for(game, seat), UNPLAYABLE
+    owner, best, worths = plays_for(game, seat), UNPLAYABLE, _WORTH_TO_BOTH[board_size(game)]
     for side in range(2):
         # The gain is one term for the square taken, less one for the square given up: each has its own best.
-        opponent, taken, given_up = seat_after(seat, 1 + 2 * side), UNPLAYABLE, -UNPLAYABLE
+        opponent, taken, given_up = seat_after(owner, 1 + 2 * side), 0, -UNPLAYABLE
         for pawn in range(NUM_PAWNS):
-            own, theirs = game.pawns[owner, pawn], game.pawns[opponent, pawn]
-            for_both = theirs + same_square(game, opponent, theirs, owner)
-            taken = choose(can_be_switched(game, opponent, theirs) & (for_both > taken), for_both, taken)
-            for_both = own + same_square(game, owner, own, opponent)
-            given_up = choose(on_track(game, own) & (for_both < given_up), for_both, given_up)
-        best = choose(
-            (taken != UNPLAYABLE) & (given_up != -UNPLAYABLE) & (taken - given_up > best), taken - given_up, best
-        )
+            theirs = game.pawns[opponent, pawn]
+            for_both = worths[1 - side, np.uint8(choose(is_entrant(game, opponent, theirs), STORE, theirs))] + 0
+            taken = choose(for_both > taken, for_both, taken)
+            for_both = worths[side, np.uint8(game.pawns[owner, pawn])] + 0
+            given_up = choose((for_both > 0) & (for_both < given_up), for_both, given_up)
+        best = choose((taken > 0) & (given_up != -UNPLAYABLE) & (taken - given_up > best), taken - given_up, best)
     return best

@@ -6,11 +6,12 @@ move alone, and leave out entrants in the way of a -4, of the way home, and of t
 
 import numpy as np
 
-from gnak_env.engine import State, inline_kernel
+from gnak_env.engine import Array, State, inline_kernel
 from gnak_env.engine.actions import DISTANCE_CARDS, DISTANCES, ENTRY_CARDS, LONGEST_MOVE
 from gnak_env.engine.board import (
     BACKWARD_STEPS,
-    around,
+    TRACK_LENGTHS,
+    board_size,
     can_enter,
     in_lane,
     is_entrant,
@@ -43,6 +44,18 @@ SHORTEST = np.array([steps.min() if len(steps) else 0 for steps in _STEPS])
 LONGEST = np.array([steps.max(initial=0) for steps in _STEPS])
 
 
+def _tabulate_ranks_that_reach() -> Array:
+    """By board size, the clear squares behind a square, and how far ahead of a pawn it is, as a byte."""
+    length, clear, ahead = np.ix_(TRACK_LENGTHS, np.arange(LONGEST_MOVE + 1), np.arange(256).astype(np.int8))
+    is_behind = (ahead == -BACKWARD_STEPS) | (ahead == length - BACKWARD_STEPS)
+    ranks = RANKS_FOR_STEPS[np.where((ahead > 0) & (ahead <= clear), ahead, 0)] | is_behind << MINUS_FOUR
+    return np.asarray(ranks, np.int16)
+
+
+_RANKS_THAT_REACH = _tabulate_ranks_that_reach()
+_OFF_TRACK = -100  # a progress from which no card reaches a square
+
+
 @inline_kernel
 def ranks_that_eat(game: State, attacker: int, victim: int, progress: int) -> int:
     """The ranks with which the attacker could eat the victim's pawn on the track, in one move and no extra lap."""
@@ -50,11 +63,10 @@ def ranks_that_eat(game: State, attacker: int, victim: int, progress: int) -> in
     square = same_square(game, victim, progress, owner)
     ranks = choose((square == game.gate_offset) & can_enter(game, owner), ENTRY_CARDS, 0)
     clear_behind = min(steps_to_entrant(game, owner, square, -1), LONGEST_MOVE)
+    reaching = _RANKS_THAT_REACH[board_size(game), np.uint8(clear_behind)]
     for pawn in range(NUM_PAWNS):
         hunter = game.pawns[owner, pawn]
-        steps = square - hunter
-        ranks |= RANKS_FOR_STEPS[choose((hunter != STORE) & (steps > 0) & (steps <= clear_behind), steps, 0)]
-        ranks |= (on_track(game, hunter) & (around(game, -steps) == BACKWARD_STEPS)) << MINUS_FOUR
+        ranks |= reaching[np.uint8(square - choose(on_track(game, hunter), hunter, _OFF_TRACK))]
     return choose(is_entrant(game, victim, progress), 0, ranks)
 
 

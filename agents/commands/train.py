@@ -61,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--init", metavar="POLICY", help="start from these weights: champion, or a run folder")
     parser.add_argument("--network", metavar="FILE.py:NAME", help="train your own torch.nn.Module by td")
     parser.add_argument("--device", help="where torch learns, such as cuda (default: cpu)")
-    parser.add_argument("--threads", type=int, help="threads that play games (default: 2)")
+    parser.add_argument("--threads", type=int, help="threads that play games (default: one for each core)")
     add_rules_option(parser)
     add_ray_option(parser)
     parser.add_argument("--config", type=Path, metavar="FILE.toml", help="settings from a file; flags override it")

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from agents.network.feature_lists import END, FIRST_PAIR, SCALE
+from agents.network.feature_lists import FIRST_NARROW, FIRST_PAIR, SCALE
 from gnak_env.engine import Array, inline_kernel, kernel
 
 
 def list_changes(features: Array, rows: Array, num_features: int) -> tuple[Array, Array, Array]:
-    """A decision's first turn whole, and each other one as its difference from the first.
+    """A decision's first turn whole, and each other one as its difference from the first. Narrow features are left out.
 
     Turn t has `indices[ends[t]:ends[t + 1]]` and as many values. Turns with equal features get equal lists.
     """
-    ends, room = np.zeros(len(rows) + 1, np.int64), len(rows) * int(features[:, END].max(initial=0)) + 1
+    ends, room = np.zeros(len(rows) + 1, np.int64), len(rows) * int(features[:, FIRST_NARROW].max(initial=0)) + 1
     indices, values = np.empty(room, np.int32), np.empty(room, np.float32)
     _list_changes(features, rows, np.zeros(num_features, np.int32), ends, indices, values)
     return ends, indices, values
@@ -27,7 +27,7 @@ def _list_changes(features: Array, rows: Array, held: Array, ends: Array, indice
             for at in range(ends[first], ends[first + 1]):
                 held[np.uint32(indices[np.uint32(at)])] = 0
             first = turn
-            for at in range(FIRST_PAIR, listed[END], 2):
+            for at in range(FIRST_PAIR, listed[FIRST_NARROW], 2):
                 index, value = _pair(listed, at)
                 indices[np.uint32(count)] = index
                 count += held[index] == 0  # a feature can be listed twice
@@ -35,7 +35,7 @@ def _list_changes(features: Array, rows: Array, held: Array, ends: Array, indice
             for at in range(ends[turn], count):
                 values[np.uint32(at)] = np.float32(held[np.uint32(indices[np.uint32(at)])]) * SCALE
         else:
-            for at in range(FIRST_PAIR, listed[END], 2):
+            for at in range(FIRST_PAIR, listed[FIRST_NARROW], 2):
                 index, value = _pair(listed, at)
                 count = _add(indices, values, count, index, value - held[index])
                 held[index] = 0

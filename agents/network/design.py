@@ -9,9 +9,10 @@ import numpy as np
 
 from agents.network import layers as compiled_layers
 from agents.network.architectures import ARCHITECTURES
-from agents.network.feature_lists import empty_lists
+from agents.network.feature_lists import END, FIRST_NARROW, empty_lists
 from agents.network.features import GROUPS
-from agents.network.layers import NUM_OUTPUTS, SCORE, Weights
+from agents.network.layers import NUM_OUTPUTS, SCORE, Weights, depth_of
+from agents.network.row_sums import LANES
 from gnak_env.checks import check_integer, check_name, shown
 from gnak_env.engine import Array
 from gnak_env.engine.state import copy_of
@@ -21,6 +22,8 @@ FEATURES_VERSION = 2
 
 FIRST_ARCHITECTURE, FIRST_FEATURES = "gated", ("board", "hand", "plan", "risk", "seen", "gifts")
 """What a file has if it names none."""
+ALL_FEATURES = (*FIRST_FEATURES, "line", "gaps", "runs")
+"""But for `open`, which needs its rule."""
 
 MAX_LAYERS, MAX_LAYER_SIZE = 8, 1024
 MAX_FEATURES = 2**15  # the lists hold them in 16 bits
@@ -36,6 +39,9 @@ class Design(Protocol):
 
     def describe(self, afterstates: Array) -> Array:
         """The network's inputs, a row for each afterstate."""
+
+    def lengths(self, inputs: Array) -> Array:
+        """How much of each row of inputs counts. The rest may be cut off, or be zeros."""
 
     def scorer(self, weights: Weights) -> Callable[[Array, Array], Array]:
         """A function from the inputs of turns, and the row of each one's decision, to scores."""
@@ -56,7 +62,7 @@ class FeatureDesign:
             features = check_features(header.get("features", FIRST_FEATURES))
         except ValueError as error:
             raise ValueError(f"it may need a newer release: {error}") from None
-        inputs = [weights.get(f"dense{layer}.weight", np.empty(0)).shape[-1:] for layer in range(len(weights) // 2)]
+        inputs = [weights.get(f"dense{layer}.weight", np.empty(0)).shape[-1:] for layer in range(depth_of(weights))]
         try:
             hidden = check_hidden(header.get("hidden", [size for shape in inputs for size in shape]))
         except ValueError:
@@ -68,25 +74,41 @@ class FeatureDesign:
     def header(self) -> dict[str, Any]:
         return asdict(self)
 
+    def _groups(self, are_narrow: bool) -> list[str]:
+        return [name for name in self.features if GROUPS[name].is_narrow == are_narrow]
+
+    def table_of(self, group: str) -> str:
+        """The name of the weights that have a row for each of the group's features."""
+        return "narrow" if GROUPS[group].is_narrow else "sparse"
+
     def features_of(self, group: str) -> range:
-        first = sum(GROUPS[name].size for name in self.features[: self.features.index(group)])
+        """Its rows in that table."""
+        groups = self._groups(GROUPS[group].is_narrow)
+        first = sum(GROUPS[name].size for name in groups[: groups.index(group)])
         return range(first, first + GROUPS[group].size)
 
     def initial_weights(self, seed: int) -> Weights:
-        count, generator = self.features_of(self.features[-1]).stop, np.random.default_rng(seed)
-        weights = ARCHITECTURES[self.architecture].initial_weights(count, self.hidden, generator)
+        count, narrow = (sum(GROUPS[name].size for name in self._groups(are_narrow)) for are_narrow in (False, True))
+        weights = ARCHITECTURES[self.architecture].initial_weights(count, self.hidden, np.random.default_rng(seed))
+        if narrow:
+            weights["narrow"] = np.zeros((narrow, min(LANES, self.hidden[0])))
         return {name: array.astype(np.float32) for name, array in weights.items()}
 
     def describe(self, afterstates: Array) -> Array:
         if self.features_version == 1 and len(afterstates) and afterstates[0]["idle_switch"]:
             afterstates = copy_of(afterstates)
             afterstates["idle_switch"] = 0
-        groups, first = [GROUPS[name] for name in self.features], 0
-        lists = empty_lists(len(afterstates), sum(group.most_active for group in groups))
-        for group in groups:
-            group.describe(afterstates, first, lists)
-            first += group.size
+        lists = empty_lists(len(afterstates), sum(GROUPS[name].most_active for name in self.features))
+        for are_narrow in (False, True):
+            begin, first = lists[:, END].copy(), 0
+            for name in self._groups(are_narrow):
+                GROUPS[name].describe(afterstates, first, lists)
+                first += GROUPS[name].size
+        lists[:, FIRST_NARROW] = begin
         return lists
+
+    def lengths(self, inputs: Array) -> Array:
+        return inputs[:, END]
 
     def forward(self, weights: Mapping[str, Any], features: Array, layers: ModuleType = compiled_layers) -> Any:
         return ARCHITECTURES[self.architecture].forward(weights, features, layers)

@@ -1,7 +1,8 @@
 """A network's inputs: for each afterstate, a list of its active features and their values.
 
 A list is a row of 16-bit integers: where it ends, the first feature of the group that is being written, and then pairs
-of a feature and its value.
+of a feature and its value. The narrow features come last, with numbers of their own. Once the list is finished, its
+second entry says where they begin.
 """
 
 import math
@@ -12,6 +13,7 @@ import numpy as np
 from gnak_env.engine import Array, inline_kernel
 
 END, FIRST_OF_GROUP, FIRST_PAIR = range(3)
+FIRST_NARROW = FIRST_OF_GROUP
 UNIT = 512  # values are stored as multiples of 1 / UNIT
 SCALE = np.float32(1 / UNIT)
 SQUARES = 1 / 64  # brings a worth in squares to about 1
@@ -27,8 +29,9 @@ class FeatureGroup:
     describe: Describe
     """`describe(afterstates, first, lists)`. The mover is seat 0, and the afterstates hold only what it knows."""
 
-    def __init__(self, most_active: int) -> None:
-        self.most_active, self.size = most_active, 0
+    def __init__(self, most_active: int, is_narrow: bool = False) -> None:
+        """A narrow group's features get a few weights each, not a row of the first layer, so it can have many."""
+        self.most_active, self.is_narrow, self.size = most_active, is_narrow, 0
 
     def block(self, *shape: int) -> int:
         """Reserve a block of features at the end, and return the first."""
@@ -68,6 +71,14 @@ def add(features: Array, feature: int, value: float) -> None:
 @inline_kernel
 def add_distance(features: Array, block: int, squares: int) -> None:
     add(features, block + min(max(squares + MOST_OVERSHOT, 0), NUM_DISTANCES - 1), 1)
+
+
+@inline_kernel
+def places(features: Array, are_narrow: bool) -> range:
+    """Where a finished list has its narrow pairs, or its others."""
+    if are_narrow:
+        return range(features[FIRST_NARROW] + 0, features[END] + 0, 2)
+    return range(FIRST_PAIR + 0, features[FIRST_NARROW] + 0, 2)
 
 
 @inline_kernel

@@ -1,6 +1,7 @@
 """The architecture `gated`: one half of the first layer's units gates the other, and dense layers follow.
 
-Such products let a square be worth more late in a game than early.
+Such products let a square be worth more late in a game than early. Features of the narrow groups skip the layers: each
+adds to the score a weight of its own, and one more times each of the first few gates.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -11,10 +12,12 @@ import numpy as np
 
 from agents.network.changes import list_changes
 from agents.network.features.board import LEAD
-from agents.network.layers import NUM_OUTPUTS, SCORE, Weights
+from agents.network.layers import NUM_OUTPUTS, SCORE, Weights, depth_of, sparse
 from agents.network.row_sums import LANES, positive_lanes, sum_rows, table_of
-from gnak_env.engine import Array, kernel
+from gnak_env.engine import Array, kernel, vector_kernel
 from gnak_env.engine.intrinsics import lowest_bit
+
+_NARROW_SCALE = 0.25  # slows their learning to that of the other features, which pass through small weights
 
 
 def initial_weights(num_features: int, hidden: Sequence[int], generator: np.random.Generator) -> Weights:
@@ -31,12 +34,17 @@ def initial_weights(num_features: int, hidden: Sequence[int], generator: np.rand
 
 def forward(weights: Mapping[str, Any], features: Array, layers: ModuleType) -> Any:
     first = layers.sparse(features, weights["sparse"])
-    hidden = layers.gate(first)
-    for layer in range(len(weights) // 2):
+    hidden, leading = layers.gate(first), first[:, :LANES]
+    for layer in range(depth_of(weights)):
         inputs = layers.relu(hidden) if layer else hidden
         hidden = layers.dense(inputs, weights[f"dense{layer}.weight"], weights[f"dense{layer}.bias"])
     # The first units also reach the outputs directly, which gives every feature a linear term.
-    return hidden + first[:, :NUM_OUTPUTS]
+    outputs = hidden + leading[:, :NUM_OUTPUTS]
+    if "narrow" in weights:
+        narrow = layers.sparse(features, weights["narrow"], True)
+        gates = layers.relu(leading[:, 1 : narrow.shape[1]])
+        outputs[:, SCORE] += _NARROW_SCALE * (narrow[:, 0] + (gates * narrow[:, 1:]).sum(1))
+    return outputs
 
 
 def fast_scorer(weights: Weights) -> Callable[[Array, Array], Array]:
@@ -47,19 +55,20 @@ def fast_scorer(weights: Weights) -> Callable[[Array, Array], Array]:
     """
     gates, gated = (table_of(half) for half in np.split(weights["sparse"], 2, axis=1))
     slabs = table_of(np.concatenate([half.reshape(len(half), -1, LANES) for half in (gates, gated)], 2).swapaxes(0, 1))
-    layers = [(weights[f"dense{n}.weight"].T, weights[f"dense{n}.bias"]) for n in range(len(weights) // 2)]
+    layers = [(weights[f"dense{n}.weight"].T, weights[f"dense{n}.bias"]) for n in range(depth_of(weights))]
     # All the dense layers are one table, in which each has its bias in the row before its weights.
     starts = np.cumsum([0, 1 + gates.shape[1], *(1 + len(weight) for weight, _ in layers[1:])])
     stacked = np.zeros((starts[-1], max(len(bias) for _, bias in layers)), np.float32)
     for start, (weight, bias) in zip(starts, layers, strict=False):
         stacked[start : start + 1 + len(weight), : len(bias)] = np.vstack([bias, weight])
-    dense = table_of(stacked)
+    dense, narrow = table_of(stacked), table_of(_NARROW_SCALE * weights.get("narrow", np.zeros((0, 1))))
 
     def score(features: Array, rows: Array) -> Array:
         scores, hidden = np.empty(len(rows), np.float32), np.empty((len(rows), dense.shape[1]), np.float32)
         sums, active = np.zeros((3, 2 * LANES), np.float32), np.empty(dense.shape[1], np.int32)
-        changes = list_changes(features, rows, len(gates))
-        _score(rows, *changes, slabs, dense, starts, sums, active, np.empty(len(active), np.float32), hidden, scores)
+        room = sums, active, np.empty(len(active), np.float32), hidden
+        narrow_sums = sparse(features if len(narrow) else features[:0], narrow, True)
+        _score(rows, *list_changes(features, rows, len(gates)), narrow_sums, slabs, dense, starts, *room, scores)
         return scores
 
     return score
@@ -67,7 +76,8 @@ def fast_scorer(weights: Weights) -> Callable[[Array, Array], Array]:
 
 @kernel
 def _score(
-    rows: Array, ends: Array, indices: Array, values: Array, slabs: Array, dense: Array, starts: Array,
+    rows: Array, ends: Array, indices: Array, values: Array, narrow_sums: Array,
+    slabs: Array, dense: Array, starts: Array,
     sums: Array, active: Array, outputs: Array, hidden: Array, scores: Array,
 ) -> None:  # fmt: skip
     zeros, base, other = sums[0], sums[1], sums[2]
@@ -83,7 +93,7 @@ def _score(
                 count, is_open = count + 1, is_open & is_open - 1
             sum_rows(hidden[turn], hidden[turn] if slab else dense[0], dense, active, outputs, 0, count)
             if slab == 0:
-                scores[turn] = first[SCORE]
+                scores[turn] = first[SCORE] + (_narrow_score(first, narrow_sums[turn]) if len(narrow_sums) else 0)
     for turn in range(len(rows)):
         units = hidden[turn]
         for layer in range(1, len(starts) - 1):
@@ -93,3 +103,11 @@ def _score(
                 count += units[unit] > 0
             sum_rows(units, dense[starts[layer]], dense, active, outputs, 0, count)
         scores[turn] += units[SCORE]
+
+
+@vector_kernel
+def _narrow_score(gates: Array, sums: Array) -> float:
+    score = sums[0] * (np.float32(1) - max(gates[0], np.float32(0)))
+    for lane in range(LANES):
+        score += sums[lane] * max(gates[lane], np.float32(0))
+    return float(score)

@@ -3,33 +3,52 @@
 Each row is computed by itself in a fixed order, so a policy's choice never depends on the batch around it.
 """
 
+from collections.abc import Iterable
 from typing import TypeAlias
 
 import numpy as np
 
-from agents.network.feature_lists import END, FIRST_PAIR, SCALE
+from agents.network.feature_lists import SCALE, places
 from agents.network.row_sums import LANES, sum_rows, table_of
-from gnak_env.engine import Array, kernel, vector_kernel
+from gnak_env.engine import Array, kernel, run_in_slices, vector_kernel
 
 Weights: TypeAlias = dict[str, Array]
 
 SCORE, VALUE = 0, 1
-"""A network's outputs. A policy plays the turn with the best SCORE. Only PPO, for its critic, uses VALUE."""
+"""A network's outputs. A policy plays the turn with the best SCORE. VALUE serves only in training."""
 NUM_OUTPUTS = 2
 
 
-def sparse(features: Array, weight: Array) -> Array:
+def depth_of(weights: Iterable[str]) -> int:
+    """The number of dense layers."""
+    return sum(name.endswith(".weight") for name in weights)
+
+
+def sparse(features: Array, weight: Array, are_narrow: bool = False, threads: int = 1) -> Array:
     """For each list of features, the sum of their rows of `weight`, each times its value."""
-    table = weight if weight.shape[1] % LANES == 0 and weight.flags.carray else table_of(weight)
-    out, room = np.zeros((len(features), table.shape[1]), np.float32), features.shape[1]
-    _sum_lists(features, table, np.empty(room, np.int32), np.empty(room, np.float32), out)
+    table = _as_table(weight)
+    out = np.zeros((len(features), table.shape[1]), np.float32)
+
+    def sum_lists(start: int, end: int) -> None:
+        room = np.empty(features.shape[1], np.int32), np.empty(features.shape[1], np.float32)
+        _sum_lists(features[start:end], table, are_narrow, *room, out[start:end])
+
+    run_in_slices(sum_lists, len(features), threads)
     return out[:, : weight.shape[1]]
 
 
-def sparse_gradient(features: Array, out_gradient: Array, num_features: int) -> Array:
-    gradient = np.zeros((num_features, out_gradient.shape[1]), np.float32)
-    _spread_rows(features, out_gradient, gradient)
-    return gradient
+def sparse_gradient(features: Array, out_gradient: Array, num_features: int, are_narrow: bool, threads: int) -> Array:
+    """It is the same sum with the lists turned around, so that each feature lists its rows."""
+    table, room = _as_table(out_gradient), (threads, -(-len(features) // threads) * features.shape[1] // 2)
+    turned = np.zeros((threads, num_features + 2), np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
+    run_in_slices(_turn_around, threads, threads, features, are_narrow, *turned)
+    gradient = np.zeros((num_features, table.shape[1]), np.float32)
+    run_in_slices(_sum_by_feature, threads, threads, table, *turned, gradient)
+    return np.ascontiguousarray(gradient[:, : out_gradient.shape[1]])
+
+
+def _as_table(array: Array) -> Array:
+    return array if array.shape[1] % LANES == 0 and array.flags.carray else table_of(array)
 
 
 def dense(inputs: Array, weight: Array, bias: Array) -> Array:
@@ -39,10 +58,17 @@ def dense(inputs: Array, weight: Array, bias: Array) -> Array:
     return out
 
 
-def gate(inputs: Array) -> Array:
+def gate(inputs: Array, threads: int = 1) -> Array:
     """`relu` of the first half of the units, times the second half."""
-    half = inputs.shape[1] // 2
-    return relu(inputs[:, :half]) * inputs[:, half:]
+    out = np.empty((len(inputs), inputs.shape[1] // 2), np.float32)
+    run_in_slices(_gate, len(inputs), threads, np.ascontiguousarray(inputs), out)
+    return out
+
+
+def gate_gradient(inputs: Array, out_gradient: Array, threads: int) -> Array:
+    gradient = np.empty(inputs.shape, np.float32)
+    run_in_slices(_spread_gates, len(inputs), threads, np.ascontiguousarray(inputs), out_gradient, gradient)
+    return gradient
 
 
 def relu(inputs: Array) -> Array:
@@ -50,25 +76,59 @@ def relu(inputs: Array) -> Array:
 
 
 @kernel
-def _sum_lists(features: Array, table: Array, indices: Array, values: Array, out: Array) -> None:
+def _sum_lists(features: Array, table: Array, are_narrow: bool, indices: Array, values: Array, out: Array) -> None:
     for row in range(len(features)):
-        count = (features[row, END] - FIRST_PAIR) >> 1
-        for pair in range(count):
-            indices[pair], values[pair] = (
-                features[row, FIRST_PAIR + 2 * pair],
-                features[row, FIRST_PAIR + 2 * pair + 1] * SCALE,
-            )
+        listed, count = features[row], 0
+        for at in places(listed, are_narrow):
+            indices[np.uint32(count)] = listed[np.uint32(at)]
+            values[np.uint32(count)] = listed[np.uint32(at + 1)] * SCALE
+            count += 1
         sum_rows(out[row], out[row], table, indices, values, 0, count)
 
 
+@kernel
+def _turn_around(part: int, _: int, features: Array, are_narrow: bool, ends: Array, rows: Array, values: Array) -> None:
+    """A counting sort of one part of the lists. Feature f then has `rows[part, ends[part, f]:ends[part, f + 1]]`."""
+    first, last, own = len(features) * part // len(ends), len(features) * (part + 1) // len(ends), ends[part]
+    for row in range(first, last):
+        for at in places(features[row], are_narrow):
+            own[np.uint32(features[row, np.uint32(at)] + 2)] += 1
+    for index in range(2, len(own)):
+        own[index] += own[index - 1]
+    for row in range(first, last):
+        for at in places(features[row], are_narrow):
+            feature = np.uint32(features[row, np.uint32(at)] + 1)
+            place = np.uint32(own[feature])
+            rows[part, place], values[part, place] = row, features[row, np.uint32(at + 1)] * SCALE
+            own[feature] = place + 1
+
+
+@kernel
+def _sum_by_feature(start: int, _: int, table: Array, ends: Array, rows: Array, values: Array, gradient: Array) -> None:
+    """The threads take the features in turn, since the common ones lie together."""
+    for feature in range(start, len(gradient), len(ends)):
+        for part in range(len(ends)):
+            first, last = ends[part, feature], ends[part, feature + 1]
+            if first < last:
+                sum_rows(gradient[feature], gradient[feature], table, rows[part], values[part], first, last)
+
+
 @vector_kernel
-def _spread_rows(features: Array, out_gradient: Array, gradient: Array) -> None:
-    for row in range(len(features)):
-        source = out_gradient[row]
-        for at in range(FIRST_PAIR, features[row, END], 2):
-            target, value = gradient[features[row, at]], np.float32(features[row, at + 1]) * SCALE
-            for unit in range(len(source)):
-                target[unit] += value * source[unit]
+def _gate(start: int, end: int, inputs: Array, out: Array) -> None:
+    for row in range(start, end):
+        gates, gated, units = inputs[row], inputs[row, out.shape[1] :], out[row]
+        for unit in range(len(units)):
+            units[unit] = (gates[unit] > 0) * gates[unit] * gated[unit]
+
+
+@vector_kernel
+def _spread_gates(start: int, end: int, inputs: Array, out_gradient: Array, gradient: Array) -> None:
+    half = out_gradient.shape[1]
+    for row in range(start, end):
+        gates, gated, to_gates, to_gated = inputs[row], inputs[row, half:], gradient[row], gradient[row, half:]
+        for unit in range(half):
+            passed = (gates[unit] > 0) * out_gradient[row, unit]
+            to_gates[unit], to_gated[unit] = passed * gated[unit], passed * gates[unit]
 
 
 @vector_kernel

@@ -13,6 +13,7 @@ from agents.network.design import Design, FeatureDesign
 from agents.network.files import MAX_WEIGHTS_BYTES, Stored, load_tensors, save_tensors, weights_file
 from agents.network.layers import Weights
 from agents.policies.afterstate import AfterstatePolicy, win_chance
+from agents.policies.whole_turn import WholeTurnPolicy
 from agents.runs import fact_of, located
 from gnak_env import Rules
 from gnak_env.engine import STATE, Array, layout
@@ -32,7 +33,7 @@ class NetworkPolicy(AfterstatePolicy):
     """Plays the whole turn whose afterstate the network scores best. Scores are logits, as TD makes them."""
 
     def __init__(self, weights: Weights, rules: Rules, design: Design, algo: str = "td") -> None:
-        super().__init__(self._value)
+        WholeTurnPolicy.__init__(self)  # `value` is a method: kept as an attribute, it would hold the weights in a cycle
         self.name, self.weights, self.rules, self.design, self.algo = "network", weights, rules, design, algo
         self.is_stateless = isinstance(design, FeatureDesign)  # a user's module may keep anything
         self._width = layout.observation_size(rules)
@@ -64,7 +65,7 @@ class NetworkPolicy(AfterstatePolicy):
     def _ratings(self, scores: Array, wins: Array) -> Array:
         return super()._ratings(win_chance(scores), wins)
 
-    def _value(self, observations: ArrayLike) -> Array:
+    def value(self, observations: ArrayLike) -> Array:
         checked = check_observations(observations, are_afterstates=True)
         afterstates = np.empty(len(checked), STATE)
         recall_afterstates(checked, afterstates)

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Collection
 from dataclasses import replace
 
+import numpy as np
+
 from agents.network.design import Design, FeatureDesign
 from agents.network.layers import Weights
 from agents.policies.network import BOARD_OPTIONS, NetworkPolicy
@@ -42,9 +44,9 @@ def carry_over(old: NetworkPolicy, design: Design, settings: Settings, given: Co
 
 def _with_groups(weights: Weights, old: FeatureDesign, design: FeatureDesign) -> tuple[Weights, list[str]]:
     """A feature means the same on every board. A new group starts at zero, so the network first plays as it did."""
-    sparse = 0 * design.initial_weights(0)["sparse"]
+    fresh, dense = design.initial_weights(0), {name: array for name, array in weights.items() if name != "narrow"}
+    tables = {name: np.zeros_like(fresh[name]) for name in map(design.table_of, design.features)}
     for group in set(design.features) & set(old.features):
-        sparse[design.features_of(group)] = weights["sparse"][old.features_of(group)]
-    return weights | {"sparse": sparse}, [
-        f"the group {group}" for group in design.features if group not in old.features
-    ]
+        table = design.table_of(group)
+        tables[table][design.features_of(group)] = weights[table][old.features_of(group)]
+    return dense | tables, [f"the group {group}" for group in design.features if group not in old.features]

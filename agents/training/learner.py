@@ -1,5 +1,6 @@
 """What the algorithms share: the network in torch, its optimiser, and the pool of past versions."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from concurrent.futures import Executor
@@ -42,7 +43,7 @@ class Learner(ABC, Generic[Played]):
         self._threads = StoppablePool(settings.threads if all(other.is_stateless for other in others) else 1)
         self.workers: Executor = cluster or self._threads
         self.network = trainable(start.design, start.weights, settings.hide_features).to(settings.device)
-        self.optimizer = torch.optim.Adam(self.network.trained().values(), settings.learning_rate, fused=True)
+        self.optimizer = torch.optim.Adam(self.network.parameter_groups(settings), settings.learning_rate, fused=True)
         self.pool: list[Weights] = []
         self.counters = {"steps": 0, "iterations": 0, "snapshots": 0}
         self._set_up()
@@ -61,8 +62,12 @@ class Learner(ABC, Generic[Played]):
 
     def learn(self, played: Played, progress: float) -> dict[str, float]:
         """End the iteration, when this share of the budget is spent."""
+        rate, budget_share = max(1 - progress, _FINAL_RATE), progress / max(self.counters["iterations"], 1)
         for group in self.optimizer.param_groups:
-            group["lr"] = self.settings.learning_rate * max(1 - progress, _FINAL_RATE)
+            group["lr"] = group["share"] * self.settings.learning_rate * rate
+            # The decay is spread over the budget, so one setting suits a run of any length. The mean rate is a half.
+            for tensor in group["params"] if group["decay"] else ():
+                tensor.data *= math.exp(-group["decay"] * 2 * rate * budget_share)
         if self.settings.pool_share and progress * POOL_SNAPSHOTS >= self.counters["snapshots"] + 1:
             self.pool = [*self.pool, self.network.weights()][-self.settings.pool_size :]
             self.counters["snapshots"] += 1
@@ -74,6 +79,10 @@ class Learner(ABC, Generic[Played]):
     def policy(self, weights: Weights | None = None) -> NetworkPolicy:
         """A frozen copy of the network, or one with earlier weights."""
         return NetworkPolicy(weights or self.network.weights(), self.settings.rules, self.design, self.settings.algo)
+
+    def result(self) -> NetworkPolicy:
+        """What the run has to show."""
+        return self.policy()
 
     def generator(self, *purpose: int) -> np.random.Generator:
         """Random numbers that depend only on the seed and the purpose, so that a resumed run draws the same."""

@@ -11,9 +11,13 @@ from agents.policies.whole_turn import best_turns
 from gnak_env.engine import Array
 from gnak_env.results import Turns
 
-GAP_WEIGHT = 16.0  # of the gaps' squared error, against the cross-entropy of the values
 _RIVAL_TEMPERATURE = 0.1  # in logits
 _FADING_MARGIN = 0.3  # a rival this many logits behind the best turn is tried 1/e as often
+
+
+def gap_weight(trace_decay: float) -> float:
+    """Of the gaps' squared error, against the cross-entropy of the values. It grows with the noise in those."""
+    return 7 / (1 - min(trace_decay, 0.75) ** 2)
 
 
 def draw_rivals(
@@ -22,7 +26,7 @@ def draw_rivals(
     """Which decisions get a rival, and the turns that are those rivals. Close calls in even games are the likeliest."""
     if not share:
         return np.zeros(len(chosen), bool), np.zeros(0, np.int64)
-    others = np.where(turns.actions == turns.actions[chosen][turns.rows], -np.inf, scores)
+    others = np.where(turns.actions == turns.actions_with(chosen)[turns.rows], -np.inf, scores)
     rivals = best_turns(turns.rows, others + _RIVAL_TEMPERATURE * generator.gumbel(size=len(scores)))
     chance, margin = win_chance(scores[chosen]), np.maximum(scores[chosen] - others[rivals], 0)
     has_rival = generator.random(len(chosen)) < share * 4 * chance * (1 - chance) * np.exp(-margin / _FADING_MARGIN)

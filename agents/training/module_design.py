@@ -61,6 +61,9 @@ class ModuleDesign:
     def describe(self, afterstates: Array) -> Array:
         return views_of(afterstates, self._width)
 
+    def lengths(self, inputs: Array) -> Array:
+        return np.full(len(inputs), self._width)
+
     def module(self, weights: Weights) -> torch.nn.Module:
         module: torch.nn.Module = copy.deepcopy(self._template)  # making one would draw on torch's global generator
         module.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})

@@ -1,6 +1,7 @@
 """Shows how a run is going: the progress bar, TensorBoard, and the learning curve."""
 
 import io
+import math
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -26,6 +27,7 @@ CURVE_FILE, LOG_FILE = "curve.png", "log.csv"
 CURVE_POINTS = 16
 CURVE_SEED = 2**63  # its deals serve nothing else, so that no published figure shares them
 _GAMES_PER_MINUTE, _FEWEST_GAMES, _MOST_GAMES = 800, 100, 4000  # the matches take about 3% of the time
+_SECONDS_BETWEEN_PICTURES = 60  # drawing holds the GIL, and so stops every game
 
 
 class Board:
@@ -56,6 +58,7 @@ class Monitor:
         self._path, self._settings, self._opponents, self.curve = path, settings, opponents, curve
         self._board = Board(path / "tensorboard")
         self._measured_at = self._started_at = progress
+        self._drawn_at = -math.inf
         self._figures: Mapping[str, float] = {}
 
     @cached_property
@@ -95,7 +98,9 @@ class Monitor:
         self.curve += points
         self._board.add({f"win_rate/{point['opponent']}": point["win_rate"] for point in points}, steps)
         self._measured_at = progress
-        write_whole(self._path / CURVE_FILE, draw_run(self.curve))
+        if progress >= 1 or seconds - self._drawn_at >= _SECONDS_BETWEEN_PICTURES:
+            self._drawn_at = seconds
+            write_whole(self._path / CURVE_FILE, draw_run(self.curve))
         write_whole(self._path / LOG_FILE, as_csv(self.curve))
         if self._figures:
             self._show(progress, steps, seconds)

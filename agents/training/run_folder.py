@@ -19,7 +19,7 @@ from agents.runs import CHECKPOINT_FILE, RUNS, SETTINGS_FILE, WEIGHTS_FILE
 from agents.storage import write_whole
 from agents.training.learner import part, prefixed
 from agents.training.lock import locked
-from agents.training.settings import Settings
+from agents.training.settings import BEFORE_THEY_EXISTED, Settings
 from gnak_env.engine import Array
 
 RUN_VERSION = 1
@@ -104,7 +104,7 @@ def load(path: Path) -> Checkpoint:
     details = dict(stored.details)
     if "settings" not in details:
         raise ValueError(f"cannot load {path / CHECKPOINT_FILE}: it holds weights, but not a run's checkpoint")
-    settings = Settings.from_dict(details.pop("settings"))
+    settings = Settings.from_dict(BEFORE_THEY_EXISTED | details.pop("settings"))
     return Checkpoint(
         settings, part("weights", stored.tensors), part("state", stored.tensors), **details, network=stored.network
     )

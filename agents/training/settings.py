@@ -6,7 +6,14 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from agents.network.architectures import ARCHITECTURES
-from agents.network.design import FIRST_ARCHITECTURE, FIRST_FEATURES, check_features, check_groups, check_hidden
+from agents.network.design import (
+    ALL_FEATURES,
+    FIRST_ARCHITECTURE,
+    FIRST_FEATURES,
+    check_features,
+    check_groups,
+    check_hidden,
+)
 from gnak_env import SEATS, Rules
 from gnak_env.checks import check_integer, check_keys, check_name, check_seed, shown
 from gnak_env.engine.threads import MAX_THREADS
@@ -14,14 +21,47 @@ from gnak_env.engine.threads import MAX_THREADS
 DEFAULT_MINUTES = 8.0
 """With compiling and the closing match, the whole command then ends within ten minutes."""
 
-MAX_DECISIONS_HELD = 1_500_000
+MAX_DECISIONS_HELD = 2_500_000
 _DECISIONS_IN_A_GAME = 300  # that TD learns from
+_FEW_THREADS = 4
+_MOST_BLOCKS_BY_DEFAULT = 16  # one learner cannot keep up with more
 
 ALGORITHM_DEFAULTS: dict[str, dict[str, Any]] = {
     "td": {"hidden": (96, 32), "learning_rate": 3e-3, "batch_size": 1024, "games": 256, "trace_decay": 0.7},
     "ppo": {"hidden": (32, 32), "learning_rate": 2e-3, "batch_size": 2048, "games": 512, "trace_decay": 0.8},
 }
-ONLY_FOR = {"td": ("temperature", "lookahead"), "ppo": ("rollout_steps", "clip_range", "entropy_bonus", "shaping")}
+BUILT_IN_TD_DEFAULTS: dict[str, Any] = {
+    "hidden": (64, 32),
+    "features": ALL_FEATURES,
+    "batch_size": 2048,
+    "trace_decay": 0.2,
+    "averaging": 0.1,
+    "noise_weighting": 1.0,
+    "dense_rate": 0.3,
+    "weight_decay": 3.0,
+}
+"""They were tuned on the built-in network, so a user's own does not get them."""
+BEFORE_THEY_EXISTED: dict[str, Any] = {
+    "features": FIRST_FEATURES,
+    "averaging": 0,
+    "noise_weighting": 0,
+    "dense_rate": 1,
+    "weight_decay": 0,
+}
+"""What a stored run has if it does not name these."""
+ONLY_FOR = {
+    "td": ("temperature", "lookahead", "averaging", "noise_weighting", "dense_rate"),
+    "ppo": ("rollout_steps", "clip_range", "entropy_bonus", "shaping"),
+}
+_OF_BUILT_IN_NETWORKS = (
+    "hidden",
+    "architecture",
+    "features",
+    "hide_features",
+    "weight_decay",
+    "dense_rate",
+    "noise_weighting",
+)
 
 
 @dataclass(frozen=True)
@@ -54,9 +94,13 @@ class Settings:
     features: tuple[str, ...] = FIRST_FEATURES
     hide_features: tuple[str, ...] = ()
     epochs: int = 1
+    weight_decay: float = 0.0
+    dense_rate: float = 1.0
 
     temperature: float = 0.02
     lookahead: float = 0.0
+    averaging: float = 0.0
+    noise_weighting: float = 0.0
     network: str | None = None
 
     rollout_steps: int = 32
@@ -68,7 +112,10 @@ class Settings:
     def from_dict(cls, values: Mapping[str, Any]) -> "Settings":
         given = check_keys("the settings", values, [setting.name for setting in fields(cls)])
         algo = check_name("algorithm", given.get("algo", cls.algo), ALGORITHM_DEFAULTS)
-        settings = cls(**{**ALGORITHM_DEFAULTS[algo], **given, "algo": algo})
+        defaults = ALGORITHM_DEFAULTS[algo]
+        if algo == "td" and given.get("network") is None:
+            defaults = defaults | BUILT_IN_TD_DEFAULTS | ({"weight_decay": 0} if given.get("init") else {})
+        settings = cls(**{**defaults, **given, "algo": algo})
         if settings.steps is not None and settings.minutes is not None:
             raise ValueError("give steps or minutes, not both")
         if settings.steps is None and settings.minutes is None:
@@ -80,13 +127,36 @@ class Settings:
             settings = replace(settings, features=(*settings.features, "open"))
         if "open" in settings.features and not settings.rules.open_hands:
             raise ValueError("the feature group open needs the rule open_hands")
-        held = settings.blocks * settings.games * (settings.rollout_steps if algo == "ppo" else _DECISIONS_IN_A_GAME)
-        if held > MAX_DECISIONS_HELD:
+        if (held := settings.blocks * settings.decisions_in_a_block) > MAX_DECISIONS_HELD:
             raise ValueError(
                 f"an iteration would hold about {held:,} decisions, and the limit is {MAX_DECISIONS_HELD:,}: "
                 "lower games or blocks"
             )
         return settings
+
+    @property
+    def decisions_in_a_block(self) -> int:
+        return self.games * (self.rollout_steps if self.algo == "ppo" else _DECISIONS_IN_A_GAME)
+
+    @property
+    def spreads_learning(self) -> bool:
+        """Whether torch may use several threads. Its sums then depend on their number, so a budget in steps may not."""
+        return self.minutes is not None and self.algo == "td" and self.network is None
+
+
+def for_cores(values: Mapping[str, Any], cores: int, ray_cores: int | None = None) -> Settings:
+    """The settings, with those that are not given chosen to fill the cores."""
+    settings = Settings.from_dict({"threads": min(cores, MAX_THREADS), **values})
+    workers = ray_cores or (settings.threads if settings.minutes and settings.algo == "td" else 0)
+    if workers > _FEW_THREADS and settings.algo == "td" and not ray_cores and not {"games", "blocks"} & set(values):
+        settings = replace(settings, games=2 * settings.games)  # each step holds the GIL, so take fewer and larger
+    most = min(_MOST_BLOCKS_BY_DEFAULT, MAX_DECISIONS_HELD // settings.decisions_in_a_block)
+    if "blocks" not in values:
+        settings = replace(settings, blocks=max(min(workers, most), settings.blocks))
+    if settings.spreads_learning and not {"blocks", "batch_size"} & set(values):
+        # An iteration keeps its number of updates, so that their fixed cost does not hold up the players.
+        settings = replace(settings, batch_size=settings.batch_size * settings.blocks // Settings.blocks)
+    return settings
 
 
 def warn_of_idle(settings: Settings, given: Iterable[str], on_ray: bool) -> None:
@@ -95,7 +165,7 @@ def warn_of_idle(settings: Settings, given: Iterable[str], on_ray: bool) -> None
         name: f"it belongs to {algo}" for algo, names in ONLY_FOR.items() if algo != settings.algo for name in names
     }
     if settings.network is not None:
-        reasons |= dict.fromkeys(("hidden", "architecture", "features", "hide_features"), "the network is your own")
+        reasons |= dict.fromkeys(_OF_BUILT_IN_NETWORKS, "the network is your own")
     elif not set(settings.hide_features) <= set(settings.features):
         reasons["hide_features"] = "it names a group that is not among the features"
     if not settings.pool_share:
@@ -128,6 +198,10 @@ _NUMBER_LIMITS = {
     "pool_share": (0, 1),
     "temperature": (0, 100),
     "lookahead": (0, 1),
+    "averaging": (0, 1),
+    "noise_weighting": (0, 2),
+    "weight_decay": (0, 100),
+    "dense_rate": (1e-6, 100),
     "clip_range": (1e-6, 1),
     "entropy_bonus": (0, 10),
     "shaping": (0, 10),

@@ -4,7 +4,8 @@ Each iteration plays blocks of whole games with a frozen copy of the network, al
 afterstate it values most, with a little noise. Meanwhile the network learns from the blocks of the iteration before.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Mapping
 from concurrent.futures import Future
 from typing import NamedTuple
 
@@ -12,17 +13,20 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from agents.network.layers import SCORE, Weights
 from agents.policies.afterstate import win_chance
 from agents.policies.network import NetworkPolicy
 from agents.policies.play_outs import NEXT_CHOICE, play_out
 from agents.policies.whole_turn import best_turns
 from agents.signals import result_of
 from agents.training.learner import Learner, Players, minibatches, part, prefixed
-from agents.training.lookahead import GAP_WEIGHT, draw_rivals
+from agents.training.lookahead import draw_rivals, gap_weight
+from agents.training.noise_weighting import weighted_loss
+from agents.training.packed_rows import PackedRows, pack
 from agents.training.settings import Settings
 from gnak_env import SEATS, GameBatch
 from gnak_env.engine import Array, kernel, layout
-from gnak_env.engine.afterstates import WORTH_CHOOSING
+from gnak_env.engine.afterstates import CHOICES
 from gnak_env.engine.state import NOBODY, SPLITTING
 from gnak_env.results import list_turns
 from gnak_env.runner import Runner
@@ -31,13 +35,13 @@ from gnak_env.seating import Seating
 FIRST_GAMES = 4  # in a block; it grows by as many each iteration, since a new network changes fast
 WARM_UP_ITERATIONS = 40
 """A new network loses every game to a strong opponent, which teaches nothing. So at first it also plays itself."""
+_LEFT_UNFINISHED = 0.08  # of a block's games. The longest would take a third of its steps, with few decisions in each
 
 
 class Experience(NamedTuple):
-    inputs: Array  # that describe the afterstate of each turn that was chosen
+    inputs: PackedRows  # that describe the afterstate of each turn that was chosen, and then those of the rivals
     targets: Array  # the chance of winning that the network should have given it
     has_rival: Array  # with `lookahead`: whether another turn was tried too. The rest has an entry for each that was
-    rival_inputs: Array
     gaps: Array  # how much better the chosen turn came out than its rival
 
 
@@ -53,27 +57,30 @@ class Explorer:
         self.rivals: list[list[Array]] = []
 
     def __call__(self, observations: Array, masks: Array) -> Array:
-        turns = list_turns(observations, WORTH_CHOOSING)
+        turns = list_turns(observations, CHOICES)
         inputs = self._policy.design.describe(turns.afterstates)
-        scores = self._policy.score(inputs, turns.rows)
+        scores = self._policy.score(inputs, turns.rows) if len(inputs) else np.empty(0, np.float32)
         chosen = best_turns(turns.rows, scores + self._temperature * self._generator.gumbel(size=len(scores)))
-        self._has_rival, rivals = draw_rivals(turns, scores, chosen, self._lookahead, self._generator)
-        self._had_choice = kept = np.bincount(turns.rows) > 1
-        columns = scores[best_turns(turns.rows, scores)], observations[:, layout.PHASE] == SPLITTING, self._has_rival
-        self.decisions.append([inputs.take(chosen[kept], axis=0), *(column[kept] for column in columns)])
-        self.rivals.append([inputs.take(rivals, axis=0), turns.actions[rivals]])
-        return turns.actions[chosen]
+        has_rival, rivals = draw_rivals(turns, scores, chosen, self._lookahead, self._generator)
+        self._rows = turns.rows[chosen]
+        self._rival_rows, is_mid_turn = self._rows[has_rival], observations[self._rows, layout.PHASE] == SPLITTING
+        best, lengths = scores[best_turns(turns.rows, scores)], self._policy.design.lengths(inputs)
+        self.decisions.append([*pack(inputs, lengths, chosen), best, is_mid_turn, has_rival])
+        if len(rivals):
+            self.rivals.append([*pack(inputs, lengths, rivals), turns.actions[rivals]])
+        return turns.actions_with(chosen)
 
     def place(self, games: Array, seats: Array, states: Array) -> None:
         """Note where its last decisions were taken, which a player is not told."""
-        self.decisions[-1].append((games * len(SEATS) + seats)[self._had_choice])
-        self.rivals[-1].append(states.take(games[self._has_rival]))
+        self.decisions[-1].append((games * len(SEATS) + seats)[self._rows])
+        if len(self._rival_rows):
+            self.rivals[-1].append(states.take(games[self._rival_rows]))
 
 
 def play_block(
     settings: Settings, policy: NetworkPolicy, opponent: Players, games: int, seed: int, partner: Players = None
 ) -> Experience:
-    """Play games to their end. In self-play all four seats are learned from, and otherwise those that are left free.
+    """In self-play all four seats are learned from, and otherwise those that are left free.
 
     Beside a partner, the other team plays the same network unless there is an opponent.
     """
@@ -90,24 +97,27 @@ def play_block(
 
     runner = Runner(batch, *lineups)
     runner.lineup_of[:] = seating.draw_lineups(batch.seeds)
-    runner.play(np.arange(games), before_step)
+    runner.play(np.arange(games), before_step, but=int(games * _LEFT_UNFINISHED))
     winners = batch.states["winner"][:, None]
     outcomes = np.where(winners == NOBODY, 0.5, winners == np.arange(len(SEATS)) % 2).astype(np.float32)
+    outcomes[batch.to_move != NOBODY] = np.nan
 
-    inputs, best, is_mid_turn, has_rival, players = map(_joined, zip(*explorer.decisions, strict=True))
-    rival_inputs, rival_actions, rival_states = map(_joined, zip(*explorer.rivals, strict=True))
+    inputs = PackedRows.joined(*zip(*(each[:2] for each in (*explorer.decisions, *explorer.rivals)), strict=True))
+    best, is_mid_turn, has_rival, players = _columns(explorer.decisions)
     chances = win_chance(best)
     targets, next_chances = np.empty_like(chances), np.empty_like(chances)
     _lambda_returns(players, chances, outcomes.flatten(), np.full_like(chances, settings.trace_decay), targets)
     _lambda_returns(players, chances, outcomes.flatten(), is_mid_turn.astype(chances.dtype), next_chances)
-    rival_chances = np.empty(len(rival_states), np.float32)
-    play_out(policy, rival_states, rival_actions, rival_chances, NEXT_CHOICE)
-    return Experience(inputs, targets, has_rival, rival_inputs, next_chances[has_rival] - rival_chances)
+    rival_chances = np.empty(has_rival.sum(), np.float32)
+    if explorer.rivals:
+        rival_actions, rival_states = _columns(explorer.rivals)
+        play_out(policy, rival_states, rival_actions, rival_chances, NEXT_CHOICE)
+    return Experience(inputs, targets, has_rival, next_chances[has_rival] - rival_chances)
 
 
-def _joined(arrays: Sequence[Array]) -> Array:
-    """Left to itself, NumPy would drop the padding of the engine's records."""
-    return np.concatenate([array for array in arrays if len(array)] or arrays[:1], dtype=arrays[0].dtype)
+def _columns(notes: list[list[Array]]) -> list[Array]:
+    """All but the inputs. Left to itself, NumPy would drop the padding of the engine's records."""
+    return [np.concatenate(arrays, dtype=arrays[0].dtype) for arrays in list(zip(*notes, strict=True))[2:]]
 
 
 @kernel
@@ -115,6 +125,8 @@ def _lambda_returns(players: Array, chances: Array, returns: Array, decays: Arra
     """Go back along each seat's own run of decisions. `returns` starts as each seat's outcome."""
     for decision in range(len(players) - 1, -1, -1):
         player, decay = players[decision], decays[decision]
+        if np.isnan(returns[player]):  # the game was left unfinished, so this one learns nothing
+            returns[player] = chances[decision]
         targets[decision] = returns[player]
         returns[player] = (1 - decay) * chances[decision] + decay * returns[player]
 
@@ -123,22 +135,43 @@ class TDLearner(Learner[list[Experience]]):
     def _set_up(self) -> None:
         self._acting = self.policy()
         self._blocks: list[Future[Experience]] = []
+        self._next: tuple[NetworkPolicy, list[Future[Experience]]] | None = None
 
     def play(self) -> list[Experience]:
-        self._blocks = self._blocks or self._start_blocks(self.counters["iterations"])
+        self._blocks = self._blocks or self._start_blocks(self.counters["iterations"], self._acting)
+        # A worker that ends early should find the next block waiting. But the pool may change before that is due.
+        self._next = None if self.settings.pool_share else self._start_next()
         return [result_of(block) for block in self._blocks]
 
-    def _learn(self, played: list[Experience]) -> tuple[int, dict[str, float]]:
-        self._acting = self.policy()
-        self._blocks = self._start_blocks(self.counters["iterations"] + 1)
-        experience = Experience(*map(np.concatenate, zip(*played, strict=True)))
-        played.clear()
-        return len(experience.targets), {"loss": self.fit(experience)}
+    def _start_next(self) -> tuple[NetworkPolicy, list[Future[Experience]]]:
+        acting = self.result()
+        return acting, self._start_blocks(self.counters["iterations"] + 1, acting)
 
-    def _start_blocks(self, iteration: int) -> list[Future[Experience]]:
-        games = self.settings.games if self.settings.init else min(self.settings.games, FIRST_GAMES * (iteration + 1))
-        blocks = []
-        for block in range(self.settings.blocks):
+    def _learn(self, played: list[Experience]) -> tuple[int, dict[str, float]]:
+        self._acting, self._blocks = self._next or self._start_next()
+        steps, loss = sum(len(experience.targets) for experience in played), self.fit(played)
+        played.clear()
+        return steps, {"loss": loss}
+
+    def _averaged(self) -> Weights:
+        """The mean weights of the last share of the run, since much of what one iteration changes is noise."""
+        share = 1 / max(self.settings.averaging * self.counters["iterations"], 1)
+        return {
+            name: new if share == 1 or new.dtype.kind != "f" else np.asarray(share * new + (1 - share) * old)
+            for name, new in self.network.weights().items()
+            for old in [self._acting.weights[name]]
+        }
+
+    def result(self) -> NetworkPolicy:
+        return self.policy(self._averaged())
+
+    def _start_blocks(self, iteration: int, acting: NetworkPolicy) -> list[Future[Experience]]:
+        most, count = self.settings.games, self.settings.blocks
+        games = most if self.settings.init else min(most, FIRST_GAMES * (iteration + 1))
+        # Many small blocks would only wait for the GIL, so the same games go into fewer.
+        fewer = max(math.ceil(count * games / most), min(count, 2))
+        games, blocks = games * count // fewer, []
+        for block in range(fewer):
             generator = self.generator(iteration, block)
             opponent = self.draw_opponent(generator)
             is_warming_up = (
@@ -146,17 +179,22 @@ class TDLearner(Learner[list[Experience]]):
             )
             opponent, partner = (None, None) if is_warming_up else (opponent, self.partner)
             seed = int(generator.integers(2**63))
-            blocks.append(self.workers.submit(play_block, self.settings, self._acting, opponent, games, seed, partner))
+            blocks.append(self.workers.submit(play_block, self.settings, acting, opponent, games, seed, partner))
         return blocks
 
-    def fit(self, experience: Experience) -> float:
-        generator = self.generator(self.counters["iterations"], self.settings.blocks)
-        order = np.concatenate([generator.permutation(len(experience.targets)) for _ in range(self.settings.epochs)])
-        rival_of, losses = np.cumsum(experience.has_rival) - 1, []
+    def fit(self, played: list[Experience]) -> float:
+        generator, losses = self.generator(self.counters["iterations"], self.settings.blocks), []
+        batches = [
+            (block, rows)
+            for block, experience in enumerate(played)
+            for _ in range(self.settings.epochs)
+            for rows in minibatches(generator.permutation(len(experience.targets)), self.settings.batch_size)
+        ]
+        rival_of = [np.cumsum(experience.has_rival) - 1 for experience in played]
         with torch.random.fork_rng(devices=[]):  # for a user's dropout
             torch.default_generator.manual_seed(int(generator.integers(2**63)))
-            for rows in minibatches(order, self.settings.batch_size):
-                loss = self._loss(experience, rows, rival_of)
+            for block, rows in (batches[index] for index in generator.permutation(len(batches))):
+                loss = self._loss(played[block], rows, rival_of[block])
                 self.optimizer.zero_grad()
                 loss.backward()
                 self.optimizer.step()
@@ -166,11 +204,19 @@ class TDLearner(Learner[list[Experience]]):
     def _loss(self, experience: Experience, rows: Array, rival_of: Array) -> torch.Tensor:
         compared = np.flatnonzero(experience.has_rival[rows])
         rivals = rival_of[rows[compared]]
-        inputs = _joined([experience.inputs.take(rows, axis=0), experience.rival_inputs.take(rivals, axis=0)])
-        scores, rival_scores = self.network.scores(inputs).split([len(rows), len(rivals)])
-        targets, gaps = scores.new_tensor(experience.targets[rows]), scores.new_tensor(experience.gaps[rivals])
-        errors = scores[compared].sigmoid() - rival_scores.sigmoid() - gaps
-        return binary_cross_entropy_with_logits(scores, targets) + GAP_WEIGHT * errors.square().sum() / len(rows)
+        inputs = experience.inputs.take(np.r_[rows, len(experience.targets) + rivals])
+        targets = torch.as_tensor(experience.targets[rows], dtype=torch.float32, device=self.settings.device)
+        if self.settings.noise_weighting and self.settings.network is None:
+            outputs = self.network(inputs)
+            scores = outputs[:, SCORE]
+            loss = weighted_loss(outputs[: len(rows)], targets, self.settings.noise_weighting)
+        else:
+            scores = self.network.scores(inputs)
+            loss = binary_cross_entropy_with_logits(scores[: len(rows)], targets)
+        if not len(rivals):
+            return loss
+        errors = scores[compared].sigmoid() - scores[len(rows) :].sigmoid() - scores.new_tensor(experience.gaps[rivals])
+        return loss + gap_weight(self.settings.trace_decay) * errors.square().sum() / len(rows)
 
     def state(self) -> dict[str, Array]:
         # The blocks under way are not saved: these weights play them again, move for move.

@@ -8,6 +8,7 @@ from agents.network.design import Design, FeatureDesign
 from agents.network.layers import SCORE, Weights
 from agents.training import torch_layers
 from agents.training.module_design import ModuleDesign, weights_of
+from agents.training.settings import Settings
 from gnak_env.engine import Array
 
 
@@ -16,12 +17,19 @@ class TrainableFeatures(torch.nn.Module):
         super().__init__()
         self.design, self._names = design, sorted(weights)
         self.tensors = torch.nn.ParameterList(torch.tensor(weights[name]) for name in self._names)
-        if hidden := [
-            each for group in hide_features if group in design.features for each in design.features_of(group)
-        ]:
-            sparse = self.trained()["sparse"]
-            sparse.data[hidden] = 0
-            sparse.register_post_accumulate_grad_hook(lambda tensor: tensor.grad.__setitem__(hidden, 0))
+        for group in set(hide_features) & set(design.features):
+            table, rows = self.trained()[design.table_of(group)], list(design.features_of(group))
+            table.data[rows] = 0
+            table.register_post_accumulate_grad_hook(lambda tensor, rows=rows: tensor.grad.__setitem__(rows, 0))
+
+    def parameter_groups(self, settings: Settings) -> list[dict[str, Any]]:
+        """For the optimizer, in the order of `trained`. Each has a share of the learning rate."""
+        dense = [tensor for name, tensor in self.trained().items() if name.startswith("dense")]
+        tables = [tensor for name, tensor in self.trained().items() if not name.startswith("dense")]
+        return [
+            {"params": dense, "share": settings.dense_rate if settings.algo == "td" else 1, "decay": 0},
+            {"params": tables, "share": 1, "decay": settings.weight_decay},
+        ]
 
     def trained(self) -> dict[str, Any]:
         return dict(zip(self._names, self.tensors, strict=True))
@@ -44,6 +52,9 @@ class TrainableModule(torch.nn.Module):
 
     def trained(self) -> dict[str, Any]:
         return {name: tensor for name, tensor in self.module.named_parameters() if tensor.requires_grad}
+
+    def parameter_groups(self, settings: Settings) -> list[dict[str, Any]]:
+        return [{"params": list(self.trained().values()), "share": 1, "decay": 0}]
 
     def scores(self, observations: Array) -> torch.Tensor:
         return self.design.run(self.module, observations, next(self.parameters()).device)

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from agents.cluster import Cluster
+from agents.cluster import Cluster, usable_cores
 from agents.network.design import Design, FeatureDesign
 from agents.outputs import check_folder
 from agents.policies.network import NetworkPolicy
@@ -25,14 +25,13 @@ from agents.training.monitor import Monitor
 from agents.training.origin import Origin
 from agents.training.ppo import PPOLearner
 from agents.training.run_folder import Checkpoint
-from agents.training.settings import Settings, warn_of_idle
+from agents.training.settings import Settings, for_cores, warn_of_idle
 from agents.training.td import TDLearner
 
 ALGORITHMS: dict[str, type[Learner[Any]]] = {"td": TDLearner, "ppo": PPOLearner}
 
 _BUDGETS = ("steps", "minutes")
 _MAY_CHANGE_ON_RESUME = (*_BUDGETS, "device", "threads", "checkpoint_seconds")
-_MOST_BLOCKS_BY_DEFAULT = 16  # one learner cannot keep up with more
 _LARGEST_SANE_WEIGHT = 1e5  # beyond it, the next sums overflow
 
 
@@ -40,8 +39,8 @@ def train(
     values: Mapping[str, Any], out: Path | None = None, cluster: Cluster | None = None, command: str = "train"
 ) -> Path:
     """Train with these settings, in `out` or a new folder under `runs/`. Returns the folder."""
-    blocks = {"blocks": min(max(cluster.cores, Settings.blocks), _MOST_BLOCKS_BY_DEFAULT)} if cluster else {}
-    settings, origin = Settings.from_dict({**blocks, **values}), Origin({"command": command})
+    settings = for_cores(values, usable_cores(), cluster.cores if cluster else None)
+    origin = Origin({"command": command})
     check_folder("--out", out or RUNS)
     warn_of_idle(settings, values, on_ray=bool(cluster))
     policy = origin.first_policy(settings, values)
@@ -110,15 +109,15 @@ def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpo
 
     def save() -> None:
         with signals.held():
-            policy, state = learner.policy(), learner.state()
-            now = replace(start, weights=policy.weights, state=state, counters=learner.counters, seconds=seconds)
-            run_folder.save(path, now, policy)
+            weights, state = learner.network.weights(), learner.state()
+            now = replace(start, weights=weights, state=state, counters=learner.counters, seconds=seconds)
+            run_folder.save(path, now, learner.result())
 
     def measure() -> None:
-        monitor.measure(learner.policy(), progress(), learner.counters["steps"], seconds)
+        monitor.measure(learner.result(), progress(), learner.counters["steps"], seconds)
 
     print(f"Training in {path}", file=sys.stderr)
-    with Signals() as signals, _one_torch_thread(), ExitStack() as stack:
+    with Signals() as signals, _torch_threads(settings), ExitStack() as stack:
         try:
             save()
             monitor = stack.enter_context(closing(Monitor(path, settings, curve_opponents, start.curve, progress())))
@@ -159,10 +158,10 @@ def _check_finite(path: Path, learner: Learner[Any], loss: float) -> None:
 
 
 @contextmanager
-def _one_torch_thread() -> Iterator[None]:
-    """The cores do more playing games than they would sharing such small tensors."""
+def _torch_threads(settings: Settings) -> Iterator[None]:
+    """A few cores do more playing games than they would sharing such small tensors. Many would wait for the learner."""
     before = torch.get_num_threads()
-    torch.set_num_threads(1)
+    torch.set_num_threads(max(settings.threads // 2, 1) if settings.spreads_learning else 1)
     try:
         yield
     finally:

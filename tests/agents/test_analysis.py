@@ -3,17 +3,19 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 
 from agents.analysis.card_gains import UNPLAYABLE, best_gain, play_best
 from agents.analysis.card_odds import count_among, unseen_cards
 from agents.analysis.card_reach import ranks_that_eat, ranks_that_get_home
+from agents.analysis.hand_lines import best_line
 from agents.analysis.progress import leads, team_lead
 from gnak_env import CARDS, SEATS, Game, move_results
 from gnak_env.engine import STATE, recall
 from gnak_env.engine.board import plays_for
 from gnak_env.places import place_of
-from tests.support import any_board, running_games, seeds
+from tests.support import any_board, position, running_games, seeds
 
 on_boards = given(seeds, any_board.map(lambda rules: replace(rules, max_rounds=12)))
 
@@ -71,3 +73,21 @@ def test_the_unseen_cards_are_all_but_those_seen_held_or_given(seed, rules):
         known = state["seen"] + state["hands"][0]
         unseen = [count_among(unseen_cards(state, 0), 1 << card) for card in range(len(CARDS))]
         assert (4 - known - unseen).tolist() in ([0] * 13, [card == state["gift"][0] for card in range(13)])
+
+
+@pytest.mark.parametrize(
+    ("pawns", "hand", "ends", "left_over"),
+    [
+        ([], ["K", "-4", "3"], ["home3"], 0),  # enter, back to the gate, and on
+        ([], ["5", "9"], [], 2),
+        ([60], ["Q", "3"], ["home4"], 1),
+        ([66], ["10", "9"], [13], 0),  # both force the extra lap
+        ([66, 10], ["10", "6"], ["home4", 20], 0),
+        ([56, 30], ["A", "2"], ["home4", 30], 0),
+    ],
+)
+def test_the_best_line_of_a_hand(pawns, hand, ends, left_over):
+    game = position({"prune": pawns}, {"prune": hand})
+    recall(game.observe("prune"), 0, state := np.empty(1, STATE)[0])
+    _, unplayed = best_line(state, 0, progresses := np.empty(4, np.int64))
+    assert ([place_of(state, 0, each) for each in progresses if each], unplayed) == (ends, left_over)

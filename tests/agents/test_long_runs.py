@@ -20,7 +20,7 @@ from agents.training import run_folder
 from tests.support import ROOT
 
 RUN = ["--set", "hidden=[8]", "--set", "games=12", "--set", "pool_share=0.5", "--set", "checkpoint_seconds=0"]
-RUN += ["--set", "lookahead=0.5"]
+RUN += ["--set", "lookahead=0.5", "--set", 'features=["board", "line"]']
 
 
 def steps_saved(run="run"):

@@ -1,7 +1,7 @@
 """The feature groups, by the names that settings and weights files give them."""
 
 from agents.network.feature_lists import FeatureGroup
-from agents.network.features import board, gifts, hand, open_hands, plan, risk, seen
+from agents.network.features import board, gaps, gifts, hand, line, open_hands, plan, risk, runs, seen
 
 GROUPS: dict[str, FeatureGroup] = {
     "board": board.GROUP,
@@ -11,4 +11,7 @@ GROUPS: dict[str, FeatureGroup] = {
     "seen": seen.GROUP,
     "gifts": gifts.GROUP,
     "open": open_hands.GROUP,
+    "line": line.GROUP,
+    "gaps": gaps.GROUP,
+    "runs": runs.GROUP,
 }

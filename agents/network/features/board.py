@@ -2,7 +2,7 @@
 
 from agents.analysis.progress import seat_worth, team_lead
 from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_list
-from gnak_env.engine import Array, State, inline_kernel, kernel
+from gnak_env.engine import Array, State, inline_kernel, kernel, scratch_copy
 from gnak_env.engine.actions import LONGEST_MOVE
 from gnak_env.engine.board import (
     in_lane,
@@ -39,7 +39,7 @@ DEALER = GROUP.block(2, NUM_SEATS)  # of this round, or of the next after its la
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(len(afterstates)):
-        game, features = afterstates[row], open_list(lists[row], first)
+        game, features = scratch_copy(afterstates[row]), open_list(lists[row], first)
         add(features, LEAD, team_lead(game, 0) * SQUARES)
         add(features, STAGE + game.phase * (CARDS_PER_ROUND + 1) + game.dealt, 1)
         add(features, DEALER + (game.dealt == CARDS_PER_ROUND) * NUM_SEATS + game.dealer, 1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from agents.analysis.card_gains import UNPLAYABLE, best_gain
 from agents.network.feature_lists import FeatureGroup, add, bucket, open_list
-from gnak_env.engine import Array, State, inline_kernel, kernel
+from gnak_env.engine import Array, State, inline_kernel, kernel, scratch_copy
 from gnak_env.engine.state import (
     LARGE_HAND,
     NUM_RANKS,
@@ -24,7 +24,7 @@ PLAYABLE = GROUP.block(LARGE_HAND + 1, LARGE_HAND + 1)  # by cards in hand and p
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(len(afterstates)):
         if afterstates[row].hand_size[0]:
-            _describe_hand(afterstates[row], 0, open_list(lists[row], first))
+            _describe_hand(scratch_copy(afterstates[row]), 0, open_list(lists[row], first))
 
 
 @inline_kernel

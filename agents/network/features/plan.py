@@ -45,7 +45,7 @@ SLACK = GROUP.block(LARGE_HAND + 1, NUM_SLACKS)  # by cards in hand, and room to
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(len(afterstates)):
         if afterstates[row].hand_size[0]:
-            _describe_plan(afterstates[row], 0, open_list(lists[row], first))
+            _describe_plan(scratch_copy(afterstates[row]), 0, open_list(lists[row], first))
 
 
 @inline_kernel

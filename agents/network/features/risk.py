@@ -5,7 +5,7 @@ from agents.analysis.card_odds import chance_in_next_hand, chance_to_hold, unsee
 from agents.analysis.card_reach import ranks_that_eat, ranks_that_get_home
 from agents.analysis.progress import first_pawn, pawn_worth
 from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_list
-from gnak_env.engine import Array, State, inline_kernel, kernel
+from gnak_env.engine import Array, State, inline_kernel, kernel, scratch_copy
 from gnak_env.engine.board import (
     lane_limit,
     on_track,
@@ -33,7 +33,7 @@ RUNNER = GROUP.block(NUM_SEATS, 2, LARGE_HAND, NUM_STRIDES)  # a seat's first pa
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(len(afterstates)):
-        game, features = afterstates[row], open_list(lists[row], first)
+        game, features = scratch_copy(afterstates[row]), open_list(lists[row], first)
         unseen = unseen_cards(game, 0)
         for owner in range(NUM_SEATS):
             _describe_risks(game, 0, owner, unseen, features)

@@ -1,0 +1,46 @@
+"""The group `line`: where the mover's pawns end if the rest of the hand is played out in its best order."""
+
+from agents.analysis.hand_lines import best_line
+from agents.analysis.scratch import scratch_numbers
+from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_list
+from gnak_env.engine import Array, State, inline_kernel, kernel
+from gnak_env.engine.board import in_lane, on_track, plays_for
+from gnak_env.engine.cards import ranks_held
+from gnak_env.engine.state import JACK, LANE_LENGTH, LARGE_HAND, NUM_PAWNS, partner_of
+from gnak_env.rules import MAX_TRACK_LENGTH
+
+NUM_SQUARES = MAX_TRACK_LENGTH + LANE_LENGTH + 1  # counted back from the top of the lane
+GAIN_STEP, NUM_GAINS, MOST_LOST = 6, 32, 72  # squares
+
+GROUP = FeatureGroup(most_active=NUM_PAWNS + 4, is_narrow=True)
+GAIN = GROUP.block(2, LARGE_HAND)  # by a J in hand, and the cards
+GAIN_RANGE = GROUP.block(2, NUM_GAINS)  # by whether both partners move the pawns
+ENDS = GROUP.block(2, NUM_SQUARES)  # by whether only one pawn is left on the track
+HOMED_AND_ON_TRACK = GROUP.block(NUM_PAWNS + 1, NUM_PAWNS + 1)
+LEFT_OVER = GROUP.block(LARGE_HAND)
+
+
+@GROUP.describes
+@kernel
+def _describe(afterstates: Array, first: int, lists: Array) -> None:
+    for row in range(len(afterstates)):
+        if ranks_held(afterstates[row], 0):
+            _describe_line(afterstates[row], open_list(lists[row], first))
+
+
+@inline_kernel
+def _describe_line(game: State, features: Array) -> None:
+    ends, owner = scratch_numbers(NUM_PAWNS), plays_for(game, 0)
+    gain, left_over = best_line(game, 0, ends)
+    is_shared = owner == plays_for(game, partner_of(0))
+    add(features, GAIN + (game.hands[0, JACK] > 0) * LARGE_HAND + game.hand_size[0], gain * SQUARES)
+    add(features, GAIN_RANGE + is_shared * NUM_GAINS + min(max(gain + MOST_LOST, 0) // GAIN_STEP, NUM_GAINS - 1), 1)
+    add(features, LEFT_OVER + left_over, left_over > 0)
+    homed = count = 0
+    for pawn in range(NUM_PAWNS):
+        homed += in_lane(game, ends[pawn]) & (not in_lane(game, game.pawns[owner, pawn]))
+        count += on_track(game, ends[pawn])
+    add(features, HOMED_AND_ON_TRACK + homed * (NUM_PAWNS + 1) + count, 1)
+    for pawn in range(NUM_PAWNS):
+        is_news = on_track(game, ends[pawn]) | (ends[pawn] != game.pawns[owner, pawn])
+        add(features, ENDS + (count == 1) * NUM_SQUARES + game.track_length + LANE_LENGTH - ends[pawn], is_news)
