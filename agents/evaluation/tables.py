@@ -34,6 +34,7 @@ def tables(results: Mapping[str, Any]) -> list[Table]:
         "ratings": [_ratings, _win_matrix],
         "tracks": [_tracks, _strangers],
         "groups": [group_table, difference_table],
+        "attacks": [_attacks],
     }
     first = [table for key, each in by_key.items() if key in results for table in each]
     first += [_cross_play] * (results["kind"] == "cross-play")
@@ -49,6 +50,11 @@ def notes(results: Mapping[str, Any]) -> list[str]:
     if verdict := results.get("verdict"):
         outcome = "Neither is shown stronger" if verdict == "undecided" else f"{results[verdict]} is stronger"
         lines.append(f"Verdict: {verdict}. {outcome}, after {results['games']:,} games.")
+    if bound := results.get("bound"):
+        lines.append(
+            f"Bound: the attack {bound['attack']} wins {bound['win_rate']:.1%} against {results['second']} on fresh "
+            f"deals (95% interval {_interval(bound).text}, {bound['games']:,} games)."
+        )
     return list(filter(None, lines))
 
 
@@ -84,6 +90,14 @@ def _matches(results: Mapping[str, Any]) -> Table:
         for match in results["matches"]
     ]
     return Table("Matches", ["policy", "against", "win rate", "95% interval", "games", "cut off"], rows, 2)
+
+
+def _attacks(results: Mapping[str, Any]) -> Table:
+    rows = [
+        [Cell(each["attack"]), Cell(each["team"]), _rate(each["win_rate"]), _interval(each), Cell(f"{each['games']:,}")]
+        for each in results["attacks"]
+    ]
+    return Table(f"Attacks on {results['second']}", ["attack", "team", "win rate", "95% interval", "games"], rows, 2)
 
 
 def _ratings(results: Mapping[str, Any]) -> Table:

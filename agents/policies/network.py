@@ -33,7 +33,7 @@ class NetworkPolicy(AfterstatePolicy):
     """Plays the whole turn whose afterstate the network scores best. Scores are logits, as TD makes them."""
 
     def __init__(self, weights: Weights, rules: Rules, design: Design, algo: str = "td") -> None:
-        WholeTurnPolicy.__init__(self)  # `value` is a method: kept as an attribute, it would hold the weights in a cycle
+        WholeTurnPolicy.__init__(self)  # as an attribute, `value` would hold the weights in a reference cycle
         self.name, self.weights, self.rules, self.design, self.algo = "network", weights, rules, design, algo
         self.is_stateless = isinstance(design, FeatureDesign)  # a user's module may keep anything
         self._width = layout.observation_size(rules)

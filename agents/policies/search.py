@@ -1,6 +1,7 @@
 """Search by determinization: it deals the hidden cards many times, and lets a policy play each hand out."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ class Search(ScoringPolicy):
     """
 
     games_at_once = 64
+    _opponents: Sequence[Any] = ()
 
     def __init__(self, policy: Any, worlds: int = DEFAULT_WORLDS, seed: int = 0) -> None:
         from agents.policies.loading import load_policy
@@ -109,8 +111,17 @@ class Search(ScoringPolicy):
         states = np.empty(len(moves) * len(worlds), STATE)
         _resample(observations, seeds, worlds, states.reshape(len(moves), len(worlds)))
         chances = prior.repeat(len(worlds))
-        play_out(self._policy, states, moves.repeat(len(worlds)), chances, END_OF_HAND)
+        play_out(self._policy, states, moves.repeat(len(worlds)), chances, END_OF_HAND, self._opponents)
         return chances.reshape(len(moves), len(worlds))
+
+
+class InformedSearch(Search):
+    """Search that knows the other team: in its play-outs, that team's own two batch policies hold their seats."""
+
+    def __init__(self, policy: Any, opponents: Sequence[Any], worlds: int, seed: int) -> None:
+        super().__init__(policy, worlds, seed)
+        self.name, self._opponents = f"informed {self.name}", opponents
+        self.is_stateless &= all(opponent.is_stateless for opponent in opponents)
 
 
 def _gaps_to_leader(outcomes: Array, prior: Array, is_open: Array) -> tuple[Array, Array]:

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from agents import load_policy, play_match
 from agents.network.architectures import ARCHITECTURES, Architecture
-from agents.network.design import FIRST_FEATURES, FeatureDesign
+from agents.network.design import ALL_FEATURES, FIRST_FEATURES, FeatureDesign
 from agents.network.feature_lists import END, FIRST_PAIR, FeatureGroup, add, empty_lists, open_list
 from agents.network.features import GROUPS
 from agents.network.layers import NUM_OUTPUTS, SCORE
-from gnak_env import Rules
+from gnak_env import Rules, afterstates
 from gnak_env.engine import kernel
 from gnak_env.engine.afterstates import DISTINCT
 from gnak_env.results import list_turns
@@ -22,6 +22,7 @@ from tests.pin import PINS
 from tests.support import DATA, any_rules, position, running_games, seeds
 from tests.test_release import assert_plays_as_pinned, pinned
 
+NARROW_RUN = PINS / "narrow.safetensors"
 ENTRANTS = FeatureGroup(most_active=1)
 OUR_ENTRANTS = ENTRANTS.block(3)
 
@@ -99,7 +100,7 @@ def test_each_group_keeps_to_its_own_features_and_its_room(seed, rules):
 @given(st.lists(st.integers(2, 100), min_size=1, max_size=4))
 def test_the_fast_scorer_gives_the_score_of_forward(hidden):
     design, turns, generator = (
-        FeatureDesign(tuple(hidden)),
+        FeatureDesign(tuple(hidden), features=ALL_FEATURES),
         turns_of(running_games(1, every=9)),
         np.random.default_rng(0),
     )
@@ -133,3 +134,21 @@ def test_init_carries_the_weights_over_to_another_board_and_says_so(gnak):
     assert "trained with track_length=72, gate_offset=4, carry over, but for the group open" in error
     assert json.loads(gnak("evaluate", "run", "greedy", "--games", 60, "--rules", rules, "--json")[1])["win_rate"] > 0.7
     assert json.loads(Path("run/settings.json").read_text())["settings"]["features"][-1] == "open"
+
+
+def test_new_narrow_groups_start_at_zero_and_carry_over_in_any_order(gnak):
+    def started(run, init, features):
+        still = ["--set", "learning_rate=1e-9", "--set", "games=2", "--set", f"features={json.dumps(features)}"]
+        assert gnak("train", "--init", init, "--steps", 1, "--out", run, *still)[0] == 0
+        return load_policy(run).value(afterstates(views).observations)
+
+    views = np.array([game.observe(game.to_move) for game in running_games(2, every=30)])
+    for run, init, features in (("a", "champion", ALL_FEATURES), ("b", NARROW_RUN, ["board", *ALL_FEATURES[:0:-1]])):
+        expected = load_policy(init).value(afterstates(views).observations)
+        assert started(run, init, features) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_stored_network_with_narrow_groups_plays_as_it_did():
+    policy = load_policy(NARROW_RUN)
+    assert policy.design.features == ALL_FEATURES
+    assert_plays_as_pinned(policy, pinned("narrow")["choices"])

@@ -1,9 +1,13 @@
 """The algorithms, and the train command."""
 
+import copy
 import csv
+import gc
 import json
 import re
 import shutil
+import weakref
+from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
@@ -14,15 +18,17 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from agents import load_policy, play_match
-from agents.network.design import FeatureDesign
+from agents.network import layers
+from agents.network.design import ALL_FEATURES, FIRST_FEATURES, FeatureDesign
 from agents.policies.afterstate import win_chance
 from agents.policies.network import NetworkPolicy
 from agents.policies.play_outs import NEXT_CHOICE, play_out
 from agents.sb3 import TeamVecEnv
-from agents.training import torch_layers
+from agents.training import run_folder, torch_layers
+from agents.training.noise_weighting import weighted_loss
 from agents.training.ppo import ShapedRewards
-from agents.training.settings import Settings
-from agents.training.td import play_block
+from agents.training.settings import Settings, for_cores
+from agents.training.td import TDLearner, play_block
 from agents.training.trainable import TrainableFeatures
 from gnak_env import GameBatch, Rules
 from gnak_env.engine.afterstates import DISTINCT, WORTH_CHOOSING
@@ -96,7 +102,9 @@ def test_settings_come_from_a_file_and_flags_override_them(gnak):
 
 
 def test_the_champions_settings_file_is_valid_and_fits_its_weights(gnak):
-    assert gnak("train", "--config", ROOT / "settings/champion.toml", "--init", "champion", "--steps", 1)[0] == 0
+    short = ["--init", "champion", "--steps", 1, "--set", "games=4", "--out", "run"]
+    assert gnak("train", "--config", ROOT / "settings/champion.toml", *short)[0] == 0
+    assert load_policy("run").design.features == load_policy("champion").design.features
 
 
 @pytest.mark.parametrize(
@@ -131,6 +139,8 @@ def test_a_stored_run_of_version_1_plays_and_resumes(gnak):
     assert [load_policy("run").act(game) for game in running_games(1, every=20)] == expected
     assert gnak("train", "--resume", "--out", "run", "--steps", 30_000)[0] == 0
     assert json.loads(Path("run/settings.json").read_text())["spent"]["steps"] >= 30_000
+    settings = run_folder.load(Path("run")).settings
+    assert (settings.features, settings.averaging, settings.weight_decay) == (FIRST_FEATURES, 0, 0)
 
 
 @pytest.mark.parametrize(
@@ -161,23 +171,81 @@ def test_a_damaged_checkpoint_is_refused_with_the_cause(refusal, damage, cause):
 @pytest.fixture(scope="module")
 def features():
     views = np.array([game.observe(game.to_move) for seed in range(4) for game in running_games(seed, every=5)])
-    return FeatureDesign((8,)).describe(list_turns(views, DISTINCT).afterstates)
+    return FeatureDesign((8,), features=ALL_FEATURES).describe(list_turns(views, DISTINCT).afterstates)
 
 
 def test_the_network_is_the_same_in_play_and_in_training(features):
-    design = FeatureDesign((30, 7, 5))
+    design = FeatureDesign((30, 7, 5), features=ALL_FEATURES)
     weights = design.initial_weights(seed=1)
+    weights["narrow"] += np.random.default_rng(0).normal(0, 0.1, weights["narrow"].shape)
     in_training = TrainableFeatures(design, weights)(features).detach().numpy()
     assert in_training == pytest.approx(design.forward(weights, features), abs=1e-5)
 
 
-def test_the_compiled_sparse_layer_has_the_gradient_of_torchs_own(features):
+@pytest.mark.parametrize("table", ["sparse", "narrow"])
+def test_the_compiled_layers_have_the_gradient_of_torchs_own(features, table):
+    shape = FeatureDesign((6,), features=ALL_FEATURES).initial_weights(0)[table].shape
     gradients = []
-    for layer in (torch_layers.sparse, torch_layers.portable_sparse):
-        weight = torch.tensor(FeatureDesign((6,)).initial_weights(seed=1)["sparse"], requires_grad=True)
-        layer(features, weight).square().mean().backward()
+    for sparse, gate in (
+        (torch_layers.sparse, torch_layers.gate),
+        (torch_layers.portable_sparse, torch_layers.portable_gate),
+    ):
+        weight = torch.tensor(np.random.default_rng(1).normal(0, 0.1, shape).astype(np.float32), requires_grad=True)
+        gate(sparse(features, weight, table == "narrow")).square().mean().backward()
         gradients.append(weight.grad.numpy())
-    assert gradients[0] == pytest.approx(gradients[1], abs=1e-5)
+    assert np.abs(gradients[0]).max() > 1e-3
+    assert gradients[0] == pytest.approx(gradients[1], abs=1e-6)
+
+
+def test_threads_share_the_sparse_layer_and_change_no_sum(features):
+    weight = FeatureDesign((40,)).initial_weights(0)["sparse"]
+    sums = [layers.sparse(features, weight, False, threads) for threads in (1, 3)]
+    assert np.array_equal(*sums)
+    assert np.array_equal(*(layers.sparse_gradient(features, sums[0], len(weight), False, each) for each in (1, 5)))
+
+
+@pytest.mark.parametrize(
+    ("values", "cores", "threads_blocks_and_batch"),
+    [
+        ({}, 1, (1, 2, 2048)),
+        ({}, 2, (2, 2, 2048)),
+        ({}, 16, (16, 16, 16384)),
+        ({}, 64, (64, 16, 16384)),
+        ({"threads": 4}, 16, (4, 4, 4096)),
+        ({"steps": 1000}, 16, (16, 2, 2048)),
+        ({"blocks": 3}, 16, (16, 3, 2048)),
+        ({"games": 1000, "batch_size": 100}, 16, (16, 8, 100)),
+    ],
+)
+def test_a_budget_in_minutes_fills_the_cores(values, cores, threads_blocks_and_batch):
+    settings = for_cores(values, cores)
+    assert (settings.threads, settings.blocks, settings.batch_size) == threads_blocks_and_batch
+
+
+def test_a_run_on_many_threads_plays_as_many_blocks(gnak):
+    assert gnak("train", "--minutes", 0.01, "--threads", 6, "--out", "run", *TINY)[0] == 0
+    assert json.loads(Path("run/settings.json").read_text())["settings"]["blocks"] == 6
+
+
+def test_weight_decay_shrinks_weights_by_the_budget_spent_and_spares_a_fine_tuned_network(gnak):
+    def shrunk(run, steps, *options):
+        still = ["--set", "learning_rate=1e-9", "--set", "averaging=0", "--set", "games=2", "--set", "blocks=1"]
+        gnak("train", "--init", first, "--steps", steps, "--out", run, *still, *options)
+        return load_policy(run).weights["sparse"].std() / load_policy(first).weights["sparse"].std()
+
+    first = DATA / "run-v1"
+
+    assert shrunk("spared", 2000) == pytest.approx(1, abs=1e-4)
+    assert shrunk("decayed", 12_000, "--set", "weight_decay=1") == pytest.approx(np.exp(-1), abs=0.05)
+
+
+def test_the_policy_of_a_run_is_a_mean_of_its_recent_weights(gnak):
+    def moved(run, averaging):
+        gnak("train", "--steps", 30_000, "--out", run, "--set", f"averaging={averaging}", *TINY)
+        last = run_folder.load(Path(run)).weights["sparse"]
+        return np.abs(load_policy(run).weights["sparse"] - last).max()
+
+    assert moved("last", 0) == 0 < moved("mean", 1)
 
 
 def test_td_targets_are_signed_for_the_team_that_acted():
@@ -188,7 +256,7 @@ def test_td_targets_are_signed_for_the_team_that_acted():
     assert set(targets(1, load_policy("random"), "gris").targets) == {1}
     outcomes = targets(1, None)
     assert set(outcomes.targets) == {0, 1}
-    scores = load_policy("champion").score(outcomes.inputs, np.arange(len(outcomes.inputs)))
+    scores = load_policy("champion").score(outcomes.inputs.take(rows := np.arange(len(outcomes.targets))), rows)
     assert np.corrcoef(scores, outcomes.targets)[0, 1] > 0.15
     assert np.corrcoef(scores, targets(0, None).targets)[0, 1] > 0.85
 
@@ -197,8 +265,8 @@ def test_lookahead_measures_how_much_better_a_turn_is_than_its_rival():
     champion = load_policy("champion")
     played = play_block(Settings.from_dict({"lookahead": 1}), champion, None, games=60, seed=0)
     chosen, rivals = (
-        win_chance(champion.score(features, np.arange(len(features))))
-        for features in (played.inputs[played.has_rival], played.rival_inputs)
+        win_chance(champion.score(played.inputs.take(rows), rows))
+        for rows in (np.flatnonzero(played.has_rival), len(played.targets) + np.arange(len(played.gaps)))
     )
     assert len(played.gaps) > 1000
     assert played.gaps.mean() == pytest.approx((chosen - rivals).mean(), rel=0.35)
@@ -237,9 +305,7 @@ def test_shaping_adds_up_to_nothing_over_a_game():
 
 
 def test_a_new_network_learns_even_against_an_opponent_that_it_cannot_beat(gnak):
-    code, out, _ = gnak("exploit", "champion", "--steps", 300_000, "--games", 20, "--out", "run", "--json")
-    assert code == 0
-    assert [json.loads(out)[key] for key in ("first", "second", "games")] == ["run", "champion", 20]
+    assert gnak("train", "--opponent", "champion", "--steps", 300_000, "--out", "run")[0] == 0
     assert play_match("run", "greedy", 300).interval[0] > 0.35
 
 
@@ -282,3 +348,41 @@ def test_a_run_logs_its_figures_against_the_opponents_that_it_is_given(gnak):
     board = EventAccumulator("run/tensorboard").Reload()
     assert board.Scalars("win_rate/heuristic")[-1].value == pytest.approx(float(rows[-1]["win_rate"]))
     assert gnak("train", "--resume", "--out", "run", "--steps", 600)[0] == 0
+
+
+def test_noise_weighting_learns_how_far_targets_swing_and_heeds_the_quiet_ones():
+    outputs, swings = torch.zeros(2, 2, requires_grad=True), torch.tensor([0.02, 0.16])
+    optimizer = torch.optim.Adam([outputs], 0.02)
+    for _ in range(500):
+        optimizer.zero_grad()
+        weighted_loss(outputs * torch.tensor([0, 1]), 0.5 + swings, 1).backward()
+        optimizer.step()
+    (gradient,) = torch.autograd.grad(weighted_loss(outputs, torch.full((2,), 0.6), 1), outputs)
+    assert float(gradient[0, 0] / gradient[1, 0]) == pytest.approx(8, rel=0.02)
+
+
+def test_a_learner_that_is_stopped_with_blocks_in_line_goes_on_as_if_it_was_not():
+    settings = Settings.from_dict({"hidden": [4], "features": ["board"], "games": 4, "averaging": 1, "steps": 1})
+    design = FeatureDesign((4,), features=("board",))
+    with closing(TDLearner(settings, NetworkPolicy(design.initial_weights(0), Rules(), design))) as whole:
+        for _ in range(3):
+            whole.learn(whole.play(), 0.5)
+        played = whole.play()
+        with closing(TDLearner(settings, whole.policy())) as resumed:
+            resumed.restore(copy.deepcopy(whole.state()), whole.counters)
+            whole.learn(played, 0.5)
+            for learner in (resumed, whole, resumed):
+                learner.learn(learner.play(), 0.5)
+    assert np.array_equal(whole.result().weights["sparse"], resumed.result().weights["sparse"])
+
+
+def test_the_weights_and_the_games_of_an_iteration_are_freed_without_the_garbage_collector():
+    gc.disable()
+    try:
+        policy = load_policy("champion")
+        played = play_block(Settings.from_dict({}), policy, None, games=2, seed=0)
+        watched = [weakref.ref(each) for each in (policy, policy.score, played.inputs.entries)]
+        del policy, played
+        assert [each() for each in watched] == [None] * 3
+    finally:
+        gc.enable()

@@ -1,0 +1,62 @@
+"""How beatable a policy is: several attacks are tried on it, and the best one plays again on fresh deals."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from agents.evaluation import tournament
+from agents.evaluation.match import Protocol
+from agents.evaluation.playing import Outputs, play
+from agents.evaluation.teams import Team, derived_seed, load_team
+from agents.policies.loading import load_policy
+from agents.policies.search import InformedSearch, Search
+from gnak_env.players import has_memory, takes_games
+
+STRONGEST_NETWORK = "champion"
+_SUMMARY = ("games", "win_rate", "interval")
+_TRIAL_SHARE, _CONFIRMATION_SHARE = 1 / 40, 3 / 40  # of the games, for search, which is hundreds of times as slow
+_WORLDS = 16  # half the usual number, so that an attack on the champion ends within ten minutes
+_COPY, _SEARCH, _CONFIRMATION = range(2**33, 2**33 + 3)  # purposes of seeds
+
+
+def attack(target: str, trained: Path, protocol: Protocol) -> dict[str, Any]:
+    """The results of the trained response's match, with all the `attacks` and the `bound` added."""
+    response, frozen = protocol.load_teams([trained, target])
+    results = play(tournament.all_pairs([response, frozen]), protocol, Outputs())
+    teams, trials = {"trained": response}, {"trained": {key: results[key] for key in _SUMMARY}}
+
+    def match(name: str, seed: int, share_for_search: float) -> dict[str, Any]:
+        games = max(round(protocol.games * share_for_search), 1) if name == "search" else protocol.games
+        played = play(tournament.all_pairs([teams[name], frozen]), replace(protocol, games=games, seed=seed), Outputs())
+        return {key: played[key] for key in _SUMMARY}
+
+    def try_attack(name: str, team: Team) -> None:
+        teams[name] = team
+        trials[name] = match(name, protocol.seed, _TRIAL_SHARE)
+
+    def best() -> str:
+        return max(trials, key=lambda name: trials[name]["win_rate"])
+
+    try:
+        (strongest := load_policy(STRONGEST_NETWORK)).check_rules(protocol.rules)
+    except ValueError:
+        pass  # it knows only its own board
+    else:
+        try_attack(STRONGEST_NETWORK, load_team(strongest))
+    try_attack("search", _search_around(teams[best()], target, derived_seed(protocol.seed, _SEARCH)))
+    try_attack("copy", load_team(target, derived_seed(protocol.seed, _COPY)))
+
+    # The best of several results is partly luck, so it counts only once it is played again.
+    seed = derived_seed(protocol.seed, _CONFIRMATION) >> 32
+    return results | {
+        "attacks": [{"attack": name, "team": teams[name].name, **trial} for name, trial in trials.items()],
+        "bound": {"attack": best(), "seed": seed, **match(best(), seed, _CONFIRMATION_SHARE)},
+    }
+
+
+def _search_around(network: Team, target: str, seed: int) -> Team:
+    """The play-outs get a copy of their own, so that the one in the match sees no imagined game."""
+    opponents = load_team(target, seed).members
+    if any(has_memory(member) or takes_games(member) for member in opponents):  # a play-out has no history
+        return load_team(Search(network.members[0], _WORLDS, seed))
+    return load_team(InformedSearch(network.members[0], opponents, _WORLDS, seed))
