@@ -33,7 +33,8 @@ def _use_every_kernel() -> None:
     game.step(game.legal_actions()[0])
     Game.from_position(game.resample("rose").to_position()).events("rose")
     game.full_state("rose")
-    game.observe("rose")
+    for seat in ("rose", "gris"):  # one of them is not to move
+        game.observe(seat)
     plays_for(game._states[0], partner_of(0))
     batch = GameBatch(1, history=True)
     batch.step(batch.random_actions(), games=[0])
