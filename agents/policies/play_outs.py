@@ -18,6 +18,7 @@ from gnak_env.stopping import stop_if_cancelled
 
 END_OF_HAND, NEXT_CHOICE = range(2)
 """Where a play-out stops: when the hand is over, or when the first mover next has a choice of turns."""
+HORIZONS = {"choice": NEXT_CHOICE, "hand": END_OF_HAND}
 
 _GAMES_AT_ONCE = 512  # keeps the afterstates in the processor's cache
 

@@ -14,6 +14,7 @@ from agents.network.design import (
     check_groups,
     check_hidden,
 )
+from agents.policies.play_outs import HORIZONS
 from gnak_env import SEATS, Rules
 from gnak_env.checks import check_integer, check_keys, check_name, check_seed, shown
 from gnak_env.engine.threads import MAX_THREADS
@@ -50,7 +51,7 @@ BEFORE_THEY_EXISTED: dict[str, Any] = {
 }
 """What a stored run has if it does not name these."""
 ONLY_FOR = {
-    "td": ("temperature", "lookahead", "averaging", "noise_weighting", "dense_rate"),
+    "td": ("temperature", "lookahead", "horizon", "gap_weight", "averaging", "noise_weighting", "dense_rate"),
     "ppo": ("rollout_steps", "clip_range", "entropy_bonus", "shaping"),
 }
 _OF_BUILT_IN_NETWORKS = (
@@ -99,6 +100,8 @@ class Settings:
 
     temperature: float = 0.02
     lookahead: float = 0.0
+    horizon: str = "choice"
+    gap_weight: float = 16.0
     averaging: float = 0.0
     noise_weighting: float = 0.0
     network: str | None = None
@@ -168,6 +171,8 @@ def warn_of_idle(settings: Settings, given: Iterable[str], on_ray: bool) -> None
         reasons |= dict.fromkeys(_OF_BUILT_IN_NETWORKS, "the network is your own")
     elif not set(settings.hide_features) <= set(settings.features):
         reasons["hide_features"] = "it names a group that is not among the features"
+    if not settings.lookahead:
+        reasons = dict.fromkeys(("horizon", "gap_weight"), "lookahead is 0") | reasons
     if not settings.pool_share:
         reasons["pool_size"] = "pool_share is 0"
     if settings.opponent is not None or settings.partner is not None:
@@ -198,6 +203,7 @@ _NUMBER_LIMITS = {
     "pool_share": (0, 1),
     "temperature": (0, 100),
     "lookahead": (0, 1),
+    "gap_weight": (0, 10**6),
     "averaging": (0, 1),
     "noise_weighting": (0, 2),
     "weight_decay": (0, 100),
@@ -230,6 +236,7 @@ def _checked(settings: Settings) -> dict[str, Any]:
         "hide_features": check_groups("hide_features", settings.hide_features),
         "architecture": check_name("architecture", settings.architecture, ARCHITECTURES),
         "features": check_features(settings.features),
+        "horizon": check_name("horizon", settings.horizon, HORIZONS),
     }
 
 

@@ -16,16 +16,16 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from agents.network.layers import SCORE, Weights
 from agents.policies.afterstate import win_chance
 from agents.policies.network import NetworkPolicy
-from agents.policies.play_outs import NEXT_CHOICE, play_out
+from agents.policies.play_outs import END_OF_HAND, HORIZONS, play_out
 from agents.policies.whole_turn import best_turns
 from agents.signals import result_of
 from agents.training.learner import Learner, Players, minibatches, part, prefixed
-from agents.training.lookahead import draw_rivals, gap_weight
+from agents.training.lookahead import at_end_of_hand, draw_rivals, gap_loss
 from agents.training.noise_weighting import weighted_loss
 from agents.training.packed_rows import PackedRows, pack
 from agents.training.settings import Settings
 from gnak_env import SEATS, GameBatch
-from gnak_env.engine import Array, kernel, layout
+from gnak_env.engine import STATE, Array, kernel, layout
 from gnak_env.engine.afterstates import CHOICES
 from gnak_env.engine.state import NOBODY, SPLITTING
 from gnak_env.results import list_turns
@@ -55,26 +55,27 @@ class Explorer:
         self._generator = np.random.default_rng(seed)
         self.decisions: list[list[Array]] = []
         self.rivals: list[list[Array]] = []
+        self.states: list[Array] = []
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         turns = list_turns(observations, CHOICES)
         inputs = self._policy.design.describe(turns.afterstates)
         scores = self._policy.score(inputs, turns.rows) if len(inputs) else np.empty(0, np.float32)
         chosen = best_turns(turns.rows, scores + self._temperature * self._generator.gumbel(size=len(scores)))
-        has_rival, rivals = draw_rivals(turns, scores, chosen, self._lookahead, self._generator)
         self._rows = turns.rows[chosen]
-        self._rival_rows, is_mid_turn = self._rows[has_rival], observations[self._rows, layout.PHASE] == SPLITTING
+        phases = observations[self._rows, layout.PHASE]
+        has_rival, rivals = draw_rivals(turns, scores, chosen, phases, self._lookahead, self._generator)
         best, lengths = scores[best_turns(turns.rows, scores)], self._policy.design.lengths(inputs)
-        self.decisions.append([*pack(inputs, lengths, chosen), best, is_mid_turn, has_rival])
+        self.decisions.append([*pack(inputs, lengths, chosen), best, turns.actions[chosen], has_rival])
         if len(rivals):
-            self.rivals.append([*pack(inputs, lengths, rivals), turns.actions[rivals]])
+            self.rivals.append([*pack(inputs, lengths, rivals), scores[rivals], turns.actions[rivals]])
         return turns.actions_with(chosen)
 
     def place(self, games: Array, seats: Array, states: Array) -> None:
         """Note where its last decisions were taken, which a player is not told."""
         self.decisions[-1].append((games * len(SEATS) + seats)[self._rows])
-        if len(self._rival_rows):
-            self.rivals[-1].append(states.take(games[self._rival_rows]))
+        if self._lookahead:
+            self.states.append(states.take(games[self._rows]))
 
 
 def play_block(
@@ -103,21 +104,33 @@ def play_block(
     outcomes[batch.to_move != NOBODY] = np.nan
 
     inputs = PackedRows.joined(*zip(*(each[:2] for each in (*explorer.decisions, *explorer.rivals)), strict=True))
-    best, is_mid_turn, has_rival, players = _columns(explorer.decisions)
+    best, actions, has_rival, players = _columns(explorer.decisions)
     chances = win_chance(best)
-    targets, next_chances = np.empty_like(chances), np.empty_like(chances)
-    _lambda_returns(players, chances, outcomes.flatten(), np.full_like(chances, settings.trace_decay), targets)
-    _lambda_returns(players, chances, outcomes.flatten(), is_mid_turn.astype(chances.dtype), next_chances)
-    rival_chances = np.empty(has_rival.sum(), np.float32)
-    if explorer.rivals:
-        rival_actions, rival_states = _columns(explorer.rivals)
-        play_out(policy, rival_states, rival_actions, rival_chances, NEXT_CHOICE)
-    return Experience(inputs, targets, has_rival, next_chances[has_rival] - rival_chances)
+    targets = _returns(players, chances, outcomes, settings.trace_decay)
+    if not explorer.rivals:
+        return Experience(inputs, targets, has_rival, np.empty(0, np.float32))
+
+    # Left to itself, NumPy would drop the padding of the engine's records.
+    states, horizon = np.concatenate(explorer.states, dtype=STATE), HORIZONS[settings.horizon]
+    if horizon == END_OF_HAND:
+        reached = at_end_of_hand(policy, players // len(SEATS), states, actions, chances)
+    else:
+        reached = _returns(players, chances, outcomes, states["phase"] == SPLITTING)
+    rival_scores, rival_actions = _columns(explorer.rivals)
+    by_rivals = win_chance(rival_scores)
+    play_out(policy, states.take(np.flatnonzero(has_rival)), rival_actions, by_rivals, horizon)
+    return Experience(inputs, targets, has_rival, reached[has_rival] - by_rivals)
 
 
 def _columns(notes: list[list[Array]]) -> list[Array]:
-    """All but the inputs. Left to itself, NumPy would drop the padding of the engine's records."""
-    return [np.concatenate(arrays, dtype=arrays[0].dtype) for arrays in list(zip(*notes, strict=True))[2:]]
+    """All but the inputs."""
+    return [np.concatenate(arrays) for arrays in list(zip(*notes, strict=True))[2:]]
+
+
+def _returns(players: Array, chances: Array, outcomes: Array, decays: Array | float) -> Array:
+    returns = np.empty_like(chances)
+    _lambda_returns(players, chances, outcomes.flatten(), np.full_like(chances, decays), returns)
+    return returns
 
 
 @kernel
@@ -215,8 +228,8 @@ class TDLearner(Learner[list[Experience]]):
             loss = binary_cross_entropy_with_logits(scores[: len(rows)], targets)
         if not len(rivals):
             return loss
-        errors = scores[compared].sigmoid() - scores[len(rows) :].sigmoid() - scores.new_tensor(experience.gaps[rivals])
-        return loss + gap_weight(self.settings.trace_decay) * errors.square().sum() / len(rows)
+        errors = gap_loss(scores[compared], scores[len(rows) :], experience.gaps[rivals])
+        return loss + self.settings.gap_weight * errors / len(rows)
 
     def state(self) -> dict[str, Array]:
         # The blocks under way are not saved: these weights play them again, move for move.
