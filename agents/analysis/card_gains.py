@@ -3,22 +3,19 @@
 The engine says where a pawn may go. The gain is then added up and not played, which is several times as fast.
 """
 
-import numpy as np
-
 from agents.analysis.card_reach import LONGEST, SHORTEST, least_share, least_share_home
 from agents.analysis.progress import pawn_worth
-from gnak_env.engine import Array, State, inline_kernel, kernel
+from agents.analysis.side_by_side import anywhere
+from gnak_env.engine import State, inline_kernel, kernel
 from gnak_env.engine.actions import is_entry_card
 from gnak_env.engine.board import (
     BACKWARD_STEPS,
-    TRACK_LENGTHS,
     around,
-    board_size,
+    can_be_switched,
     can_enter,
     can_move_backward,
     enter,
     in_lane,
-    is_entrant,
     landing,
     lane_limit,
     move,
@@ -30,7 +27,7 @@ from gnak_env.engine.board import (
 from gnak_env.engine.intrinsics import choose, compare_bytes
 from gnak_env.engine.legal import can_switch_idly
 from gnak_env.engine.seven import SEVEN_STEPS, play_share
-from gnak_env.engine.state import JACK, MINUS_FOUR, NUM_PAWNS, NUM_SEATS, SEVEN, STORE, seat_after
+from gnak_env.engine.state import JACK, MINUS_FOUR, NUM_PAWNS, NUM_SEATS, SEVEN, STORE, seat_after, team_of
 
 UNPLAYABLE = -1000
 
@@ -48,57 +45,64 @@ def best_move(game: State, seat: int, card: int) -> tuple[int, int, int]:
     """
     if card == JACK:
         gain = best_switch_gain(game, seat)
-        return 0 if can_switch_idly(game, gain != UNPLAYABLE) else gain, STORE + 0, 0
+        return choose(can_switch_idly(game, gain != UNPLAYABLE), 0, gain), STORE + 0, 0
     owner, best = plays_for(game, seat), (UNPLAYABLE + 0, STORE + 0, 0)
-    if is_entry_card(card) and can_enter(game, owner):
-        best = pawn_worth(game, game.gate_offset) + _meal(game, owner, game.gate_offset + 0), STORE + 0, 0
+    if is_entry_card(card) and anywhere(can_enter(game, owner)):
+        gain = pawn_worth(game, game.gate_offset) + _meal(game, owner, game.gate_offset)
+        best = choose(can_enter(game, owner), gain, UNPLAYABLE), STORE + 0, 0
     for pawn in range(NUM_PAWNS):
         progress = game.pawns[owner, pawn] + 0
-        if progress == STORE:
+        if not anywhere(progress != STORE):
             break
-        if card == MINUS_FOUR:
-            if can_move_backward(game, owner, progress):
-                best = _better(best, game, owner, progress, -BACKWARD_STEPS, False)
-            continue
-        longest = reach(game, owner, progress)
-        if card == SEVEN:
-            limit, steps = lane_limit(game, owner, progress), min(longest, SEVEN_STEPS)
-            if limit > game.track_length and least_share_home(game, owner, progress) <= limit - progress <= steps:
-                best = _better(best, game, owner, progress, limit - progress, True)
-            elif steps >= least_share(game, owner, progress):
-                best = _better(best, game, owner, progress, steps, True)
-        else:
-            if SHORTEST[card] <= longest:
-                best = _better(best, game, owner, progress, SHORTEST[card], False)
-            if SHORTEST[card] < LONGEST[card] <= longest:
-                best = _better(best, game, owner, progress, LONGEST[card], False)
+        for is_longest in range(1 + (card != SEVEN and SHORTEST[card] < LONGEST[card])):
+            steps = _steps_to_try(game, owner, progress, card, is_longest)
+            if anywhere(steps):
+                gain = _gain(game, owner, progress, steps, card == SEVEN)
+                is_better = (steps != 0) & (gain > best[0])
+                best = (
+                    choose(is_better, gain, best[0]),
+                    choose(is_better, progress, best[1]),
+                    choose(is_better, steps, best[2]),
+                )
     return best
 
 
 @inline_kernel
-def _better(
-    best: tuple[int, int, int], game: State, owner: int, progress: int, steps: int, is_share: bool
-) -> tuple[int, int, int]:
+def _steps_to_try(game: State, owner: int, progress: int, card: int, is_longest: int) -> int:
+    """0 if the pawn cannot take them. A share of a 7 goes to the top of the lane, or else as far as it can."""
+    if card == MINUS_FOUR:
+        return choose(can_move_backward(game, owner, progress), -BACKWARD_STEPS, 0)
+    longest = reach(game, owner, progress)
+    if card != SEVEN:
+        steps = LONGEST[card] if is_longest else SHORTEST[card]
+        return choose(steps <= longest, steps, 0)
+    limit, most = lane_limit(game, owner, progress), min(longest, SEVEN_STEPS)
+    room = limit - progress
+    gets_home = in_lane(game, limit) & (least_share_home(game, owner, progress) <= room) & (room <= most)
+    return choose(gets_home, room, choose(most >= least_share(game, owner, progress), most, 0))
+
+
+@inline_kernel
+def _gain(game: State, owner: int, progress: int, steps: int, is_share: bool) -> int:
+    """A share eats on each track square of its way, and any other move only where it lands."""
     target = landing(game, owner, progress, steps)
     gain = pawn_worth(game, target) - pawn_worth(game, progress)
-    if is_share:
-        for step in range(1, (game.track_length - progress if in_lane(game, target) else steps) + 1):
-            gain += _meal(game, owner, around(game, progress + step))
-    else:
-        gain += choose(on_track(game, target), _meal(game, owner, target), 0)
-    is_better = gain > best[0]
-    return max(gain, best[0]), choose(is_better, progress, best[1]), choose(is_better, steps, best[2])
+    for back in range(SEVEN_STEPS if is_share else 1):
+        square = choose(in_lane(game, target), target - back, around(game, target - back))
+        eats = on_track(game, square) & ((back < steps) | (not is_share))
+        if anywhere(eats):
+            gain += choose(eats, _meal(game, owner, square), 0)
+    return gain
 
 
 @inline_kernel
 def _meal(game: State, owner: int, progress: int) -> int:
     """What the owner's team gains by eating whatever is on a track square."""
     gain = 0
-    for places in range(NUM_SEATS):
-        victim = seat_after(owner, places)
+    for victim in range(NUM_SEATS):
         square = same_square(game, owner, progress, victim)
-        is_there = compare_bytes(game.pawns, victim * NUM_PAWNS, NUM_PAWNS, square) != 0
-        gain += choose(is_there, pawn_worth(game, square) * (1 if places & 1 else -1), 0)
+        worth = choose(compare_bytes(game.pawns, victim * NUM_PAWNS, NUM_PAWNS, square), pawn_worth(game, square), 0)
+        gain += choose(team_of(victim) == team_of(owner), 0 - worth, worth)
     return gain
 
 
@@ -118,28 +122,18 @@ def play_best(game: State, seat: int, card: int) -> int:
     return gain
 
 
-def _tabulate_worth_to_both() -> Array:
-    """A track square's progress for one seat plus that for an opponent, by board size, side and progress. Else 0."""
-    length, places, progress = np.ix_(TRACK_LENGTHS, np.array([1, 3]), np.arange(128))
-    for_both = progress + (progress - places * length // NUM_SEATS - 1) % length + 1
-    return np.where((progress > STORE) & (progress <= length), for_both, 0).astype(np.uint8)
-
-
-_WORTH_TO_BOTH = _tabulate_worth_to_both()
-
-
 @kernel
 def best_switch_gain(game: State, seat: int) -> int:
     """The most that a switch would raise the team's lead: what one pawn gains, and what the other loses."""
-    owner, best, worths = plays_for(game, seat), UNPLAYABLE, _WORTH_TO_BOTH[board_size(game)]
+    owner, best = plays_for(game, seat), UNPLAYABLE
     for side in range(2):
-        # The gain is one term for the square taken, less one for the square given up: each has its own best.
-        opponent, taken, given_up = seat_after(owner, 1 + 2 * side), 0, -UNPLAYABLE
+        # The gain is the worth to both sides of the square taken, less that of the square given up: each has its best.
+        opponent, taken, given_up = seat_after(seat, 1 + 2 * side), 0, -UNPLAYABLE
         for pawn in range(NUM_PAWNS):
-            theirs = game.pawns[opponent, pawn]
-            for_both = worths[1 - side, np.uint8(choose(is_entrant(game, opponent, theirs), STORE, theirs))] + 0
-            taken = choose(for_both > taken, for_both, taken)
-            for_both = worths[side, np.uint8(game.pawns[owner, pawn])] + 0
-            given_up = choose((for_both > 0) & (for_both < given_up), for_both, given_up)
+            theirs, own = game.pawns[opponent, pawn], game.pawns[owner, pawn]
+            to_both = theirs + same_square(game, opponent, theirs, owner)
+            taken = choose(can_be_switched(game, opponent, theirs) & (to_both > taken), to_both, taken)
+            to_both = own + same_square(game, owner, own, opponent)
+            given_up = choose(on_track(game, own) & (to_both < given_up), to_both, given_up)
         best = choose((taken > 0) & (given_up != -UNPLAYABLE) & (taken - given_up > best), taken - given_up, best)
     return best

@@ -3,8 +3,8 @@
 import numpy as np
 
 from gnak_env.engine import Array, State, count_unseen, inline_kernel, partner_holds_gift
-from gnak_env.engine.cards import ranks_held
-from gnak_env.engine.intrinsics import choose, count_bits
+from gnak_env.engine.cards import ALL_RANKS, ranks_held
+from gnak_env.engine.intrinsics import choose, count_bits, look_up
 from gnak_env.engine.state import (
     CARDS_PER_ROUND,
     LARGE_HAND,
@@ -25,44 +25,43 @@ def _chances_to_hold() -> Array:
 
 
 _CHANCE = _chances_to_hold()
-_COPIES = np.cumsum([0, *(1 << NUM_RANKS * copy for copy in range(NUM_SUITS))])  # so many of the first rank
-_EVERY_COPY, _WHOLE_DECK = int(_COPIES[-1]), (1 << DECK_SIZE) - 1
+
+Cards = tuple[int, int, int, int]
+"""For one to four copies, the set of the ranks that have at least so many."""
 
 
 @inline_kernel
-def unseen_cards(game: State, seat: int) -> int:
-    """The cards that the seat cannot place, as bits: a set of ranks for each copy of a rank."""
-    unseen = 0
+def unseen_cards(game: State, seat: int) -> Cards:
+    """The cards that the seat cannot place."""
+    one = two = three = four = 0
     for card in range(NUM_RANKS):
-        unseen |= _COPIES[np.uint8(max(count_unseen(game, seat, card), 0))] << card
-    return unseen
+        copies = count_unseen(game, seat, card)
+        one, two = one | (copies > 0) << card, two | (copies > 1) << card
+        three, four = three | (copies > 2) << card, four | (copies > 3) << card
+    return one, two, three, four
 
 
 @inline_kernel
-def count_among(unseen: int, ranks: int) -> int:
-    return count_bits(unseen & ranks * _EVERY_COPY)
+def count_among(cards: Cards, ranks: int) -> int:
+    one, two, three, four = cards
+    return count_bits(one & ranks) + count_bits(two & ranks) + count_bits(three & ranks) + count_bits(four & ranks)
 
 
 @inline_kernel
-def chance_to_hold(game: State, seat: int, holder: int, ranks: int, unseen: int) -> float:
+def chance_to_hold(game: State, seat: int, holder: int, ranks: int, unseen: Cards) -> float:
     """The chance, as `seat` sees it, that `holder` has one of the ranks among its cards in hand."""
-    size = game.hand_size[holder] + 0
     if holder == seat:
-        return 1.0 if ranks_held(game, seat) & ranks else 0.0
-    if holder == partner_of(seat) and partner_holds_gift(game, seat):
-        if (ranks >> game.gift[seat]) & 1:
-            return 1.0
-        size = max(size - 1, 0)
-    return _chance(count_bits(unseen), count_among(unseen, ranks), size)
+        return 1.0 * (ranks_held(game, seat) & ranks != 0)
+    has_gift = (holder == partner_of(seat)) & partner_holds_gift(game, seat)
+    size = max(game.hand_size[holder] - has_gift, 0)
+    chance = look_up(_CHANCE, (count_among(unseen, ALL_RANKS), count_among(unseen, ranks), size))
+    return max(chance, 1.0 * (has_gift & ranks >> max(game.gift[seat], 0)))
 
 
 @inline_kernel
-def chance_in_next_hand(game: State, ranks: int, unseen: int) -> float:
+def chance_in_next_hand(game: State, ranks: int, unseen: Cards) -> float:
     """The chance that a seat's next hand has one of the ranks. After a round's last hand the deck is full again."""
-    deck = choose(game.dealt < CARDS_PER_ROUND, unseen, _WHOLE_DECK)
-    return _chance(count_bits(deck), count_among(deck, ranks), SMALL_HAND + 0)
-
-
-@inline_kernel
-def _chance(total: int, wanted: int, size: int) -> float:
-    return _CHANCE[np.uint8(total), np.uint8(wanted), np.uint8(size)]
+    is_full = game.dealt == CARDS_PER_ROUND
+    total = choose(is_full, DECK_SIZE, count_among(unseen, ALL_RANKS))
+    wanted = choose(is_full, NUM_SUITS * count_bits(ranks), count_among(unseen, ranks))
+    return look_up(_CHANCE, (total, wanted, SMALL_HAND))

@@ -6,6 +6,7 @@ move alone, and leave out entrants in the way of a -4, of the way home, and of t
 
 import numpy as np
 
+from agents.analysis.side_by_side import anywhere
 from gnak_env.engine import Array, State, inline_kernel
 from gnak_env.engine.actions import DISTANCE_CARDS, DISTANCES, ENTRY_CARDS, LONGEST_MOVE
 from gnak_env.engine.board import (
@@ -21,7 +22,7 @@ from gnak_env.engine.board import (
     same_square,
     steps_to_entrant,
 )
-from gnak_env.engine.intrinsics import choose
+from gnak_env.engine.intrinsics import choose, look_up
 from gnak_env.engine.seven import SEVEN_STEPS
 from gnak_env.engine.state import (
     LANE_LENGTH,
@@ -34,14 +35,15 @@ from gnak_env.engine.state import (
 )
 
 # The ranks that take a pawn exactly so many steps forward.
-RANKS_FOR_STEPS = np.zeros(LONGEST_MOVE + 1, np.int64)
+RANKS_FOR_STEPS = np.zeros(LONGEST_MOVE + 1, np.int16)
 RANKS_FOR_STEPS[DISTANCES[DISTANCES > 0]] = 1 << DISTANCE_CARDS[DISTANCES > 0]
 RANKS_FOR_STEPS[1 : SEVEN_STEPS + 1] |= 1 << SEVEN
 
 # Each rank's shortest and longest forward move with one pawn, or 0 if it has none.
 _STEPS = [np.flatnonzero((RANKS_FOR_STEPS >> card) & 1) for card in range(NUM_RANKS)]
-SHORTEST = np.array([steps.min() if len(steps) else 0 for steps in _STEPS])
-LONGEST = np.array([steps.max(initial=0) for steps in _STEPS])
+SHORTEST = np.array([steps.min() if len(steps) else 0 for steps in _STEPS], np.int16)
+LONGEST = np.array([steps.max(initial=0) for steps in _STEPS], np.int16)
+FULL_STEPS = np.where(np.arange(NUM_RANKS) == MINUS_FOUR, -BACKWARD_STEPS, LONGEST).astype(np.int16)
 
 
 def _tabulate_ranks_that_reach() -> Array:
@@ -53,7 +55,6 @@ def _tabulate_ranks_that_reach() -> Array:
 
 
 _RANKS_THAT_REACH = _tabulate_ranks_that_reach()
-_OFF_TRACK = -100  # a progress from which no card reaches a square
 
 
 @inline_kernel
@@ -63,23 +64,24 @@ def ranks_that_eat(game: State, attacker: int, victim: int, progress: int) -> in
     square = same_square(game, victim, progress, owner)
     ranks = choose((square == game.gate_offset) & can_enter(game, owner), ENTRY_CARDS, 0)
     clear_behind = min(steps_to_entrant(game, owner, square, -1), LONGEST_MOVE)
-    reaching = _RANKS_THAT_REACH[board_size(game), np.uint8(clear_behind)]
     for pawn in range(NUM_PAWNS):
         hunter = game.pawns[owner, pawn]
-        ranks |= reaching[np.uint8(square - choose(on_track(game, hunter), hunter, _OFF_TRACK))]
+        ahead = choose(on_track(game, hunter), square - hunter & 0xFF, 0)
+        if anywhere(ahead * on_track(game, progress)):
+            ranks |= look_up(_RANKS_THAT_REACH, (board_size(game), clear_behind, ahead))
     return choose(is_entrant(game, victim, progress), 0, ranks)
 
 
 @inline_kernel
 def ranks_that_get_home(game: State, owner: int, progress: int) -> int:
     """The ranks that take a track pawn into its lane, in one move."""
-    longest = min(lane_limit(game, owner, progress) - progress, LONGEST_MOVE)
+    longest = choose(on_track(game, progress), min(lane_limit(game, owner, progress) - progress, LONGEST_MOVE), 0)
+    if not anywhere(in_lane(game, progress + longest) & (longest > 0)):
+        return 0
     ranks = 0
-    for steps in range(game.track_length + 1 - progress, longest + 1):
-        ranks |= RANKS_FOR_STEPS[steps]
-    if ranks and longest < least_share_home(game, owner, progress):
-        ranks &= ~(1 << SEVEN)
-    return ranks
+    for steps in range(1, LONGEST_MOVE + 1):
+        ranks |= choose(in_lane(game, progress + steps) & (steps <= longest), RANKS_FOR_STEPS[steps], 0)
+    return choose(longest < least_share_home(game, owner, progress), ranks & ~(1 << SEVEN), ranks)
 
 
 @inline_kernel

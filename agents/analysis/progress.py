@@ -3,7 +3,7 @@
 import numpy as np
 
 from gnak_env.engine import STATE, Array, State, inline_kernel, kernel, recall
-from gnak_env.engine.board import can_enter, in_lane, on_track, plays_for
+from gnak_env.engine.board import can_enter, in_lane, lane_limit, on_track, plays_for
 from gnak_env.engine.state import NUM_PAWNS, STORE, partner_of, seat_after
 
 ENTERED_BONUS = 20  # an entry card is rare, and a player with no pawn in play discards whole hands
@@ -34,10 +34,7 @@ def team_lead(game: State, seat: int) -> int:
 def needs_entry(game: State, seat: int) -> bool:
     """Whether the seat has a pawn to enter and none on the track."""
     owner = plays_for(game, seat)
-    needs = can_enter(game, owner)
-    for pawn in range(NUM_PAWNS):
-        needs &= not on_track(game, game.pawns[owner, pawn])
-    return needs
+    return can_enter(game, owner) & (first_pawn(game, owner)[1] == 0)
 
 
 @inline_kernel
@@ -45,9 +42,23 @@ def first_pawn(game: State, owner: int) -> tuple[int, int]:
     """The progress of the owner's leading track pawn, and the number of its track pawns."""
     first = count = 0
     for pawn in range(NUM_PAWNS):
-        if on_track(game, game.pawns[owner, pawn]):
-            first, count = max(first, game.pawns[owner, pawn]), count + 1
+        progress = game.pawns[owner, pawn]
+        first, count = max(first, progress * on_track(game, progress)), count + on_track(game, progress)
     return first, count
+
+
+@inline_kernel
+def way_home(game: State, seat: int) -> tuple[int, int]:
+    """The steps that take the first pawn that the seat moves to the top of its lane, and the pawns on the track."""
+    owner = plays_for(game, seat)
+    first, count = first_pawn(game, owner)
+    return lane_limit(game, owner, STORE) - first, count
+
+
+@inline_kernel
+def shares_pawns(game: State, seat: int) -> bool:
+    """Whether the seat and its partner move the same pawns, since one of them has finished."""
+    return plays_for(game, seat) == plays_for(game, partner_of(seat))
 
 
 def leads(observations: Array) -> Array:

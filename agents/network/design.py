@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from types import ModuleType
 from typing import Any, Protocol
 
@@ -77,6 +78,15 @@ class FeatureDesign:
     def _groups(self, are_narrow: bool) -> list[str]:
         return [name for name in self.features if GROUPS[name].is_narrow == are_narrow]
 
+    @cached_property
+    def _numbered_groups(self) -> list[list[tuple[str, int]]]:
+        """The wide groups and then the narrow ones, each with its first feature."""
+        return [[(name, self.features_of(name).start) for name in self._groups(narrow)] for narrow in (False, True)]
+
+    @cached_property
+    def _most_active(self) -> int:
+        return sum(GROUPS[name].most_active for name in self.features)
+
     def table_of(self, group: str) -> str:
         """The name of the weights that have a row for each of the group's features."""
         return "narrow" if GROUPS[group].is_narrow else "sparse"
@@ -98,12 +108,11 @@ class FeatureDesign:
         if self.features_version == 1 and len(afterstates) and afterstates[0]["idle_switch"]:
             afterstates = copy_of(afterstates)
             afterstates["idle_switch"] = 0
-        lists = empty_lists(len(afterstates), sum(GROUPS[name].most_active for name in self.features))
-        for are_narrow in (False, True):
-            begin, first = lists[:, END].copy(), 0
-            for name in self._groups(are_narrow):
+        lists = empty_lists(len(afterstates), self._most_active)
+        for groups in self._numbered_groups:
+            begin = lists[:, END].copy()
+            for name, first in groups:
                 GROUPS[name].describe(afterstates, first, lists)
-                first += GROUPS[name].size
         lists[:, FIRST_NARROW] = begin
         return lists
 

@@ -7,10 +7,14 @@ second entry says where they begin.
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from gnak_env.engine import Array, inline_kernel
+from agents.analysis.side_by_side import each_lane, lanes_where, side_by_side
+from gnak_env.engine import Array, State, inline_kernel, kernel
+from gnak_env.engine.intrinsics import intrinsic, lowest_bit
+from gnak_env.engine.lanes import SHORTS, SIDE_BY_SIDE, lanes_for
 
 END, FIRST_OF_GROUP, FIRST_PAIR = range(3)
 FIRST_NARROW = FIRST_OF_GROUP
@@ -57,9 +61,46 @@ def open_list(features: Array, first: int) -> Array:
 
 
 @inline_kernel
-def add(features: Array, feature: int, value: float) -> None:
-    """A value that rounds to 0 is left out."""
-    end, stored = np.uint16(features[END]), np.int16(value * UNIT)
+def open_side_by_side(afterstates: Array, lists: Array, row: int, first: int) -> tuple[State, Array]:
+    """The next SIDE_BY_SIDE afterstates as lanes, and their lists, ready for `add`."""
+    features = lists[row : row + SIDE_BY_SIDE]
+    for lane in range(len(features)):
+        open_list(features[lane], first)
+    return side_by_side(afterstates, row), features
+
+
+@intrinsic
+def add(typing_context: Any, features: Any, feature: Any, value: Any) -> Any:
+    """Add a feature to one list, or to each lane's. A value that rounds to 0 is left out."""
+    if features.ndim > 1:
+        feature, value = SHORTS, lanes_for(SHORTS, value)
+    adder = typing_context.resolve_value_type(_add_to_each if features.ndim > 1 else _add_to_one)
+    signature = adder.get_call_type(typing_context, (features, feature, value), {})
+    return signature, lambda context, builder, _, arguments: context.get_function(adder, signature)(builder, arguments)
+
+
+@inline_kernel
+def _add_to_one(features: Array, feature: int, value: float) -> None:
+    _append(features, feature, np.int16(value * UNIT))
+
+
+@inline_kernel
+def _add_to_each(lists: Array, feature: int, value: float) -> None:
+    lanes = lanes_where(value != 0) & (1 << len(lists)) - 1
+    if lanes:
+        _append_to_each(lists, lanes, each_lane(feature), each_lane(value * UNIT))
+
+
+@kernel
+def _append_to_each(lists: Array, lanes: int, features: Array, values: Array) -> None:
+    while lanes:
+        lane, lanes = np.uint8(lowest_bit(lanes)), lanes & lanes - 1
+        _append(lists[lane], features[lane], values[lane])
+
+
+@inline_kernel
+def _append(features: Array, feature: int, stored: int) -> None:
+    end = np.uint16(features[END])
     if end >= len(features):
         if stored:
             raise IndexError("a feature group lists more features than its most_active")
@@ -69,8 +110,8 @@ def add(features: Array, feature: int, value: float) -> None:
 
 
 @inline_kernel
-def add_distance(features: Array, block: int, squares: int) -> None:
-    add(features, block + min(max(squares + MOST_OVERSHOT, 0), NUM_DISTANCES - 1), 1)
+def distance_bucket(squares: int) -> int:
+    return min(max(squares + MOST_OVERSHOT, 0), NUM_DISTANCES - 1)
 
 
 @inline_kernel

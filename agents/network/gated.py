@@ -4,6 +4,7 @@ Such products let a square be worth more late in a game than early. Features of 
 adds to the score a weight of its own, and one more times each of the first few gates.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any
@@ -13,9 +14,8 @@ import numpy as np
 from agents.network.changes import list_changes
 from agents.network.features.board import LEAD
 from agents.network.layers import NUM_OUTPUTS, SCORE, Weights, depth_of, sparse
-from agents.network.row_sums import LANES, positive_lanes, sum_rows, table_of
+from agents.network.row_sums import LANES, add_chosen_rows, copy_row, gate_lanes, positive_lanes, sum_rows, table_of
 from gnak_env.engine import Array, kernel, vector_kernel
-from gnak_env.engine.intrinsics import lowest_bit
 
 _NARROW_SCALE = 0.25  # slows their learning to that of the other features, which pass through small weights
 
@@ -57,7 +57,7 @@ def fast_scorer(weights: Weights) -> Callable[[Array, Array], Array]:
     slabs = table_of(np.concatenate([half.reshape(len(half), -1, LANES) for half in (gates, gated)], 2).swapaxes(0, 1))
     layers = [(weights[f"dense{n}.weight"].T, weights[f"dense{n}.bias"]) for n in range(depth_of(weights))]
     # All the dense layers are one table, in which each has its bias in the row before its weights.
-    starts = np.cumsum([0, 1 + gates.shape[1], *(1 + len(weight) for weight, _ in layers[1:])])
+    starts = np.cumsum([0, *(1 + LANES * math.ceil(len(weight) / LANES) for weight, _ in layers)])
     stacked = np.zeros((starts[-1], max(len(bias) for _, bias in layers)), np.float32)
     for start, (weight, bias) in zip(starts, layers, strict=False):
         stacked[start : start + 1 + len(weight), : len(bias)] = np.vstack([bias, weight])
@@ -65,8 +65,7 @@ def fast_scorer(weights: Weights) -> Callable[[Array, Array], Array]:
 
     def score(features: Array, rows: Array) -> Array:
         scores, hidden = np.empty(len(rows), np.float32), np.empty((len(rows), dense.shape[1]), np.float32)
-        sums, active = np.zeros((3, 2 * LANES), np.float32), np.empty(dense.shape[1], np.int32)
-        room = sums, active, np.empty(len(active), np.float32), hidden
+        room = table_of(np.zeros((3, max(3 * LANES, dense.shape[1])))), hidden
         narrow_sums = sparse(features if len(narrow) else features[:0], narrow, True)
         _score(rows, *list_changes(features, rows, len(gates)), narrow_sums, slabs, dense, starts, *room, scores)
         return scores
@@ -78,7 +77,7 @@ def fast_scorer(weights: Weights) -> Callable[[Array, Array], Array]:
 def _score(
     rows: Array, ends: Array, indices: Array, values: Array, narrow_sums: Array,
     slabs: Array, dense: Array, starts: Array,
-    sums: Array, active: Array, outputs: Array, hidden: Array, scores: Array,
+    sums: Array, hidden: Array, scores: Array,
 ) -> None:  # fmt: skip
     zeros, base, other = sums[0], sums[1], sums[2]
     for slab in range(len(slabs)):
@@ -86,22 +85,17 @@ def _score(
             is_first = turn == 0 or rows[turn] != rows[turn - 1]
             first = base if is_first else other
             sum_rows(first, zeros if is_first else base, slabs[slab], indices, values, ends[turn], ends[turn + 1])
-            count, is_open = 0, positive_lanes(first)
-            while is_open:
-                lane, at = np.uint32(lowest_bit(is_open)), np.uint32(count)
-                active[at], outputs[at] = 1 + slab * LANES + lane, first[lane] * first[np.uint32(LANES + lane)]
-                count, is_open = count + 1, is_open & is_open - 1
-            sum_rows(hidden[turn], hidden[turn] if slab else dense[0], dense, active, outputs, 0, count)
             if slab == 0:
                 scores[turn] = first[SCORE] + (_narrow_score(first, narrow_sums[turn]) if len(narrow_sums) else 0)
+                copy_row(hidden[turn], dense[0])
+            add_chosen_rows(hidden[turn], dense, 1 + slab * LANES, first[2 * LANES :], gate_lanes(first))
     for turn in range(len(rows)):
         units = hidden[turn]
         for layer in range(1, len(starts) - 1):
-            count = 0
-            for unit in range(starts[layer + 1] - starts[layer] - 1):
-                active[np.uint32(count)], outputs[np.uint32(count)] = starts[layer] + 1 + unit, units[unit]
-                count += units[unit] > 0
-            sum_rows(units, dense[starts[layer]], dense, active, outputs, 0, count)
+            copy_row(other[: len(units)], units)
+            copy_row(units, dense[starts[layer]])
+            for unit in range(0, starts[layer + 1] - starts[layer] - 1, LANES):
+                add_chosen_rows(units, dense, starts[layer] + 1 + unit, other[unit:], positive_lanes(other, unit))
         scores[turn] += units[SCORE]
 
 

@@ -80,8 +80,8 @@ def _sum_lists(features: Array, table: Array, are_narrow: bool, indices: Array, 
     for row in range(len(features)):
         listed, count = features[row], 0
         for at in places(listed, are_narrow):
-            indices[np.uint32(count)] = listed[np.uint32(at)]
-            values[np.uint32(count)] = listed[np.uint32(at + 1)] * SCALE
+            indices[np.uint64(count)] = listed[np.uint64(at)]
+            values[np.uint64(count)] = listed[np.uint64(at + 1)] * SCALE
             count += 1
         sum_rows(out[row], out[row], table, indices, values, 0, count)
 

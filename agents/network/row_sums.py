@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.extending import models, register_model
 
 from gnak_env.engine import Array, inline_kernel
-from gnak_env.engine.intrinsics import intrinsic
+from gnak_env.engine.intrinsics import intrinsic, lowest_bit
+from gnak_env.engine.lanes import repeated
 
 LANES = 32
 """Tables are a multiple of this wide. Twice as many sums fit in a processor's vector registers."""
@@ -29,65 +30,102 @@ def sum_rows(out: Array, base: Array, table: Array, rows: Array, values: Array, 
     """`out = base + values[start:end] @ table[rows[start:end]]`, added in that order. `out` may be `base`."""
     width = table.shape[1]
     for column in range(0, width - LANES, 2 * LANES):
-        _sum_columns(out, base, table, rows, values, start, end, column, 64)
+        total = _load(base, column, 64)
+        for at in range(start, end):
+            total = _add_row(total, values[np.uint64(at)], table, rows[np.uint64(at)] * width + column)
+        _store(total, out, column)
     if width & LANES:
-        _sum_columns(out, base, table, rows, values, start, end, width - LANES, LANES)
+        rest = _load(base, width - LANES, LANES)
+        for at in range(start, end):
+            rest = _add_row(rest, values[np.uint64(at)], table, rows[np.uint64(at)] * width + width - LANES)
+        _store(rest, out, width - LANES)
+
+
+@inline_kernel
+def add_chosen_rows(out: Array, table: Array, first: int, values: Array, chosen: int) -> None:
+    """Add `values[n] * table[first + n]` to `out`, for each bit n of `chosen`."""
+    width = table.shape[1]
+    for column in range(0, width, LANES):
+        total, left = _load(out, column, LANES), chosen
+        while left:
+            lane, left = lowest_bit(left), left & left - 1
+            total = _add_row(total, values[np.uint64(lane)], table, (first + lane) * width + column)
+        _store(total, out, column)
+
+
+class _Floats(types.Type):
+    """Sums that stay in registers, which Numba's own loops do not manage."""
+
+    def __init__(self, count: int) -> None:
+        self.vector = ir.VectorType(ir.FloatType(), count)
+        super().__init__(f"floats{count}")
+
+
+register_model(_Floats)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
+
+
+def _place(context: Any, builder: Any, floats: _Floats, kind: Any, array: Any, start: Any) -> Any:
+    assert kind.dtype == types.float32 and kind.layout == "C"
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [start]), floats.vector.as_pointer())
 
 
 @intrinsic
-def _sum_columns(
-    typing_context: Any,
-    out: Any,
-    base: Any,
-    table: Any,
-    rows: Any,
-    values: Any,
-    start: Any,
-    end: Any,
-    column: Any,
-    width: Any,
-) -> Any:
-    """The sums stay in registers, which Numba's own loops do not manage."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector, word = ir.VectorType(ir.FloatType(), width.literal_value), ir.IntType(64)
-        arrays = [
-            context.make_array(kind)(context, builder, each)
-            for kind, each in zip(signature.args, arguments[:5], strict=False)
-        ]
-        to, origin, weights, listed, factors = (array.data for array in arrays)
-        first, stride = arguments[7], builder.extract_value(arrays[2].shape, 1)
-
-        def at(data: Any, index: Any) -> Any:
-            return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
-
-        total = cgutils.alloca_once_value(builder, builder.load(at(origin, first), align=4))
-        with cgutils.for_range(builder, arguments[6], start=arguments[5]) as loop:
-            row = builder.sext(builder.load(builder.gep(listed, [loop.index])), word)
-            factor = builder.insert_element(vector(None), builder.load(builder.gep(factors, [loop.index])), word(0))
-            factor = builder.shuffle_vector(factor, factor, ir.VectorType(ir.IntType(32), vector.count)(None))
-            loaded = builder.load(at(weights, builder.add(builder.mul(row, stride), first)), align=4)
-            product = builder.fmul(factor, loaded, flags=["contract"])
-            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-        builder.store(builder.load(total), at(to, first), align=4)
-
-    are_floats = all(each.dtype == types.float32 and each.layout == "C" for each in (out, base, table, values))
-    is_typed = are_floats and rows.dtype == types.int32 and isinstance(width, types.IntegerLiteral)
-    return (types.void(out, base, table, rows, values, *[types.int64] * 3, width), generate) if is_typed else None
-
-
-@intrinsic
-def positive_lanes(typing_context: Any, values: Any) -> Any:
-    """A bit for each of the first LANES values that is above 0."""
-
+def _load(typing_context: Any, array: Any, start: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, data = (
-            ir.VectorType(ir.FloatType(), LANES),
-            context.make_array(values)(context, builder, *arguments).data,
-        )
-        are_positive = builder.fcmp_ordered(
-            ">", builder.load(builder.bitcast(data, vector.as_pointer()), align=4), vector(None)
-        )
+        return builder.load(_place(context, builder, signature.return_type, array, *arguments[:2]), align=4)
+
+    is_typed = isinstance(count, types.IntegerLiteral)
+    return (_Floats(count.literal_value)(array, types.int64, count), generate) if is_typed else None
+
+
+@intrinsic
+def _add_row(typing_context: Any, total: Any, factor: Any, table: Any, start: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        row = builder.load(_place(context, builder, total, table, *arguments[2:]), align=4)
+        product = builder.fmul(repeated(builder, arguments[1], row.type.count), row, flags=["contract"])
+        return builder.fadd(arguments[0], product, flags=["contract"])
+
+    return total(total, types.float32, table, types.int64), generate
+
+
+@intrinsic
+def _store(typing_context: Any, total: Any, array: Any, start: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[0], _place(context, builder, total, array, *arguments[1:]), align=4)
+
+    return types.void(total, array, types.int64), generate
+
+
+@inline_kernel
+def copy_row(out: Array, row: Array) -> None:
+    for column in range(0, len(out), LANES):
+        _store(_load(row, column, LANES), out, column)
+
+
+@inline_kernel
+def gate_lanes(units: Array) -> int:
+    """Of three runs of LANES units, make the third the product of the others. Returns a bit for each open gate."""
+    gates = _load(units, 0, LANES)
+    _store(_multiply(gates, _load(units, LANES, LANES)), units, 2 * LANES)
+    return _positive(gates)
+
+
+@inline_kernel
+def positive_lanes(units: Array, start: int) -> int:
+    """A bit for each of LANES units that is above 0."""
+    return _positive(_load(units, start, LANES))
+
+
+@intrinsic
+def _multiply(typing_context: Any, left: Any, right: Any) -> Any:
+    return left(left, right), lambda context, builder, signature, arguments: builder.fmul(*arguments)
+
+
+@intrinsic
+def _positive(typing_context: Any, floats: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        are_positive = builder.fcmp_ordered(">", arguments[0], floats.vector(None))
         return builder.zext(builder.bitcast(are_positive, ir.IntType(LANES)), ir.IntType(64))
 
-    return (types.int64(values), generate) if values.dtype == types.float32 and values.layout == "C" else None
+    return types.int64(floats), generate

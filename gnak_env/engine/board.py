@@ -3,7 +3,7 @@
 import numpy as np
 
 from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import choose, compare_bytes
+from gnak_env.engine.intrinsics import choose, compare_bytes, look_up
 from gnak_env.engine.state import LANE_LENGTH, NUM_PAWNS, NUM_SEATS, STORE, Array, State, partner_of, seat_after
 from gnak_env.rules import MAX_GATE_OFFSET, MAX_TRACK_LENGTH, MIN_TRACK_LENGTH
 
@@ -31,9 +31,9 @@ def quarter(game: State) -> int:
 
 
 @inline_kernel
-def board_size(game: State) -> np.uint8:
+def board_size(game: State) -> int:
     """The index of the track's length in TRACK_LENGTHS."""
-    return np.uint8(quarter(game) - MIN_TRACK_LENGTH // NUM_SEATS)
+    return quarter(game) - MIN_TRACK_LENGTH // NUM_SEATS
 
 
 @inline_kernel
@@ -86,8 +86,8 @@ def steps_to_entrant(game: State, seat: int, progress: int, direction: int) -> i
     entrants = 0
     for places in range(NUM_SEATS):
         entrants |= game.entrant[seat_after(seat, places)] << places
-    past_entry = np.uint8(progress - game.gate_offset + MAX_GATE_OFFSET)
-    return _STEPS_TO_ENTRANT[board_size(game), 0 if direction > 0 else 1, np.uint8(entrants), past_entry]
+    past_entry = progress - game.gate_offset + MAX_GATE_OFFSET
+    return look_up(_STEPS_TO_ENTRANT, (board_size(game), direction < 0, entrants, past_entry))
 
 
 @inline_kernel
@@ -130,7 +130,7 @@ def can_enter(game: State, seat: int) -> bool:
 
 @inline_kernel
 def can_be_switched(game: State, opponent: int, progress: int) -> bool:
-    return on_track(game, progress) & (not is_entrant(game, opponent, progress))
+    return on_track(game, progress) & (is_entrant(game, opponent, progress) == 0)
 
 
 @inline_kernel

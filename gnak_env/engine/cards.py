@@ -16,6 +16,8 @@ from gnak_env.engine.state import (
     partner_of,
 )
 
+ALL_RANKS = (1 << NUM_RANKS) - 1
+
 # By cards dealt. While only small hands have been dealt, their number is a multiple of that size.
 _DEALT = np.arange(CARDS_PER_ROUND + 1)
 _LARGE_HANDS_LEFT = (_DEALT % SMALL_HAND == 0).astype(np.int64)
@@ -103,4 +105,4 @@ def forget_hand(game: State) -> None:
 def ranks_held(game: State, seat: int) -> int:
     """A bit for each rank in the seat's hand."""
     # Sixteen bytes are one instruction. Those past the hand are still inside the record, and are masked off.
-    return ~compare_bytes(game.hands, seat * NUM_RANKS, 16, 0) & ((1 << NUM_RANKS) - 1)
+    return compare_bytes(game.hands, seat * NUM_RANKS, 16, 0) & ALL_RANKS ^ ALL_RANKS

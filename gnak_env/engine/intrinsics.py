@@ -1,4 +1,7 @@
-"""Machine operations that Numba does not offer. Nothing here knows the rules."""
+"""Machine operations that Numba does not offer. Nothing here knows the rules.
+
+`choose`, `look_up`, `compare_bytes` and `count_bits` also work on the lanes of lanes.py.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +10,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as numba_intrinsic
+
+from gnak_env.engine.lanes import REALS, SHORTS, SIDE_BY_SIDE, Rows, are_true, lanes_for, repeated
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba_intrinsic
 
@@ -25,6 +30,25 @@ def scratch_copy(typing_context: Any, record: Any) -> Any:
         return copy
 
     return record(record), generate
+
+
+@intrinsic
+def scratch_numbers(typing_context: Any, count: Any) -> Any:
+    """An array of so many int64 on the calling kernel's stack, not yet set. `count` must be a constant."""
+    kind = types.Array(types.int64, 1, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = cgutils.alloca_once(builder, _WORD, count.literal_value)
+        return array_at(context, builder, kind, data, count.literal_value)
+
+    return (kind(count), generate) if isinstance(count, types.IntegerLiteral) else None
+
+
+def array_at(context: Any, builder: Any, kind: Any, pointer: Any, count: int) -> Any:
+    array, size = context.make_array(kind)(context, builder), _WORD(kind.dtype.bitwidth // 8)
+    data = builder.bitcast(pointer, array.data.type)
+    context.populate_array(array, data=data, shape=[_WORD(count)], strides=[size], itemsize=size, meminfo=None)
+    return array._getvalue()
 
 
 @intrinsic
@@ -111,13 +135,55 @@ def compare_bytes(typing_context: Any, source: Any, start: Any, count: Any, valu
         vector = ir.VectorType(_BYTE, count.literal_value)
         address = _address(context, builder, source, *arguments[0:2])
         loaded = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
-        first = builder.insert_element(vector(None), builder.trunc(arguments[3], _BYTE), _WORD(0))
-        repeated = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
-        equal = builder.icmp_signed("==", loaded, repeated)
+        equal = builder.icmp_signed("==", loaded, repeated(builder, builder.trunc(arguments[3], _BYTE), vector.count))
         return builder.zext(builder.bitcast(equal, ir.IntType(vector.count)), _WORD)
 
-    is_typed = _is_bytes(source) and isinstance(count, types.IntegerLiteral)
-    return (types.int64(source, types.int64, count, types.int64), generate) if is_typed else None
+    def generate_for_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits, rows = SHORTS.vector(None), builder.gep(arguments[0], [arguments[1]])
+        for bit in range(count.literal_value):
+            equal = builder.icmp_signed("==", builder.load(builder.gep(rows, [_WORD(bit)])), arguments[3])
+            bits = builder.select(equal, builder.or_(bits, bits.type(1 << bit)), bits)
+        return bits
+
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    if isinstance(source, Rows):
+        return SHORTS(source, types.int64, count, SHORTS), generate_for_lanes
+    return (types.int64(source, types.int64, count, types.int64), generate) if _is_bytes(source) else None
+
+
+@intrinsic
+def look_up(typing_context: Any, table: Any, indices: Any) -> Any:
+    """`table[indices]`, with no check for a negative index. A lane whose indices are out of range gets any entry."""
+
+    def place_of(context: Any, builder: Any, arguments: Any, widen: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
+        array, place = context.make_array(table)(context, builder, arguments[0]), widen(_WORD(0), types.int64)
+        sizes, given = (cgutils.unpack_tuple(builder, each) for each in (array.shape, arguments[1]))
+        for size, index, kind in zip(sizes, given, indices, strict=True):
+            place = builder.add(builder.mul(place, widen(size, types.int64)), widen(index, kind))
+        return array, place
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, place = place_of(context, builder, arguments, lambda *given: context.cast(builder, *given, types.int64))
+        return builder.load(builder.gep(array.data, [place]))
+
+    def generate_for_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # The tables have under 2**16 entries. A loop through the stack is as fast as a processor's own gather.
+        array, place = place_of(context, builder, arguments, lambda *given: context.cast(builder, *given, SHORTS))
+        is_inside = builder.icmp_unsigned("<", place, context.cast(builder, array.nitems, types.int64, SHORTS))
+        places = cgutils.alloca_once_value(builder, builder.select(is_inside, place, place.type(None)))
+        found = cgutils.alloca_once(builder, ir.VectorType(context.get_data_type(table.dtype), SIDE_BY_SIDE))
+        with cgutils.for_range(builder, _WORD(SIDE_BY_SIDE)) as loop:
+            address = builder.gep(builder.bitcast(places, place.type.element.as_pointer()), [loop.index])
+            at = builder.load_atomic(address, "monotonic", 2)  # or LLVM takes each lane out of the register, slowly
+            entry = builder.load(builder.gep(array.data, [builder.zext(at, _WORD)]))
+            builder.store(entry, builder.gep(builder.bitcast(found, array.data.type), [loop.index]))
+        widen = builder.fpext if signature.return_type == REALS else builder.sext
+        return widen(builder.load(found), signature.return_type.vector)
+
+    if kind := lanes_for(*indices) and lanes_for(SHORTS, table.dtype):
+        return kind(table, indices), generate_for_lanes
+    return (table.dtype(table, indices), generate) if table.layout == "C" else None
 
 
 @intrinsic
@@ -135,7 +201,12 @@ def count_bits(typing_context: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
 
-    return types.int64(types.int64), generate
+    def generate_for_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(SHORTS.vector, [SHORTS.vector])
+        count = cgutils.get_or_insert_function(builder.module, kind, f"llvm.ctpop.v{SIDE_BY_SIDE}i16")
+        return builder.call(count, arguments)
+
+    return (SHORTS(SHORTS), generate_for_lanes) if bits == SHORTS else (types.int64(types.int64), generate)
 
 
 @intrinsic
@@ -157,4 +228,9 @@ def choose(typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> 
         chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
         return chosen
 
+    def generate_for_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(are_true(builder, arguments[0]), *arguments[1:])
+
+    if lanes_for(condition, if_true, if_false):
+        return SHORTS(SHORTS, SHORTS, SHORTS), generate_for_lanes
     return types.int64(types.boolean, types.int64, types.int64), generate

@@ -120,19 +120,19 @@ def _marked_card(observation: Array, start: int) -> int:
 def partner_holds_gift(game: State, seat: int) -> bool:
     """Whether the card that the seat gave is known to be in the partner's hand still."""
     partner, card = partner_of(seat), game.gift[seat]
-    return card != NO_CARD and game.phase != EXCHANGING and game.played[partner, card] == 0
+    return (card != NO_CARD) & (game.phase != EXCHANGING) & (game.played[partner, card] == 0)
 
 
 @inline_kernel
 def knows_partners_card(game: State, seat: int) -> bool:
     """Whether the partner holds, or is about to get, the card that the seat gave."""
-    return game.gift[seat] != NO_CARD and (game.phase == EXCHANGING or partner_holds_gift(game, seat))
+    return (game.gift[seat] != NO_CARD) & (game.phase == EXCHANGING) | partner_holds_gift(game, seat)
 
 
 @inline_kernel
 def count_unseen(game: State, seat: int, card: int) -> int:
     """How many cards of this rank the seat could not place if the other hands were hidden."""
-    is_with_partner = card == game.gift[seat] and knows_partners_card(game, seat)
+    is_with_partner = (card == game.gift[seat]) & knows_partners_card(game, seat)
     return NUM_SUITS - game.seen[card] - game.hands[seat, card] - is_with_partner
 
 

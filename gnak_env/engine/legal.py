@@ -105,7 +105,7 @@ def _allow_switches(game: State, seat: int, owner: int) -> None:
 @inline_kernel
 def can_switch_idly(game: State, has_switch: bool) -> bool:
     """Whether a J can be played to no effect."""
-    return (not has_switch) & (game.idle_switch != 0)
+    return (has_switch == 0) & (game.idle_switch != 0)
 
 
 @kernel

@@ -73,7 +73,7 @@ def observe(game: State, seat: int, out: Array) -> None:
     # Two runs of fixed length, which overlap, clear a row of any length in a few wide writes.
     clear_bytes(out, 0, TRACK + MIN_TRACK_LENGTH)
     clear_bytes(out, TRACK + game.track_length - MIN_TRACK_LENGTH, MIN_TRACK_LENGTH)
-    entries = _ENTRY_OF_PAWN[board_size(game), np.uint8(game.gate_offset - 1)]
+    entries = _ENTRY_OF_PAWN[np.uint8(board_size(game)), np.uint8(game.gate_offset - 1)]
     for places in range(NUM_SEATS):
         _observe_seat(game, seat_after(seat, places), places, entries[places], out)
 

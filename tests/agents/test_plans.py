@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.analysis.card_reach import ranks_that_get_home
-from agents.analysis.hand_plans import cards_home_by_switch, home_run
+from agents.analysis.hand_plans import cards_home_by_switch, hand_of, home_run
 from gnak_env import CARDS
 from gnak_env.engine import STATE, recall
 from tests.support import position
@@ -45,7 +45,7 @@ def fewest_cards_home(game, cards_played=0):
 def test_a_home_run_is_seen_exactly_when_the_last_pawn_has_one(square, partner, hand):
     game = position({"prune": ["home4", "home3", "home2", square], "rose": partner}, {"prune": hand})
     state = as_known_to_prune(game)
-    _, cards = home_run(state, 0, state["pawns"][0, 3])
+    _, cards = home_run(state, 0, hand_of(state, 0), progress := state["pawns"][0, 3], progress)
     assert (cards or np.inf) == fewest_cards_home(game)
 
 
@@ -61,4 +61,4 @@ def test_a_card_gets_home_exactly_when_the_game_lets_it(square, lane, partner, c
 @pytest.mark.parametrize(("hand", "cards"), [(["J", "9"], 2), (["J", "5", "6"], 3), (["J", "2"], 0), (["9"], 0)])
 def test_a_switch_can_begin_a_home_run(hand, cards):
     state = as_known_to_prune(position({"prune": [10], "gris": [60]}, {"prune": hand}))
-    assert cards_home_by_switch(state, 0, state["pawns"][0, 0]) == cards
+    assert cards_home_by_switch(state, 0, hand_of(state, 0), state["pawns"][0, 0]) == cards

@@ -1,14 +1,16 @@
 """The group `board`: where the pawns stand, and how far the game has come. Seats are counted from the mover."""
 
 from agents.analysis.progress import seat_worth, team_lead
-from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_list
-from gnak_env.engine import Array, State, inline_kernel, kernel, scratch_copy
+from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_side_by_side
+from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.actions import LONGEST_MOVE
 from gnak_env.engine.board import (
     in_lane,
     lane_limit,
+    on_track,
     steps_to_entrant,
 )
+from gnak_env.engine.lanes import SIDE_BY_SIDE
 from gnak_env.engine.state import (
     CARDS_PER_ROUND,
     LANE_LENGTH,
@@ -38,8 +40,8 @@ DEALER = GROUP.block(2, NUM_SEATS)  # of this round, or of the next after its la
 @GROUP.describes
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
-    for row in range(len(afterstates)):
-        game, features = scratch_copy(afterstates[row]), open_list(lists[row], first)
+    for row in range(0, len(afterstates), SIDE_BY_SIDE):
+        game, features = open_side_by_side(afterstates, lists, row, first)
         add(features, LEAD, team_lead(game, 0) * SQUARES)
         add(features, STAGE + game.phase * (CARDS_PER_ROUND + 1) + game.dealt, 1)
         add(features, DEALER + (game.dealt == CARDS_PER_ROUND) * NUM_SEATS + game.dealer, 1)
@@ -54,19 +56,14 @@ def _describe_pawns(game: State, seat: int, features: Array) -> None:
     lane = on_track_count = in_store = 0
     for pawn in range(NUM_PAWNS):
         progress = game.pawns[seat, pawn]
-        if progress == STORE:
-            in_store = NUM_PAWNS - pawn
-            break
-        if in_lane(game, progress):
-            lane |= 1 << (progress - length - 1)
-            continue
-        on_track_count += 1
-        if length - progress < NEAR_GATE:
-            add(features, APPROACH + (seat * (LANE_LENGTH + 1) + room) * NEAR_GATE + length - progress, 1)
-        add(features, STEPS_TO_GATE + seat * MAX_TRACK_LENGTH + length - progress, 1)
+        is_out, to_gate = on_track(game, progress), length - progress
+        lane |= in_lane(game, progress) << progress - length - 1
+        on_track_count, in_store = on_track_count + is_out, in_store + (progress == STORE)
+        row = seat * (LANE_LENGTH + 1) + room
+        add(features, APPROACH + row * NEAR_GATE + to_gate, is_out & (to_gate < NEAR_GATE))
+        add(features, STEPS_TO_GATE + seat * MAX_TRACK_LENGTH + to_gate, is_out)
         blocked_at = steps_to_entrant(game, seat, progress, 1)
-        if blocked_at <= LONGEST_MOVE:
-            add(features, BLOCKED + seat * LONGEST_MOVE + blocked_at - 1, 1)
+        add(features, BLOCKED + seat * LONGEST_MOVE + blocked_at - 1, is_out & (blocked_at <= LONGEST_MOVE))
     add(features, SEAT_WORTH + seat, seat_worth(game, seat) * SQUARES / NUM_PAWNS)
     add(features, STORE_AND_LANE + (seat * (NUM_PAWNS + 1) + in_store) * 2**LANE_LENGTH + lane, 1)
     add(features, ENTRANT + seat, game.entrant[seat])

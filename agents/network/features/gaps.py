@@ -1,10 +1,12 @@
 """The group `gaps`: for each pawn that can be eaten, how far behind it each other seat's nearest pawn is."""
 
 from agents.analysis.progress import pawn_worth
-from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_list
-from gnak_env.engine import Array, State, inline_kernel, kernel, scratch_copy
-from gnak_env.engine.board import is_entrant, on_track, plays_for, same_square
+from agents.analysis.side_by_side import anywhere
+from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_side_by_side
+from gnak_env.engine import Array, State, inline_kernel, kernel
+from gnak_env.engine.board import can_be_switched, plays_for, same_square
 from gnak_env.engine.intrinsics import choose
+from gnak_env.engine.lanes import SIDE_BY_SIDE
 from gnak_env.engine.state import NUM_PAWNS, NUM_SEATS, seat_after
 
 OUT_OF_REACH = 29  # squares: more than two cards
@@ -17,17 +19,18 @@ HUNTED = GROUP.block(NUM_SEATS, NUM_SEATS - 1, MOST_CARDS + 1, OUT_OF_REACH)  # 
 @GROUP.describes
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
-    for row in range(len(afterstates)):
-        game, features = scratch_copy(afterstates[row]), open_list(lists[row], first)
+    for row in range(0, len(afterstates), SIDE_BY_SIDE):
+        game, features = open_side_by_side(afterstates, lists, row, first)
         for victim in range(NUM_SEATS):
             for pawn in range(NUM_PAWNS):
                 progress = game.pawns[victim, pawn]
-                if on_track(game, progress) and not is_entrant(game, victim, progress):
+                if anywhere(can_be_switched(game, victim, progress)):  # and so eaten
                     _describe_hunters(game, victim, progress, features)
 
 
 @inline_kernel
 def _describe_hunters(game: State, victim: int, progress: int, features: Array) -> None:
+    worth = can_be_switched(game, victim, progress) * pawn_worth(game, progress)
     for places in range(1, NUM_SEATS):
         attacker = seat_after(victim, places)
         owner, gap = plays_for(game, attacker), OUT_OF_REACH
@@ -36,4 +39,4 @@ def _describe_hunters(game: State, victim: int, progress: int, features: Array) 
             steps = square - game.pawns[owner, pawn]
             gap = choose((steps > 0) & (steps < square) & (steps < gap), steps, gap)
         row = (victim * (NUM_SEATS - 1) + places - 1) * (MOST_CARDS + 1) + min(game.hand_size[attacker], MOST_CARDS)
-        add(features, HUNTED + row * OUT_OF_REACH + gap, (gap < OUT_OF_REACH) * pawn_worth(game, progress) * SQUARES)
+        add(features, HUNTED + row * OUT_OF_REACH + gap, (gap < OUT_OF_REACH) * worth * SQUARES)

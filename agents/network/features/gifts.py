@@ -1,24 +1,20 @@
 """The group `gifts`: the card that the mover gave, and the one that it received."""
 
 from agents.analysis.card_gains import best_gain
-from agents.analysis.card_reach import LONGEST
-from agents.analysis.progress import first_pawn, needs_entry
-from agents.network.feature_lists import NUM_DISTANCES, FeatureGroup, add, add_distance, open_list
+from agents.analysis.card_reach import FULL_STEPS
+from agents.analysis.progress import needs_entry, way_home
+from agents.analysis.side_by_side import anywhere
+from agents.network.feature_lists import NUM_DISTANCES, FeatureGroup, add, distance_bucket, open_side_by_side
 from agents.network.features.hand import NUM_GAINS, gain_bucket
 from gnak_env.engine import Array, State, inline_kernel, kernel
-from gnak_env.engine.board import (
-    BACKWARD_STEPS,
-    lane_limit,
-    plays_for,
-)
+from gnak_env.engine.intrinsics import choose, look_up
 from gnak_env.engine.knowledge import knows_partners_card
+from gnak_env.engine.lanes import SIDE_BY_SIDE
 from gnak_env.engine.state import (
     EXCHANGING,
     JACK,
-    MINUS_FOUR,
     NO_CARD,
     NUM_RANKS,
-    STORE,
     partner_of,
 )
 
@@ -32,21 +28,21 @@ RECEIVED = GROUP.block(NUM_RANKS)
 @GROUP.describes
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
-    for row in range(len(afterstates)):
-        _describe_gifts(afterstates[row], 0, open_list(lists[row], first))
+    for row in range(0, len(afterstates), SIDE_BY_SIDE):
+        game, features = open_side_by_side(afterstates, lists, row, first)
+        _describe_gifts(game, 0, features)
 
 
 @inline_kernel
 def _describe_gifts(game: State, seat: int, features: Array) -> None:
-    partner, card = partner_of(seat), game.gift[seat]
-    if knows_partners_card(game, seat):
-        add(features, GIFT_GAIN + card * NUM_GAINS + gain_bucket(best_gain(game, partner, card)), 1)
-        add(features, GIFT_FOR_STRANDED + card, needs_entry(game, partner))
-        owner = plays_for(game, partner)
-        first, count = first_pawn(game, owner)
-        if count and card != JACK:
-            steps = -BACKWARD_STEPS if card == MINUS_FOUR else LONGEST[card]
-            left = lane_limit(game, owner, STORE) - first - steps
-            add_distance(features, GIFT_LEAVES + (count == 1) * NUM_DISTANCES, left)
-    if game.phase != EXCHANGING and game.gift[partner] != NO_CARD and game.hand_size[partner]:
-        add(features, RECEIVED + game.gift[partner], 1)
+    partner, card, is_known, gain = partner_of(seat), game.gift[seat], knows_partners_card(game, seat), 0
+    for rank in range(NUM_RANKS):
+        if anywhere(is_known & (card == rank)):
+            gain = choose(card == rank, best_gain(game, partner, rank), gain)
+    add(features, GIFT_GAIN + card * NUM_GAINS + gain_bucket(gain), is_known)
+    add(features, GIFT_FOR_STRANDED + card, is_known & needs_entry(game, partner))
+    steps, count = way_home(game, partner)
+    left = distance_bucket(steps - look_up(FULL_STEPS, (card,)))
+    add(features, GIFT_LEAVES + (count == 1) * NUM_DISTANCES + left, is_known & (count > 0) & (card != JACK))
+    has_received = (game.phase != EXCHANGING) & (game.gift[partner] != NO_CARD)
+    add(features, RECEIVED + game.gift[partner], has_received & (game.hand_size[partner] > 0))

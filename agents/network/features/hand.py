@@ -3,8 +3,11 @@
 import numpy as np
 
 from agents.analysis.card_gains import UNPLAYABLE, best_gain
-from agents.network.feature_lists import FeatureGroup, add, bucket, open_list
-from gnak_env.engine import Array, State, inline_kernel, kernel, scratch_copy
+from agents.analysis.side_by_side import anywhere
+from agents.network.feature_lists import FeatureGroup, add, bucket, open_side_by_side
+from gnak_env.engine import Array, State, inline_kernel, kernel
+from gnak_env.engine.intrinsics import choose
+from gnak_env.engine.lanes import SIDE_BY_SIDE
 from gnak_env.engine.state import (
     LARGE_HAND,
     NUM_RANKS,
@@ -22,16 +25,11 @@ PLAYABLE = GROUP.block(LARGE_HAND + 1, LARGE_HAND + 1)  # by cards in hand and p
 @GROUP.describes
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
-    for row in range(len(afterstates)):
-        if afterstates[row].hand_size[0]:
-            _describe_hand(scratch_copy(afterstates[row]), 0, open_list(lists[row], first))
-
-
-@inline_kernel
-def _describe_hand(game: State, seat: int, features: Array) -> None:
-    best, playable = add_card_gains(features, CARD_GAIN, game, seat)
-    add(features, BEST_GAIN + gain_bucket(best), 1)
-    add(features, PLAYABLE + game.hand_size[seat] * (LARGE_HAND + 1) + playable, 1)
+    for row in range(0, len(afterstates), SIDE_BY_SIDE):
+        game, features = open_side_by_side(afterstates, lists, row, first)
+        best, playable = add_card_gains(features, CARD_GAIN, game, 0)
+        add(features, BEST_GAIN + gain_bucket(best), game.hand_size[0] > 0)
+        add(features, PLAYABLE + game.hand_size[0] * (LARGE_HAND + 1) + playable, game.hand_size[0] > 0)
 
 
 @inline_kernel
@@ -39,14 +37,14 @@ def add_card_gains(features: Array, block: int, game: State, seat: int) -> tuple
     """List each of the seat's cards by its best gain. Returns the best of all, and how many cards can be played."""
     best, playable = UNPLAYABLE, 0
     for card in range(NUM_RANKS):
-        if game.hands[seat, card]:
+        if anywhere(game.hands[seat, card]):
             gain = best_gain(game, seat, card)
             add(features, block + card * NUM_GAINS + gain_bucket(gain), game.hands[seat, card])
-            best = max(best, gain)
+            best = choose(game.hands[seat, card], max(best, gain), best)
             playable += game.hands[seat, card] * (gain != UNPLAYABLE)
     return best, playable
 
 
 @inline_kernel
 def gain_bucket(gain: int) -> int:
-    return 0 if gain == UNPLAYABLE else 1 + bucket(GAIN_EDGES, gain)
+    return choose(gain == UNPLAYABLE, 0, 1 + bucket(GAIN_EDGES, gain))

@@ -1,12 +1,14 @@
 """The group `line`: where the mover's pawns end if the rest of the hand is played out in its best order."""
 
 from agents.analysis.hand_lines import best_line
-from agents.analysis.scratch import scratch_numbers
-from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_list
+from agents.analysis.progress import shares_pawns
+from agents.analysis.side_by_side import scratch_rows
+from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_side_by_side
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.board import in_lane, on_track, plays_for
 from gnak_env.engine.cards import ranks_held
-from gnak_env.engine.state import JACK, LANE_LENGTH, LARGE_HAND, NUM_PAWNS, partner_of
+from gnak_env.engine.lanes import SIDE_BY_SIDE
+from gnak_env.engine.state import JACK, LANE_LENGTH, LARGE_HAND, NUM_PAWNS
 from gnak_env.rules import MAX_TRACK_LENGTH
 
 NUM_SQUARES = MAX_TRACK_LENGTH + LANE_LENGTH + 1  # counted back from the top of the lane
@@ -23,24 +25,25 @@ LEFT_OVER = GROUP.block(LARGE_HAND)
 @GROUP.describes
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
-    for row in range(len(afterstates)):
-        if ranks_held(afterstates[row], 0):
-            _describe_line(afterstates[row], open_list(lists[row], first))
+    for row in range(0, len(afterstates), SIDE_BY_SIDE):
+        game, features = open_side_by_side(afterstates, lists, row, first)
+        _describe_line(game, ranks_held(game, 0) != 0, features)
 
 
 @inline_kernel
-def _describe_line(game: State, features: Array) -> None:
-    ends, owner = scratch_numbers(NUM_PAWNS), plays_for(game, 0)
+def _describe_line(game: State, has_cards: bool, features: Array) -> None:
+    ends, owner = scratch_rows(1, NUM_PAWNS), plays_for(game, 0)
     gain, left_over = best_line(game, 0, ends)
-    is_shared = owner == plays_for(game, partner_of(0))
+    gain_range = min(max(gain + MOST_LOST, 0) // GAIN_STEP, NUM_GAINS - 1)
     add(features, GAIN + (game.hands[0, JACK] > 0) * LARGE_HAND + game.hand_size[0], gain * SQUARES)
-    add(features, GAIN_RANGE + is_shared * NUM_GAINS + min(max(gain + MOST_LOST, 0) // GAIN_STEP, NUM_GAINS - 1), 1)
+    add(features, GAIN_RANGE + shares_pawns(game, 0) * NUM_GAINS + gain_range, has_cards)
     add(features, LEFT_OVER + left_over, left_over > 0)
     homed = count = 0
     for pawn in range(NUM_PAWNS):
-        homed += in_lane(game, ends[pawn]) & (not in_lane(game, game.pawns[owner, pawn]))
-        count += on_track(game, ends[pawn])
-    add(features, HOMED_AND_ON_TRACK + homed * (NUM_PAWNS + 1) + count, 1)
+        homed += in_lane(game, ends[0, pawn]) > in_lane(game, game.pawns[owner, pawn])
+        count += on_track(game, ends[0, pawn])
+    add(features, HOMED_AND_ON_TRACK + homed * (NUM_PAWNS + 1) + count, has_cards)
     for pawn in range(NUM_PAWNS):
-        is_news = on_track(game, ends[pawn]) | (ends[pawn] != game.pawns[owner, pawn])
-        add(features, ENDS + (count == 1) * NUM_SQUARES + game.track_length + LANE_LENGTH - ends[pawn], is_news)
+        end = ends[0, pawn]
+        is_news = on_track(game, end) | (end != game.pawns[owner, pawn])
+        add(features, ENDS + (count == 1) * NUM_SQUARES + game.track_length + LANE_LENGTH - end, has_cards & is_news)

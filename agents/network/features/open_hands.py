@@ -1,7 +1,7 @@
 """The group `open`: what the other seats' cards can do, under the rule `open_hands`."""
 
 from agents.analysis.card_reach import ranks_that_eat
-from agents.analysis.hand_plans import home_run
+from agents.analysis.hand_plans import hand_of, home_run
 from agents.analysis.progress import pawn_worth
 from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_list
 from agents.network.features.hand import NUM_GAINS, add_card_gains, gain_bucket
@@ -35,7 +35,7 @@ def _describe_cards(game: State, seat: int, features: Array) -> None:
     best, _ = add_card_gains(features, CARD_GAIN + (seat - 1) * NUM_RANKS * NUM_GAINS, game, seat)
     add(features, BEST_GAIN + (seat - 1) * NUM_GAINS + gain_bucket(best), 1)
     for progress in game.pawns[plays_for(game, seat)]:
-        cards = 0 if in_lane(game, progress) else home_run(game, seat, progress)[1]
+        cards = 0 if in_lane(game, progress) else home_run(game, seat, hand_of(game, seat), progress, progress)[1]
         if cards:
             add(features, HOME_RUN + (seat - 1) * LARGE_HAND + cards - 1, 1)
 

@@ -2,18 +2,25 @@
 
 import numpy as np
 
-from agents.analysis.hand_plans import cards_home_by_switch, forced_steps, home_run, steps_with_several_cards
-from agents.analysis.progress import first_pawn, pawn_worth
-from agents.network.feature_lists import NUM_DISTANCES, SQUARES, FeatureGroup, add, add_distance, bucket, open_list
-from gnak_env.engine import Array, State, inline_kernel, kernel, scratch_copy
+from agents.analysis.hand_plans import (
+    cards_home_by_switch,
+    hand_of,
+    home_run,
+    one_card,
+    steps_in_all,
+    steps_with_several_cards,
+)
+from agents.analysis.progress import first_pawn, pawn_worth, shares_pawns
+from agents.network.feature_lists import NUM_DISTANCES, SQUARES, FeatureGroup, add, bucket, distance_bucket, open_list
+from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.board import (
+    can_be_switched,
     in_lane,
-    is_entrant,
     lane_limit,
-    on_track,
     plays_for,
     same_square,
 )
+from gnak_env.engine.intrinsics import choose
 from gnak_env.engine.knowledge import knows_partners_card
 from gnak_env.engine.state import (
     JACK,
@@ -21,7 +28,6 @@ from gnak_env.engine.state import (
     LARGE_HAND,
     NUM_PAWNS,
     STORE,
-    partner_of,
     seat_after,
 )
 
@@ -45,15 +51,14 @@ SLACK = GROUP.block(LARGE_HAND + 1, NUM_SLACKS)  # by cards in hand, and room to
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(len(afterstates)):
         if afterstates[row].hand_size[0]:
-            _describe_plan(scratch_copy(afterstates[row]), 0, open_list(lists[row], first))
+            _describe_plan(afterstates[row], 0, open_list(lists[row], first))
 
 
 @inline_kernel
 def _describe_plan(game: State, seat: int, features: Array) -> None:
     """What the rest of the hand can do together: take a pawn home, or force one past its gate."""
-    owner = plays_for(game, seat)
+    owner, hand, is_shared = plays_for(game, seat), hand_of(game, seat), shares_pawns(game, seat)
     limit = lane_limit(game, owner, STORE)
-    is_shared = owner == plays_for(game, partner_of(seat))
     stake = in_lane(game, game.pawns[owner, NUM_PAWNS - 2]) * (1 + is_shared)
     _, on_track_count = first_pawn(game, owner)
     room = 0
@@ -61,15 +66,13 @@ def _describe_plan(game: State, seat: int, features: Array) -> None:
         progress = game.pawns[owner, pawn]
         if in_lane(game, progress):
             continue
-        way, (free_ahead, cards) = OWN_CARDS, home_run(game, seat, progress)
+        way, (free_ahead, cards) = OWN_CARDS, home_run(game, seat, hand, progress, progress)
         if cards:
             add(features, HOME_RUN + free_ahead * LARGE_HAND + cards - 1, 1)
         if not cards and is_shared and knows_partners_card(game, seat):
-            pooled = scratch_copy(game)
-            pooled.hands[seat, game.gift[seat]] += 1
-            way, cards = WITH_GIFT, home_run(pooled, seat, progress)[1]
-        if not cards and progress != STORE:
-            way, cards = WITH_SWITCH, cards_home_by_switch(game, seat, progress)
+            way, cards = WITH_GIFT, home_run(game, seat, hand + one_card(game.gift[seat]), progress, progress)[1]
+        if not cards and game.hands[seat, JACK] and progress != STORE:
+            way, cards = WITH_SWITCH, cards_home_by_switch(game, seat, hand, progress)
         if cards:
             add(features, HOME_RUN_STAKE + (way * NUM_STAKES + stake) * LARGE_HAND + cards - 1, 1)
             gain = pawn_worth(game, limit) - pawn_worth(game, progress)
@@ -78,24 +81,25 @@ def _describe_plan(game: State, seat: int, features: Array) -> None:
             break
         room += limit - progress
     if room:
-        slack = room - forced_steps(game, seat)
+        slack = room - steps_in_all(hand)[0]
         add(features, SLACK + game.hand_size[seat] * NUM_SLACKS + bucket(SLACK_EDGES, slack), 1)
-        if on_track_count == 1:
-            row = 2 * is_shared + (game.hands[seat, JACK] > 0)
-            add_distance(features, LONE_PAWN_ENDS + row * NUM_DISTANCES, slack)
-        _describe_prey(game, seat, features)
+        row = 2 * is_shared + (game.hands[seat, JACK] > 0)
+        add(features, LONE_PAWN_ENDS + row * NUM_DISTANCES + distance_bucket(slack), on_track_count == 1)
+        if game.hand_size[seat] > 1:
+            _describe_prey(game, seat, steps_with_several_cards(hand), features)
 
 
 @inline_kernel
-def _describe_prey(game: State, seat: int, features: Array) -> None:
-    owner, reached = plays_for(game, seat), steps_with_several_cards(game, seat)
-    for side in (1, 3):
-        victim, best = seat_after(seat, side), 0
+def _describe_prey(game: State, seat: int, reached: int, features: Array) -> None:
+    owner = plays_for(game, seat)
+    for side in range(2):
+        victim, best = seat_after(seat, 1 + 2 * side), 0
         for pawn in range(NUM_PAWNS):
             prey = game.pawns[victim, pawn]
-            if on_track(game, prey) and not is_entrant(game, victim, prey):
-                square = same_square(game, victim, prey, owner)
-                for hunter in game.pawns[owner]:
-                    if hunter != STORE and 0 < square - hunter < _WORD_BITS and (reached >> (square - hunter)) & 1:
-                        best = max(best, pawn_worth(game, prey))
+            if can_be_switched(game, victim, prey):  # and so eaten
+                square, is_reached = same_square(game, victim, prey, owner), 0
+                for hunter in range(NUM_PAWNS):
+                    steps = square - game.pawns[owner, hunter]
+                    is_reached |= choose((steps > 0) & (steps < min(square, _WORD_BITS)), reached >> steps & 1, 0)
+                best = max(best, is_reached * pawn_worth(game, prey))
         add(features, PREY + (game.hand_size[victim] > 0), best * SQUARES)

@@ -1,13 +1,12 @@
 """The group `runs`: each seat's cards, as far as they are known, against the way that its first pawn has to go."""
 
-from agents.analysis.card_reach import LONGEST
-from agents.analysis.progress import first_pawn, needs_entry
-from agents.analysis.scratch import scratch_numbers
+from agents.analysis.card_reach import FULL_STEPS
+from agents.analysis.progress import first_pawn, needs_entry, shares_pawns, way_home
 from agents.network.feature_lists import MOST_OVERSHOT, NUM_DISTANCES, FeatureGroup, add, open_list
 from gnak_env.engine import Array, State, inline_kernel, kernel, scratch_copy
-from gnak_env.engine.board import BACKWARD_STEPS, can_enter, lane_limit, on_track, plays_for
+from gnak_env.engine.board import can_enter, on_track, plays_for
 from gnak_env.engine.cards import ranks_held
-from gnak_env.engine.intrinsics import choose, count_bits, lowest_bit
+from gnak_env.engine.intrinsics import choose, count_bits, lowest_bit, scratch_numbers
 from gnak_env.engine.knowledge import knows_partners_card
 from gnak_env.engine.state import (
     ACE,
@@ -15,7 +14,6 @@ from gnak_env.engine.state import (
     JACK,
     KING,
     LARGE_HAND,
-    MINUS_FOUR,
     NUM_PAWNS,
     NUM_RANKS,
     NUM_SEATS,
@@ -56,25 +54,23 @@ def _describe(afterstates: Array, first: int, lists: Array) -> None:
 
 
 @inline_kernel
-def _way_home(game: State, seat: int) -> tuple[int, int]:
-    """The steps that take the seat's first pawn to the top of its lane, and its kind. With no pawn they are many."""
-    owner = plays_for(game, seat)
-    first, count = first_pawn(game, owner)
-    kind = (count == 1) * (1 + (owner == plays_for(game, partner_of(seat))))
-    return choose(count > 0, lane_limit(game, owner, STORE) - first, 3 * NUM_STRETCHES - 1), kind
+def _runner(game: State, seat: int) -> tuple[int, int]:
+    """The steps that the seat's first pawn has to go, and its kind. With no pawn they are many."""
+    steps, count = way_home(game, seat)
+    return choose(count > 0, steps, 3 * NUM_STRETCHES - 1), (count == 1) * (1 + shares_pawns(game, seat))
 
 
 @inline_kernel
 def _situation(game: State, seat: int) -> int:
     """From its pawns on the track, its store, its entrant, and whether both partners move its pawns."""
     owner = plays_for(game, seat)
-    is_shared, has_store = owner == plays_for(game, partner_of(seat)), game.pawns[owner, NUM_PAWNS - 1] == STORE
+    is_shared, has_store = shares_pawns(game, seat), game.pawns[owner, NUM_PAWNS - 1] == STORE
     return ((min(first_pawn(game, owner)[1], 2) * 2 + has_store) * 2 + game.entrant[owner]) * 2 + is_shared
 
 
 @inline_kernel
 def _describe_seat(game: State, seat: int, features: Array) -> None:
-    steps, kind = _way_home(game, seat)
+    steps, kind = _runner(game, seat)
     runner = (seat * NUM_KINDS + kind) * (LARGE_HAND + 1) + game.hand_size[seat]
     add(features, RUNNER + runner * FAR + steps, steps < FAR)
     played = 0
@@ -96,7 +92,7 @@ def _describe_gift(game: State, features: Array) -> None:
 
 @inline_kernel
 def _describe_cards(game: State, features: Array) -> None:
-    situation, stretch, ranks = _situation(game, 0), _way_home(game, 0)[0] // 3, ranks_held(game, 0)
+    situation, stretch, ranks = _situation(game, 0), _runner(game, 0)[0] // 3, ranks_held(game, 0)
     while ranks:
         card, ranks = lowest_bit(ranks), ranks & ranks - 1
         row = (game.phase == EXCHANGING) * NUM_RANKS + card
@@ -111,7 +107,7 @@ def _describe_cards(game: State, features: Array) -> None:
 @inline_kernel
 def _describe_remainders(game: State, features: Array) -> None:
     """Where cards that are still unknown will help, what each set of the known ones leaves for them to do."""
-    steps, kind = _way_home(game, 0)
+    steps, kind = _runner(game, 0)
     is_exchange, is_shared = game.phase == EXCHANGING, kind == NUM_KINDS - 1
     if not (is_exchange or is_shared) or steps == 3 * NUM_STRETCHES - 1:
         return
@@ -120,15 +116,10 @@ def _describe_remainders(game: State, features: Array) -> None:
     for card in range(NUM_RANKS):
         for _ in range(game.hands[0, card] * (card != JACK)):
             for used in range(count * (count < _MOST_SETS)):
-                left[count + used] = left[used] - _steps_of(card)
+                left[count + used] = left[used] - FULL_STEPS[card]
             count = min(2 * count, _MOST_SETS)
     for with_gift in range(1 + (is_shared and knows_partners_card(game, 0) and game.gift[0] != JACK)):
         for used in range(count):
-            rest = left[used] - (_steps_of(game.gift[0]) if with_gift else 0)
+            rest = left[used] - (FULL_STEPS[game.gift[0]] if with_gift else 0)
             row = ((is_exchange * NUM_KINDS + kind) * (SMALL_HAND + 1) + count_bits(used)) * 2 + with_gift
             add(features, LEFT_AFTER + row * NUM_DISTANCES + rest, (rest >= 0) & (rest < NUM_DISTANCES))
-
-
-@inline_kernel
-def _steps_of(card: int) -> int:
-    return choose(card == MINUS_FOUR, -BACKWARD_STEPS, LONGEST[card])

@@ -1,14 +1,15 @@
 """The group `seen`: what the cards that are face up say about the rest."""
 
 from agents.analysis.card_odds import chance_to_hold, count_among, unseen_cards
-from agents.network.feature_lists import FeatureGroup, add, open_list
+from agents.network.feature_lists import FeatureGroup, add, open_side_by_side
 from gnak_env.engine import Array, kernel
 from gnak_env.engine.actions import ENTRY_CARDS
 from gnak_env.engine.board import (
     can_enter,
     plays_for,
 )
-from gnak_env.engine.intrinsics import count_bits
+from gnak_env.engine.cards import ALL_RANKS
+from gnak_env.engine.lanes import SIDE_BY_SIDE
 from gnak_env.engine.state import (
     ACE,
     JACK,
@@ -29,13 +30,12 @@ MAY_ENTER = GROUP.block(NUM_SEATS)
 @GROUP.describes
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
-    for row in range(len(afterstates)):
-        game, features = afterstates[row], open_list(lists[row], first)
+    for row in range(0, len(afterstates), SIDE_BY_SIDE):
+        game, features = open_side_by_side(afterstates, lists, row, first)
         unseen = unseen_cards(game, 0)
-        total = count_bits(unseen)
-        if total:
-            for card in WATCHED_CARDS:
-                add(features, UNSEEN_SHARE + card, count_among(unseen, 1 << card) * NUM_RANKS / total - 1)
+        total = count_among(unseen, ALL_RANKS)
+        for card in WATCHED_CARDS:
+            add(features, UNSEEN_SHARE + card, count_among(unseen, 1 << card) * NUM_RANKS / max(total, 1) - (total > 0))
         for seat in range(1, NUM_SEATS):
-            if can_enter(game, plays_for(game, seat)):
-                add(features, MAY_ENTER + seat, chance_to_hold(game, 0, seat, ENTRY_CARDS, unseen))
+            has_card = chance_to_hold(game, 0, seat, ENTRY_CARDS, unseen)
+            add(features, MAY_ENTER + seat, has_card * can_enter(game, plays_for(game, seat)))
