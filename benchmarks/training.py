@@ -61,7 +61,8 @@ def seconds_with_gil(seconds: float) -> Callable[[], float]:
     sampler = subprocess.Popen(command, stdout=subprocess.DEVNULL)
 
     def result() -> float:
-        sampler.wait()
+        if sampler.wait():
+            sys.exit("py-spy could not sample this process")
         return sum(int(line.split()[-1]) for line in file.read_text().splitlines()) / SAMPLE_RATE
 
     return result

@@ -1,5 +1,7 @@
 """How beatable a policy is: several attacks are tried on it, and the best one plays again on fresh deals."""
 
+import sys
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,11 +10,13 @@ from agents.evaluation import tournament
 from agents.evaluation.match import Protocol
 from agents.evaluation.playing import Outputs, play
 from agents.evaluation.teams import Team, derived_seed, load_team
+from agents.policies.afterstate import values_by_chance
 from agents.policies.loading import load_policy
+from agents.policies.network import NetworkPolicy
 from agents.policies.search import InformedSearch, Search
 from gnak_env.players import has_memory, takes_games
 
-STRONGEST_NETWORK = "champion"
+_CHAMPION = "champion"  # in every release, so that bounds can be compared
 _SUMMARY = ("games", "win_rate", "interval")
 _TRIAL_SHARE, _CONFIRMATION_SHARE = 1 / 40, 3 / 40  # of the games, for search, which is hundreds of times as slow
 _WORLDS = 16  # half the usual number, so that an attack on the champion ends within ten minutes
@@ -33,25 +37,38 @@ def attack(target: str, trained: Path, protocol: Protocol) -> dict[str, Any]:
     def try_attack(name: str, team: Team) -> None:
         teams[name] = team
         trials[name] = match(name, protocol.seed, _TRIAL_SHARE)
+        tell(name)
 
-    def best() -> str:
-        return max(trials, key=lambda name: trials[name]["win_rate"])
+    def tell(name: str) -> None:
+        """At once, since the later attacks take minutes, and may fail."""
+        trial = trials[name]
+        print(f"The attack {name} wins {trial['win_rate']:.1%} of {trial['games']:,} games.", file=sys.stderr)
 
+    def best(names: Iterable[str]) -> str:
+        return max(names, key=lambda name: trials[name]["win_rate"])
+
+    tell("trained")
     try:
-        (strongest := load_policy(STRONGEST_NETWORK)).check_rules(protocol.rules)
+        (champion := load_policy(_CHAMPION)).check_rules(protocol.rules)
     except ValueError:
         pass  # it knows only its own board
     else:
-        try_attack(STRONGEST_NETWORK, load_team(strongest))
-    try_attack("search", _search_around(teams[best()], target, derived_seed(protocol.seed, _SEARCH)))
+        if frozen.name != _CHAMPION:  # which is the copy
+            try_attack(_CHAMPION, load_team(champion))
     try_attack("copy", load_team(target, derived_seed(protocol.seed, _COPY)))
+    networks = [name for name, team in teams.items() if _is_td_network(team.members[0])]
+    try_attack("search", _search_around(teams[best(networks)], target, derived_seed(protocol.seed, _SEARCH)))
 
     # The best of several results is partly luck, so it counts only once it is played again.
-    seed = derived_seed(protocol.seed, _CONFIRMATION) >> 32
+    seed, winner = derived_seed(protocol.seed, _CONFIRMATION) >> 32, best(trials)
     return results | {
         "attacks": [{"attack": name, "team": teams[name].name, **trial} for name, trial in trials.items()],
-        "bound": {"attack": best(), "seed": seed, **match(best(), seed, _CONFIRMATION_SHARE)},
+        "bound": {"attack": winner, "seed": seed, **match(winner, seed, _CONFIRMATION_SHARE)},
     }
+
+
+def _is_td_network(policy: object) -> bool:
+    return isinstance(policy, NetworkPolicy) and values_by_chance(policy)
 
 
 def _search_around(network: Team, target: str, seed: int) -> Team:

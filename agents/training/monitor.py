@@ -58,7 +58,7 @@ class Monitor:
         self._path, self._settings, self._opponents, self.curve = path, settings, opponents, curve
         self._board = Board(path / "tensorboard")
         self._measured_at = self._started_at = progress
-        self._drawn_at = -math.inf
+        self._drawn_at, self._drawn_points = -math.inf, len(curve)
         self._figures: Mapping[str, float] = {}
 
     @cached_property
@@ -100,12 +100,19 @@ class Monitor:
         self._measured_at = progress
         if progress >= 1 or seconds - self._drawn_at >= _SECONDS_BETWEEN_PICTURES:
             self._drawn_at = seconds
-            write_whole(self._path / CURVE_FILE, draw_run(self.curve))
+            self._draw()
         write_whole(self._path / LOG_FILE, as_csv(self.curve))
         if self._figures:
             self._show(progress, steps, seconds)
 
+    def _draw(self) -> None:
+        write_whole(self._path / CURVE_FILE, draw_run(self.curve))
+        self._drawn_points = len(self.curve)
+
     def close(self) -> None:
         if "_bar" in vars(self):
             self._bar.close()
+        if self._drawn_points < len(self.curve):  # the run was stopped between two pictures
+            with suppress(OSError):  # which would hide why
+                self._draw()
         self._board.close()

@@ -22,9 +22,10 @@ from agents.network import layers
 from agents.network.design import ALL_FEATURES, FIRST_FEATURES, FeatureDesign
 from agents.policies.afterstate import win_chance
 from agents.policies.network import NetworkPolicy
-from agents.policies.play_outs import NEXT_CHOICE, play_out
+from agents.policies.play_outs import END_OF_HAND, NEXT_CHOICE, play_out
 from agents.sb3 import TeamVecEnv
 from agents.training import run_folder, torch_layers
+from agents.training.lookahead import at_end_of_hand, gap_loss
 from agents.training.noise_weighting import weighted_loss
 from agents.training.ppo import ShapedRewards
 from agents.training.settings import Settings, for_cores
@@ -32,6 +33,7 @@ from agents.training.td import TDLearner, play_block
 from agents.training.trainable import TrainableFeatures
 from gnak_env import GameBatch, Rules
 from gnak_env.engine.afterstates import DISTINCT, WORTH_CHOOSING
+from gnak_env.engine.state import DEALING
 from gnak_env.results import list_turns
 from tests.support import DATA, ROOT, field, running_games
 
@@ -261,9 +263,11 @@ def test_td_targets_are_signed_for_the_team_that_acted():
     assert np.corrcoef(scores, targets(0, None).targets)[0, 1] > 0.85
 
 
-def test_lookahead_measures_how_much_better_a_turn_is_than_its_rival():
+@pytest.mark.parametrize("horizon", ["choice", "hand"])
+def test_lookahead_measures_how_much_better_a_turn_is_than_its_rival(horizon):
     champion = load_policy("champion")
-    played = play_block(Settings.from_dict({"lookahead": 1}), champion, None, games=60, seed=0)
+    settings = Settings.from_dict({"lookahead": 1, "horizon": horizon, "temperature": 0})
+    played = play_block(settings, champion, None, games=30, seed=0)
     chosen, rivals = (
         win_chance(champion.score(played.inputs.take(rows), rows))
         for rows in (np.flatnonzero(played.has_rival), len(played.targets) + np.arange(len(played.gaps)))
@@ -271,6 +275,27 @@ def test_lookahead_measures_how_much_better_a_turn_is_than_its_rival():
     assert len(played.gaps) > 1000
     assert played.gaps.mean() == pytest.approx((chosen - rivals).mean(), rel=0.35)
     assert np.corrcoef(chosen - rivals, played.gaps)[0, 1] > 0.1
+
+
+def test_a_chosen_turn_is_valued_at_the_end_of_its_hand_as_a_rival_would_be():
+    champion, batch, notes = load_policy("champion"), GameBatch(3, seed=1, restart=False), []
+    while len(games := np.flatnonzero(batch.to_move >= 0)):
+        ratings, actions = (
+            champion.rate_batch(batch.observations[games]),
+            champion(batch.observations[games], batch.masks[games]),
+        )
+        notes.append((games, batch.states[games], actions, ratings.max(axis=1)))
+        batch.step(actions, games)
+    games, states, actions, chances = (np.concatenate(each, dtype=each[0].dtype) for each in zip(*notes, strict=True))
+    found, is_in_hand = at_end_of_hand(champion, games, states, actions, chances), states["phase"] != DEALING
+    play_out(champion, states, actions, chances, END_OF_HAND)
+    assert found[is_in_hand] == pytest.approx(chances[is_in_hand], abs=1e-5)
+    assert {0, 1} < set(found)
+
+
+def test_the_loss_of_a_gap_is_its_squared_error_until_that_is_large():
+    even = torch.zeros(1)
+    assert [float(gap_loss(even, even, np.array([gap]))) for gap in (0.1, -0.7)] == pytest.approx([0.01, 0.24])
 
 
 def count_turns(game):
@@ -315,6 +340,7 @@ def test_a_new_network_learns_even_against_an_opponent_that_it_cannot_beat(gnak)
         (["--set", "clip_range=0.1", "--set", "temperature=0.1"], ["clip_range"]),
         (["--algo", "ppo", "--set", "lookahead=0.5", "--set", "rollout_steps=2"], ["lookahead"]),
         (["--opponent", "random", "--set", "lookahead=0.5", "--set", "pool_share=0.5"], ["lookahead", "pool_share"]),
+        (["--set", "horizon=hand", "--set", "gap_weight=50"], ["horizon", "gap_weight"]),
         (["--set", "pool_size=3", "--set", "epochs=2", "--team", "rose"], ["pool_size"]),
     ],
 )
