@@ -1,4 +1,7 @@
-"""32 games as one record of lanes, and the ways from lanes back to single numbers. See engine/lanes.py."""
+"""32 games as one record of lanes, and the ways from lanes back to single numbers. See engine/lanes.py.
+
+What is on a kernel's stack must not be returned from that kernel, even if it is inlined.
+"""
 
 import math
 from typing import Any
@@ -14,14 +17,14 @@ from gnak_env.engine.intrinsics import array_at, intrinsic
 from gnak_env.engine.lanes import SHORTS, SIDE_BY_SIDE, Rows, are_true
 
 _OFFSETS = {name: field[1] for name, field in (STATE.fields or {}).items()}
-_FIRST, _END = _OFFSETS["track_length"], _OFFSETS["deck"]  # the bytes between them are all that a seat can know
+_FIRST, _END = _OFFSETS["track_length"], _OFFSETS["deck"]  # between them are the board and the cards in play
 _STRIP = 16  # bytes that are turned around together
 _STRIPS = -(-(_END - _FIRST) // _STRIP)
 _WORD = ir.IntType(64)
 
 
 class _Games(types.Type):
-    """It has the attributes of a `State`, read-only."""
+    """It has those fields of a `State`, as a copy."""
 
 
 _GAMES = _Games("games")
@@ -38,15 +41,17 @@ class _Fields(AttributeTemplate):
         return None
 
 
-@lower_getattr_generic(_Games)
 def _field(context: Any, builder: Any, kind: _Games, games: Any, name: str) -> Any:
     field = builder.gep(games, [_WORD(_OFFSETS[name] - _FIRST)])
     return field if STATE[name].shape else builder.load(field)
 
 
+lower_getattr_generic(_Games)(_field)
+
+
 @intrinsic
 def side_by_side(typing_context: Any, states: Any, first: Any) -> Any:
-    """`states[first:first + SIDE_BY_SIDE]`, on the calling kernel's stack. Past the end, the last state repeats."""
+    """`states[first:first + SIDE_BY_SIDE]`, on the calling kernel's stack. Past the end, the last one repeats."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array, games = context.make_array(states)(context, builder, arguments[0]), _stack(builder, _STRIPS * _STRIP)

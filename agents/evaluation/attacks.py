@@ -16,7 +16,7 @@ from agents.policies.network import NetworkPolicy
 from agents.policies.search import InformedSearch, Search
 from gnak_env.players import has_memory, takes_games
 
-_CHAMPION = "champion"  # in every release, so that bounds can be compared
+_CHAMPION = "champion"  # one fixed attacker, whatever stronger network is shipped
 _SUMMARY = ("games", "win_rate", "interval")
 _TRIAL_SHARE, _CONFIRMATION_SHARE = 1 / 40, 3 / 40  # of the games, for search, which is hundreds of times as slow
 _WORLDS = 16  # half the usual number, so that an attack on the champion ends within ten minutes

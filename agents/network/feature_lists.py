@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from agents.analysis.side_by_side import each_lane, lanes_where, side_by_side
-from gnak_env.engine import Array, State, inline_kernel, kernel
+from agents.analysis.side_by_side import each_lane, lanes_where
+from gnak_env.engine import Array, inline_kernel, kernel
 from gnak_env.engine.intrinsics import intrinsic, lowest_bit
 from gnak_env.engine.lanes import SHORTS, SIDE_BY_SIDE, lanes_for
 
@@ -61,12 +61,12 @@ def open_list(features: Array, first: int) -> Array:
 
 
 @inline_kernel
-def open_side_by_side(afterstates: Array, lists: Array, row: int, first: int) -> tuple[State, Array]:
-    """The next SIDE_BY_SIDE afterstates as lanes, and their lists, ready for `add`."""
+def open_lists(lists: Array, row: int, first: int) -> Array:
+    """The lists of the afterstates that are side by side from this row on, ready for `add`."""
     features = lists[row : row + SIDE_BY_SIDE]
     for lane in range(len(features)):
         open_list(features[lane], first)
-    return side_by_side(afterstates, row), features
+    return features
 
 
 @intrinsic
@@ -99,7 +99,7 @@ def _append_to_each(lists: Array, lanes: int, features: Array, values: Array) ->
 
 
 @inline_kernel
-def _append(features: Array, feature: int, stored: int) -> None:
+def _append(features: Array, feature: int, stored: np.int16) -> None:
     end = np.uint16(features[END])
     if end >= len(features):
         if stored:

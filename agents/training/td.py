@@ -66,7 +66,7 @@ class Explorer:
         phases = observations[self._rows, layout.PHASE]
         has_rival, rivals = draw_rivals(turns, scores, chosen, phases, self._lookahead, self._generator)
         best, lengths = scores[best_turns(turns.rows, scores)], self._policy.design.lengths(inputs)
-        self.decisions.append([*pack(inputs, lengths, chosen), best, turns.actions[chosen], has_rival])
+        self.decisions.append([*pack(inputs, lengths, chosen), best, scores[chosen], turns.actions[chosen], has_rival])
         if len(rivals):
             self.rivals.append([*pack(inputs, lengths, rivals), scores[rivals], turns.actions[rivals]])
         return turns.actions_with(chosen)
@@ -104,7 +104,7 @@ def play_block(
     outcomes[batch.to_move != NOBODY] = np.nan
 
     inputs = PackedRows.joined(*zip(*(each[:2] for each in (*explorer.decisions, *explorer.rivals)), strict=True))
-    best, actions, has_rival, players = _columns(explorer.decisions)
+    best, scores, actions, has_rival, players = _columns(explorer.decisions)
     chances = win_chance(best)
     targets = _returns(players, chances, outcomes, settings.trace_decay)
     if not explorer.rivals:
@@ -113,7 +113,7 @@ def play_block(
     # Left to itself, NumPy would drop the padding of the engine's records.
     states, horizon = np.concatenate(explorer.states, dtype=STATE), HORIZONS[settings.horizon]
     if horizon == END_OF_HAND:
-        reached = at_end_of_hand(policy, players // len(SEATS), states, actions, chances)
+        reached = at_end_of_hand(policy, players // len(SEATS), states, actions, win_chance(scores))
     else:
         reached = _returns(players, chances, outcomes, states["phase"] == SPLITTING)
     rival_scores, rival_actions = _columns(explorer.rivals)

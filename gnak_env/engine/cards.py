@@ -105,4 +105,4 @@ def forget_hand(game: State) -> None:
 def ranks_held(game: State, seat: int) -> int:
     """A bit for each rank in the seat's hand."""
     # Sixteen bytes are one instruction. Those past the hand are still inside the record, and are masked off.
-    return compare_bytes(game.hands, seat * NUM_RANKS, 16, 0) & ALL_RANKS ^ ALL_RANKS
+    return ALL_RANKS - (compare_bytes(game.hands, seat * NUM_RANKS, 16, 0) & ALL_RANKS)

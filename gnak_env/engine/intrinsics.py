@@ -154,7 +154,12 @@ def compare_bytes(typing_context: Any, source: Any, start: Any, count: Any, valu
 
 @intrinsic
 def look_up(typing_context: Any, table: Any, indices: Any) -> Any:
-    """`table[indices]`, with no check for a negative index. A lane whose indices are out of range gets any entry."""
+    """`table[indices]`, with no check for a negative index. A lane whose indices are out of range gets any entry.
+
+    The table has under 2**16 entries, of int8, int16 or float32.
+    """
+    if table.layout != "C" or table.dtype not in (types.int8, types.int16, types.float32):
+        return None
 
     def place_of(context: Any, builder: Any, arguments: Any, widen: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
         array, place = context.make_array(table)(context, builder, arguments[0]), widen(_WORD(0), types.int64)
@@ -168,7 +173,6 @@ def look_up(typing_context: Any, table: Any, indices: Any) -> Any:
         return builder.load(builder.gep(array.data, [place]))
 
     def generate_for_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        # The tables have under 2**16 entries. A loop through the stack is as fast as a processor's own gather.
         array, place = place_of(context, builder, arguments, lambda *given: context.cast(builder, *given, SHORTS))
         is_inside = builder.icmp_unsigned("<", place, context.cast(builder, array.nitems, types.int64, SHORTS))
         places = cgutils.alloca_once_value(builder, builder.select(is_inside, place, place.type(None)))
@@ -181,9 +185,9 @@ def look_up(typing_context: Any, table: Any, indices: Any) -> Any:
         widen = builder.fpext if signature.return_type == REALS else builder.sext
         return widen(builder.load(found), signature.return_type.vector)
 
-    if kind := lanes_for(*indices) and lanes_for(SHORTS, table.dtype):
-        return kind(table, indices), generate_for_lanes
-    return (table.dtype(table, indices), generate) if table.layout == "C" else None
+    if lanes_for(*indices):
+        return (REALS if table.dtype == types.float32 else SHORTS)(table, indices), generate_for_lanes
+    return table.dtype(table, indices), generate
 
 
 @intrinsic

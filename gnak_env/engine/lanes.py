@@ -1,8 +1,12 @@
 """A number for each of 32 games, in one vector register. Nothing here knows the rules.
 
 A kernel that has no branch on its numbers compiles for lanes as it does for one game, and then costs little more for
-all 32. A comparison gives 0 or 1 in each lane. There is no `if`, `and`, `or` or `not`: use `choose`, `&`, `|` and
-`== 0`, and `anywhere` to skip what no lane needs.
+all 32. These vector lanes have nothing to do with a seat's home lane. Such code keeps to these limits:
+
+- A comparison gives 0 or 1. There is no `if`, `and`, `or` or `not`: use `choose` of intrinsics.py, `&`, `|` and `== 0`.
+  `anywhere`, of agents/analysis/side_by_side.py, skips what no lane needs.
+- Integers have 16 bits, a shift is by 0 to 15, and `//` needs a positive divisor. `choose` takes only integers.
+- There is no unary operator, `%` or `abs`. An index is never negative, and a NumPy table is read with `look_up`.
 """
 
 import math
@@ -61,15 +65,17 @@ def are_true(builder: Any, shorts: Any) -> Any:
     return builder.icmp_signed("!=", shorts, SHORTS.vector(None))
 
 
-@lower_cast(types.Number, Lanes)
-@lower_cast(types.Boolean, Lanes)
 def _spread(context: Any, builder: Any, given: Any, wanted: Lanes, value: Any) -> Any:
     return repeated(builder, context.cast(builder, value, given, types.float64 if wanted == REALS else types.int16))
 
 
-@lower_cast(Lanes, Lanes)
 def _convert(context: Any, builder: Any, given: Lanes, wanted: Lanes, value: Any) -> Any:
     return (builder.sitofp if wanted == REALS else builder.fptosi)(value, wanted.vector)
+
+
+lower_cast(types.Number, Lanes)(_spread)
+lower_cast(types.Boolean, Lanes)(_spread)
+lower_cast(Lanes, Lanes)(_convert)
 
 
 def _define(operation: Any, typer: Callable[..., Any], generate: Callable[..., Any], *patterns: Any) -> None:

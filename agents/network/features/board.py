@@ -1,7 +1,8 @@
 """The group `board`: where the pawns stand, and how far the game has come. Seats are counted from the mover."""
 
 from agents.analysis.progress import seat_worth, team_lead
-from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_side_by_side
+from agents.analysis.side_by_side import side_by_side
+from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_lists
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.actions import LONGEST_MOVE
 from gnak_env.engine.board import (
@@ -41,7 +42,7 @@ DEALER = GROUP.block(2, NUM_SEATS)  # of this round, or of the next after its la
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = open_side_by_side(afterstates, lists, row, first)
+        game, features = side_by_side(afterstates, row), open_lists(lists, row, first)
         add(features, LEAD, team_lead(game, 0) * SQUARES)
         add(features, STAGE + game.phase * (CARDS_PER_ROUND + 1) + game.dealt, 1)
         add(features, DEALER + (game.dealt == CARDS_PER_ROUND) * NUM_SEATS + game.dealer, 1)

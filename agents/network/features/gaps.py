@@ -1,8 +1,8 @@
 """The group `gaps`: for each pawn that can be eaten, how far behind it each other seat's nearest pawn is."""
 
 from agents.analysis.progress import pawn_worth
-from agents.analysis.side_by_side import anywhere
-from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_side_by_side
+from agents.analysis.side_by_side import anywhere, side_by_side
+from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_lists
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.board import can_be_switched, plays_for, same_square
 from gnak_env.engine.intrinsics import choose
@@ -20,11 +20,11 @@ HUNTED = GROUP.block(NUM_SEATS, NUM_SEATS - 1, MOST_CARDS + 1, OUT_OF_REACH)  # 
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = open_side_by_side(afterstates, lists, row, first)
+        game, features = side_by_side(afterstates, row), open_lists(lists, row, first)
         for victim in range(NUM_SEATS):
             for pawn in range(NUM_PAWNS):
                 progress = game.pawns[victim, pawn]
-                if anywhere(can_be_switched(game, victim, progress)):  # and so eaten
+                if anywhere(can_be_switched(game, victim, progress)):  # the same pawns can be eaten
                     _describe_hunters(game, victim, progress, features)
 
 

@@ -3,8 +3,8 @@
 from agents.analysis.card_gains import best_gain
 from agents.analysis.card_reach import FULL_STEPS
 from agents.analysis.progress import needs_entry, way_home
-from agents.analysis.side_by_side import anywhere
-from agents.network.feature_lists import NUM_DISTANCES, FeatureGroup, add, distance_bucket, open_side_by_side
+from agents.analysis.side_by_side import anywhere, side_by_side
+from agents.network.feature_lists import NUM_DISTANCES, FeatureGroup, add, distance_bucket, open_lists
 from agents.network.features.hand import NUM_GAINS, gain_bucket
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.intrinsics import choose, look_up
@@ -29,7 +29,7 @@ RECEIVED = GROUP.block(NUM_RANKS)
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = open_side_by_side(afterstates, lists, row, first)
+        game, features = side_by_side(afterstates, row), open_lists(lists, row, first)
         _describe_gifts(game, 0, features)
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from agents.analysis.card_gains import UNPLAYABLE, best_gain
-from agents.analysis.side_by_side import anywhere
-from agents.network.feature_lists import FeatureGroup, add, bucket, open_side_by_side
+from agents.analysis.side_by_side import anywhere, side_by_side
+from agents.network.feature_lists import FeatureGroup, add, bucket, open_lists
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.intrinsics import choose
 from gnak_env.engine.lanes import SIDE_BY_SIDE
@@ -26,7 +26,7 @@ PLAYABLE = GROUP.block(LARGE_HAND + 1, LARGE_HAND + 1)  # by cards in hand and p
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = open_side_by_side(afterstates, lists, row, first)
+        game, features = side_by_side(afterstates, row), open_lists(lists, row, first)
         best, playable = add_card_gains(features, CARD_GAIN, game, 0)
         add(features, BEST_GAIN + gain_bucket(best), game.hand_size[0] > 0)
         add(features, PLAYABLE + game.hand_size[0] * (LARGE_HAND + 1) + playable, game.hand_size[0] > 0)

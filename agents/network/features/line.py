@@ -2,8 +2,8 @@
 
 from agents.analysis.hand_lines import best_line
 from agents.analysis.progress import shares_pawns
-from agents.analysis.side_by_side import scratch_rows
-from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_side_by_side
+from agents.analysis.side_by_side import scratch_rows, side_by_side
+from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_lists
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.board import in_lane, on_track, plays_for
 from gnak_env.engine.cards import ranks_held
@@ -26,7 +26,7 @@ LEFT_OVER = GROUP.block(LARGE_HAND)
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = open_side_by_side(afterstates, lists, row, first)
+        game, features = side_by_side(afterstates, row), open_lists(lists, row, first)
         _describe_line(game, ranks_held(game, 0) != 0, features)
 
 

@@ -96,7 +96,7 @@ def _describe_prey(game: State, seat: int, reached: int, features: Array) -> Non
         victim, best = seat_after(seat, 1 + 2 * side), 0
         for pawn in range(NUM_PAWNS):
             prey = game.pawns[victim, pawn]
-            if can_be_switched(game, victim, prey):  # and so eaten
+            if can_be_switched(game, victim, prey):  # the same pawns can be eaten
                 square, is_reached = same_square(game, victim, prey, owner), 0
                 for hunter in range(NUM_PAWNS):
                     steps = square - game.pawns[owner, hunter]

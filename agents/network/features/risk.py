@@ -4,8 +4,8 @@ from agents.analysis.card_gains import UNPLAYABLE, best_switch_gain
 from agents.analysis.card_odds import Cards, chance_in_next_hand, chance_to_hold, unseen_cards
 from agents.analysis.card_reach import ranks_that_eat, ranks_that_get_home
 from agents.analysis.progress import pawn_worth, way_home
-from agents.analysis.side_by_side import anywhere
-from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_side_by_side
+from agents.analysis.side_by_side import anywhere, side_by_side
+from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_lists
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.board import (
     on_track,
@@ -32,7 +32,7 @@ RUNNER = GROUP.block(NUM_SEATS, 2, LARGE_HAND, NUM_STRIDES)  # a seat's first pa
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = open_side_by_side(afterstates, lists, row, first)
+        game, features = side_by_side(afterstates, row), open_lists(lists, row, first)
         unseen = unseen_cards(game, 0)
         for owner in range(NUM_SEATS):
             _describe_risks(game, 0, owner, unseen, features)

@@ -1,7 +1,8 @@
 """The group `seen`: what the cards that are face up say about the rest."""
 
 from agents.analysis.card_odds import chance_to_hold, count_among, unseen_cards
-from agents.network.feature_lists import FeatureGroup, add, open_side_by_side
+from agents.analysis.side_by_side import side_by_side
+from agents.network.feature_lists import FeatureGroup, add, open_lists
 from gnak_env.engine import Array, kernel
 from gnak_env.engine.actions import ENTRY_CARDS
 from gnak_env.engine.board import (
@@ -31,7 +32,7 @@ MAY_ENTER = GROUP.block(NUM_SEATS)
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = open_side_by_side(afterstates, lists, row, first)
+        game, features = side_by_side(afterstates, row), open_lists(lists, row, first)
         unseen = unseen_cards(game, 0)
         total = count_among(unseen, ALL_RANKS)
         for card in WATCHED_CARDS:
