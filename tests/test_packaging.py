@@ -45,7 +45,12 @@ def test_the_wheel_holds_every_file_of_the_packages_and_no_other(wheel):
     sources = [path for package in ("agents", "gnak_env") for path in (ROOT / package).rglob("[!.]*.*")]
     expected = {path.relative_to(ROOT).as_posix() for path in sources if "__pycache__" not in path.parts}
     assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
-    assert {"agents/py.typed", "gnak_env/py.typed", "agents/policies/champion.safetensors"} <= expected
+    assert {
+        "agents/py.typed",
+        "gnak_env/py.typed",
+        "agents/policies/champion.safetensors",
+        "agents/policies/champion-2.safetensors",
+    } <= expected
 
 
 def test_the_bare_install_can_draw_and_has_no_training_library(wheel):

@@ -39,10 +39,9 @@ def run(arguments: argparse.Namespace) -> None:
         players = analyse(judge, _with_progress(arguments.file), worst)
     if not players:
         raise ValueError(f"{arguments.file} holds no game")
-    rater = [] if arguments.policy == DEFAULT_JUDGE else ["--policy", arguments.policy]
     for move in (move for player in players for move in player["worst"]):
         place = ["--game", str(move["game"]), "--move", str(move["move"])]
-        move["command"] = shlex.join(["gnak", "replay", str(arguments.file), *place, *rater])
+        move["command"] = shlex.join(["gnak", "replay", str(arguments.file), *place, "--policy", arguments.policy])
     results = {
         "version": ANALYSIS_VERSION,
         "kind": "analysis",

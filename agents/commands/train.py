@@ -58,7 +58,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="train one seat, beside this policy. If either flag is repeated, each game draws one",
     )
-    parser.add_argument("--init", metavar="POLICY", help="start from these weights: champion, or a run folder")
+    parser.add_argument(
+        "--init", metavar="POLICY", help="start from these weights: champion, champion-2 or a run folder"
+    )
     parser.add_argument("--network", metavar="FILE.py:NAME", help="train your own torch.nn.Module by td")
     parser.add_argument("--device", help="where torch learns, such as cuda (default: cpu)")
     parser.add_argument("--threads", type=int, help="threads that play games (default: one for each core)")

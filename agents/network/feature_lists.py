@@ -14,7 +14,7 @@ import numpy as np
 from agents.analysis.side_by_side import each_lane, lanes_where
 from gnak_env.engine import Array, inline_kernel, kernel
 from gnak_env.engine.intrinsics import intrinsic, lowest_bit
-from gnak_env.engine.lanes import SHORTS, SIDE_BY_SIDE, lanes_for
+from gnak_env.engine.lanes import SHORTS, lanes_for
 
 END, FIRST_OF_GROUP, FIRST_PAIR = range(3)
 FIRST_NARROW = FIRST_OF_GROUP
@@ -61,12 +61,11 @@ def open_list(features: Array, first: int) -> Array:
 
 
 @inline_kernel
-def open_lists(lists: Array, row: int, first: int) -> Array:
-    """The lists of the afterstates that are side by side from this row on, ready for `add`."""
-    features = lists[row : row + SIDE_BY_SIDE]
-    for lane in range(len(features)):
-        open_list(features[lane], first)
-    return features
+def open_lists(lists: Array, first: int) -> Array:
+    """The same for the lists of afterstates that are side by side."""
+    for lane in range(len(lists)):
+        open_list(lists[lane], first)
+    return lists
 
 
 @intrinsic

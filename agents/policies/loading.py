@@ -19,7 +19,7 @@ from agents.policies.user_code import NAMED_CODE, LoadedPolicy, Loader, NamedCod
 from agents.runs import warn_if_unfinished
 from gnak_env.checks import check_seed, shown, unknown
 
-CHAMPION_FILE = Path(__file__).with_name("champion.safetensors")
+NETWORKS = {name: Path(__file__).with_name(f"{name}.safetensors") for name in ("champion", "champion-2")}
 MODEL_SUFFIXES = (".pt", ".pth", ".zip", ".pkl", ".pickle", ".ckpt", ".onnx", ".npz", ".npy", ".h5", ".keras")
 
 _SEARCH = re.compile(r"search(?::\s*(-?[0-9]{1,9}))?\s*(?:@(.+))?", re.IGNORECASE | re.DOTALL)
@@ -34,7 +34,8 @@ BUILT_IN: dict[str, Callable[[int], Policy]] = {
     "random": RandomPolicy,
     "greedy": GreedyPolicy,
     "heuristic": HeuristicPolicy,
-    "champion": lambda seed: _named("champion", load_network(CHAMPION_FILE)),
+    "champion": lambda seed: _named("champion", load_network(NETWORKS["champion"])),
+    "champion-2": lambda seed: _named("champion-2", load_network(NETWORKS["champion-2"])),
     "search": lambda seed: _named("search", Search(load_policy("champion"), seed=seed)),
 }
 """A name never changes how it plays: tests/test_release.py holds each to its stored choices."""
@@ -52,7 +53,7 @@ def load_policy(policy: str | os.PathLike[str], seed: int = 0) -> Policy:
     if is_text and spec.lower() in BUILT_IN:
         return BUILT_IN[spec.lower()](seed)
     if is_text and spec.lower() in STYLES:
-        return Partner(spec.lower(), load_network(CHAMPION_FILE), seed)
+        return Partner(spec.lower(), load_network(NETWORKS["champion"]), seed)
     path, search = Path(os.path.expanduser(spec)), _SEARCH.fullmatch(spec) if is_text else None
     if spec and os.path.exists(path) and not (search and search[2] is None):
         return _load_file(spec, path)
@@ -69,7 +70,7 @@ def load_policy(policy: str | os.PathLike[str], seed: int = 0) -> Policy:
 def is_built_in(name: str) -> bool:
     """Whether loading it opens no file of the user's."""
     search = _SEARCH.fullmatch(name)
-    return name in BUILT_IN or name in STYLES or (search is not None and search[2] in (None, "champion"))
+    return name in BUILT_IN or name in STYLES or (search is not None and search[2] in (None, *NETWORKS))
 
 
 def _load_file(spec: str, path: Path) -> Policy:

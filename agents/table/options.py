@@ -8,12 +8,12 @@ from agents.policies.loading import load_policy
 from gnak_env import Rules
 from gnak_env.extras import require_extra
 
-DEFAULT_POLICY, POLICY_FOR_ANY_RULES = "champion", "heuristic"
+DEFAULT_POLICY, POLICY_FOR_ANY_RULES = "champion-2", "heuristic"
 
 
 @cache
 def default_policy(rules: Rules) -> str:
-    """The champion, on the board that it was trained on."""
+    """The strongest network, on the board that it was trained on."""
     champion = load_policy(DEFAULT_POLICY)
     try:
         champion.check_rules(rules)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from agents.cluster import Cluster
-from agents.policies.loading import CHAMPION_FILE
+from agents.policies.loading import NETWORKS
 from benchmarks.loopback import is_isolated, ray_nodes
 from gnak_env import Game
 from tests.agents.test_memory import REMEMBERING
@@ -94,7 +94,7 @@ def test_a_policy_with_memory_gives_the_local_result(nodes, results):
 
 
 def test_a_tournament_gives_the_local_result_with_no_shared_files(nodes, results):
-    Path("weights.safetensors").write_bytes(CHAMPION_FILE.read_bytes())
+    Path("weights.safetensors").write_bytes(NETWORKS["champion"].read_bytes())
     Path("my_helper.py").write_text("def pick(network, *views):\n    return network(*views)")
     Path("mine.py").write_text(VANISHING)
     tournament = "weights.safetensors", "mine.py:act+random", "greedy", "--games", 20

@@ -162,4 +162,5 @@ def test_the_analysis_finds_a_missed_win_and_judges_only_what_the_mover_knew(gna
     assert (worst["played"][0], worst["best"][0]) == ("2", "8")
     command = make_parser().parse_args(shlex.split(worst["command"])[1:])
     assert (command.file, command.game, command.move) == (Path("my games.jsonl"), 1, 1)
+    assert command.policy == ["champion"]  # the judge, which is not the replay's default
     assert "always looks perfect to itself" in gnak("analyse", "my games.jsonl")[1]

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 
 from agents import load_policy, play_match
-from agents.policies.loading import CHAMPION_FILE
+from agents.policies.loading import NETWORKS, is_built_in
 from gnak_env import Game, GameBatch, Rules
 from tests.support import any_rules, position, random_play, running_games, seeds
 
-LADDER = ["random", "greedy", "heuristic", "champion", "search:4"]
+LADDER = ["random", "greedy", "heuristic", "champion", "champion-2", "search:4"]
 HOME = ["home4", "home3", "home2"]
 FULL_HANDS = {seat: ["2", "3", "5", "6"] for seat in ("blanc", "rose", "gris")}
 
@@ -40,7 +40,7 @@ def test_the_rule_based_policies_play_legally_under_any_rules(seed, rules):
     assert play_match("heuristic+greedy", "random", games=4, seed=seed, rules=rules).games == 4
 
 
-@pytest.mark.parametrize("name", LADDER[1:4])
+@pytest.mark.parametrize("name", LADDER[1:5])
 def test_the_best_rated_action_is_the_one_played(name):
     policy = load_policy(name)
     for game in running_games(5, every=10):
@@ -51,9 +51,14 @@ def test_the_best_rated_action_is_the_one_played(name):
 
 @pytest.mark.parametrize(
     ("stronger", "weaker", "games", "at_least"),
-    [("greedy", "random", 2000, 0.995), ("heuristic", "greedy", 600, 0.67), ("champion", "heuristic", 300, 0.72)],
+    [
+        ("greedy", "random", 2000, 0.995),
+        ("heuristic", "greedy", 600, 0.67),
+        ("champion", "heuristic", 300, 0.72),
+        ("champion-2", "heuristic", 300, 0.8),
+    ],
 )
-def test_each_rung_beats_the_one_below(stronger, weaker, games, at_least):
+def test_each_rung_beats_a_lower_one(stronger, weaker, games, at_least):
     assert play_match(stronger, weaker, games, seed=77).win_rate >= at_least
 
 
@@ -106,10 +111,13 @@ def test_a_strong_policy_finds_a_win_inside_a_7(name):
     assert game.winner == "prune"
 
 
-def test_the_champion_is_small_and_refuses_another_board():
-    assert CHAMPION_FILE.stat().st_size < 5e6
+@pytest.mark.parametrize(("name", "most_bytes"), [("champion", 5e6), ("champion-2", 8e6)])
+def test_a_champion_is_small_and_refuses_another_board(name, most_bytes):
+    assert NETWORKS[name].stat().st_size < most_bytes
+    assert is_built_in(name)
+    assert is_built_in(f"search:8@{name}")
     with pytest.raises(ValueError, match="trained with track_length=72"):
-        load_policy("champion").act(Game(rules=Rules(64)))
+        load_policy(name).act(Game(rules=Rules(64)))
     with pytest.raises(ValueError, match="gate_offset=2"):
         play_match("search", "greedy", rules=Rules(gate_offset=2))
 

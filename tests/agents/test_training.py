@@ -103,10 +103,11 @@ def test_settings_come_from_a_file_and_flags_override_them(gnak):
     assert not load_policy("run").weights["sparse"][FeatureDesign((8,)).features_of("risk")].any()
 
 
-def test_the_champions_settings_file_is_valid_and_fits_its_weights(gnak):
+@pytest.mark.parametrize("name", ["champion", "champion-2"])
+def test_a_champions_settings_file_is_valid_and_fits_its_weights(gnak, name):
     short = ["--init", "champion", "--steps", 1, "--set", "games=4", "--out", "run"]
-    assert gnak("train", "--config", ROOT / "settings/champion.toml", *short)[0] == 0
-    assert load_policy("run").design.features == load_policy("champion").design.features
+    assert gnak("train", "--config", ROOT / f"settings/{name}.toml", *short)[0] == 0
+    assert load_policy("run").design.features == load_policy(name).design.features
 
 
 @pytest.mark.parametrize(

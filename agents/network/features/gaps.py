@@ -20,7 +20,7 @@ HUNTED = GROUP.block(NUM_SEATS, NUM_SEATS - 1, MOST_CARDS + 1, OUT_OF_REACH)  # 
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = side_by_side(afterstates, row), open_lists(lists, row, first)
+        game, features = side_by_side(afterstates, row), open_lists(lists[row : row + SIDE_BY_SIDE], first)
         for victim in range(NUM_SEATS):
             for pawn in range(NUM_PAWNS):
                 progress = game.pawns[victim, pawn]

@@ -26,7 +26,7 @@ PLAYABLE = GROUP.block(LARGE_HAND + 1, LARGE_HAND + 1)  # by cards in hand and p
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = side_by_side(afterstates, row), open_lists(lists, row, first)
+        game, features = side_by_side(afterstates, row), open_lists(lists[row : row + SIDE_BY_SIDE], first)
         best, playable = add_card_gains(features, CARD_GAIN, game, 0)
         add(features, BEST_GAIN + gain_bucket(best), game.hand_size[0] > 0)
         add(features, PLAYABLE + game.hand_size[0] * (LARGE_HAND + 1) + playable, game.hand_size[0] > 0)

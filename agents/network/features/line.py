@@ -26,7 +26,7 @@ LEFT_OVER = GROUP.block(LARGE_HAND)
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = side_by_side(afterstates, row), open_lists(lists, row, first)
+        game, features = side_by_side(afterstates, row), open_lists(lists[row : row + SIDE_BY_SIDE], first)
         _describe_line(game, ranks_held(game, 0) != 0, features)
 
 

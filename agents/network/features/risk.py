@@ -32,7 +32,7 @@ RUNNER = GROUP.block(NUM_SEATS, 2, LARGE_HAND, NUM_STRIDES)  # a seat's first pa
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = side_by_side(afterstates, row), open_lists(lists, row, first)
+        game, features = side_by_side(afterstates, row), open_lists(lists[row : row + SIDE_BY_SIDE], first)
         unseen = unseen_cards(game, 0)
         for owner in range(NUM_SEATS):
             _describe_risks(game, 0, owner, unseen, features)

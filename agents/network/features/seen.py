@@ -32,7 +32,7 @@ MAY_ENTER = GROUP.block(NUM_SEATS)
 @kernel
 def _describe(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = side_by_side(afterstates, row), open_lists(lists, row, first)
+        game, features = side_by_side(afterstates, row), open_lists(lists[row : row + SIDE_BY_SIDE], first)
         unseen = unseen_cards(game, 0)
         total = count_among(unseen, ALL_RANKS)
         for card in WATCHED_CARDS:

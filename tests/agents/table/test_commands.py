@@ -51,9 +51,9 @@ def test_play_prints_its_address_serves_it_and_stops_quietly():
 
 
 def test_the_champion_plays_by_default_and_the_heuristic_on_other_boards(start):
-    assert "champion" in start("play").get("state").text
+    assert "champion-2" in start("play").get("state").text
     assert "heuristic" in start("play", "--rules", "track_length=52").get("state").text
-    assert start("replay", SAMPLE).get("summary").data["policies"] == ["champion"]
+    assert start("replay", SAMPLE).get("summary").data["policies"] == ["champion-2"]
 
 
 def test_a_port_in_use_gets_a_clear_message(capsys):
