@@ -7,12 +7,10 @@ move alone, and leave out entrants in the way of a -4, of the way home, and of t
 import numpy as np
 
 from agents.analysis.side_by_side import anywhere
-from gnak_env.engine import Array, State, inline_kernel
+from gnak_env.engine import State, inline_kernel
 from gnak_env.engine.actions import DISTANCE_CARDS, DISTANCES, ENTRY_CARDS, LONGEST_MOVE
 from gnak_env.engine.board import (
     BACKWARD_STEPS,
-    TRACK_LENGTHS,
-    board_size,
     can_enter,
     in_lane,
     is_entrant,
@@ -45,16 +43,9 @@ SHORTEST = np.array([steps.min() if len(steps) else 0 for steps in _STEPS], np.i
 LONGEST = np.array([steps.max(initial=0) for steps in _STEPS], np.int16)
 FULL_STEPS = np.where(np.arange(NUM_RANKS) == MINUS_FOUR, -BACKWARD_STEPS, LONGEST).astype(np.int16)
 
-
-def _tabulate_ranks_that_reach() -> Array:
-    """By board size, the clear squares behind a square, and how far ahead of a pawn it is, as a byte."""
-    length, clear, ahead = np.ix_(TRACK_LENGTHS, np.arange(LONGEST_MOVE + 1), np.arange(256).astype(np.int8))
-    is_behind = (ahead == -BACKWARD_STEPS) | (ahead == length - BACKWARD_STEPS)
-    ranks = RANKS_FOR_STEPS[np.where((ahead > 0) & (ahead <= clear), ahead, 0)] | is_behind << MINUS_FOUR
-    return np.asarray(ranks, np.int16)
-
-
-_RANKS_THAT_REACH = _tabulate_ranks_that_reach()
+# The ranks for any of a set of distances, in which bit 0 is one step.
+_IN_SET = np.arange(1 << LONGEST_MOVE)[:, None] >> np.arange(LONGEST_MOVE) & 1
+_RANKS_FOR_ANY = np.bitwise_or.reduce(_IN_SET * RANKS_FOR_STEPS[1:], axis=1).astype(np.int16)
 
 
 @inline_kernel
@@ -63,12 +54,15 @@ def ranks_that_eat(game: State, attacker: int, victim: int, progress: int) -> in
     owner = plays_for(game, attacker)
     square = same_square(game, victim, progress, owner)
     ranks = choose((square == game.gate_offset) & can_enter(game, owner), ENTRY_CARDS, 0)
-    clear_behind = min(steps_to_entrant(game, owner, square, -1), LONGEST_MOVE)
+    distances = 0
     for pawn in range(NUM_PAWNS):
         hunter = game.pawns[owner, pawn]
-        ahead = choose(on_track(game, hunter), square - hunter & 0xFF, 0)
-        if anywhere(ahead * on_track(game, progress)):
-            ranks |= look_up(_RANKS_THAT_REACH, (board_size(game), clear_behind, ahead))
+        ahead = choose(on_track(game, hunter) & on_track(game, progress), square - hunter, 0)
+        distances |= 1 << choose((ahead > 0) & (ahead <= LONGEST_MOVE), ahead, 0) >> 1
+        ranks |= ((ahead == -BACKWARD_STEPS) | (ahead == game.track_length - BACKWARD_STEPS)) << MINUS_FOUR
+    if anywhere(distances):
+        clear_behind = min(steps_to_entrant(game, owner, square, -1), LONGEST_MOVE)
+        ranks |= look_up(_RANKS_FOR_ANY, (distances & (1 << clear_behind) - 1,))
     return choose(is_entrant(game, victim, progress), 0, ranks)
 
 

@@ -93,7 +93,7 @@ def _fewest_cards_home(game: State, owner: int, hand: int, progress: int, start:
     return 0, 0
 
 
-@kernel
+@inline_kernel
 def cards_home_by_switch(game: State, seat: int, hand: int, progress: int) -> int:
     """The fewest cards that take a track pawn home if a J comes first, or 0."""
     owner, fewest = plays_for(game, seat), 0

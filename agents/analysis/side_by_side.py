@@ -6,13 +6,14 @@ What is on a kernel's stack must not be returned from that kernel, even if it is
 import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import lower_getattr_generic, models, register_model
 
-from gnak_env.engine import STATE
+from gnak_env.engine import STATE, Array, kernel
 from gnak_env.engine.intrinsics import array_at, intrinsic
 from gnak_env.engine.lanes import SHORTS, SIDE_BY_SIDE, Rows, are_true
 
@@ -49,25 +50,54 @@ def _field(context: Any, builder: Any, kind: _Games, games: Any, name: str) -> A
 lower_getattr_generic(_Games)(_field)
 
 
-@intrinsic
-def side_by_side(typing_context: Any, states: Any, first: Any) -> Any:
-    """`states[first:first + SIDE_BY_SIDE]`, on the calling kernel's stack. Past the end, the last one repeats."""
+def in_blocks(states: Array) -> Array:
+    """The states in blocks of SIDE_BY_SIDE, field by field. In the last block, the last state repeats."""
+    blocks = np.empty((-(-len(states) // SIDE_BY_SIDE), _STRIPS * _STRIP, SIDE_BY_SIDE), np.int8)
+    _fill_blocks(states, blocks)
+    return blocks
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array, games = context.make_array(states)(context, builder, arguments[0]), _stack(builder, _STRIPS * _STRIP)
+
+@kernel
+def _fill_blocks(states: Array, blocks: Array) -> None:
+    for block in range(len(blocks)):
+        _fill_block(states, block * SIDE_BY_SIDE, blocks[block])
+
+
+@intrinsic
+def _fill_block(typing_context: Any, states: Any, first: Any, block: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = context.make_array(states)(context, builder, arguments[0])
         last, stride = builder.sub(array.nitems, _WORD(1)), builder.extract_value(array.strides, 0)
         rows = (builder.add(arguments[1], _WORD(lane)) for lane in range(SIDE_BY_SIDE))
         starts = [builder.mul(builder.select(builder.icmp_signed("<", row, last), row, last), stride) for row in rows]
+        fields = _fields_of(context, builder, block, arguments[2])
         with cgutils.for_range_slice(builder, _WORD(0), _WORD(_STRIPS * _STRIP), _WORD(_STRIP)) as (column, _):
             data = builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [builder.add(column, _WORD(_FIRST))])
             pointer = ir.VectorType(ir.IntType(8), _STRIP).as_pointer()
             strips = [builder.load(builder.bitcast(builder.gep(data, [start]), pointer), align=1) for start in starts]
             for offset, lanes in enumerate(_transpose(builder, strips)):
-                place = builder.gep(games, [builder.add(column, _WORD(offset))])
-                builder.store(builder.sext(lanes, SHORTS.vector), place)
+                builder.store(lanes, builder.gep(fields, [builder.add(column, _WORD(offset))]), align=1)
+
+    return types.void(states, types.int64, block), generate
+
+
+@intrinsic
+def side_by_side(typing_context: Any, block: Any) -> Any:
+    """The games of one of the blocks, on the calling kernel's stack."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        fields, games = _fields_of(context, builder, block, arguments[0]), _stack(builder, _END - _FIRST)
+        with cgutils.for_range(builder, _WORD(_END - _FIRST)) as loop:
+            lanes = builder.load(builder.gep(fields, [loop.index]), align=1)
+            builder.store(builder.sext(lanes, SHORTS.vector), builder.gep(games, [loop.index]))
         return games
 
-    return _GAMES(states, types.int64), generate
+    return (_GAMES(block), generate) if block == types.Array(types.int8, 2, "C") else None
+
+
+def _fields_of(context: Any, builder: Any, kind: Any, block: Any) -> Any:
+    data = context.make_array(kind)(context, builder, block).data
+    return builder.bitcast(data, ir.VectorType(ir.IntType(8), SIDE_BY_SIDE).as_pointer())
 
 
 def _transpose(builder: Any, strips: list[Any]) -> list[Any]:

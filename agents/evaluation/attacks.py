@@ -12,7 +12,7 @@ from agents.evaluation.playing import Outputs, play
 from agents.evaluation.teams import Team, derived_seed, load_team
 from agents.policies.afterstate import values_by_chance
 from agents.policies.loading import load_policy
-from agents.policies.network import NetworkPolicy
+from agents.policies.network import NetworkPolicy, are_one_network
 from agents.policies.search import InformedSearch, Search
 from gnak_env.players import has_memory, takes_games
 
@@ -53,7 +53,7 @@ def attack(target: str, trained: Path, protocol: Protocol) -> dict[str, Any]:
     except ValueError:
         pass  # it knows only its own board
     else:
-        if frozen.name != _CHAMPION:  # which is the copy
+        if not all(are_one_network(champion, member) for member in frozen.members):  # which is the copy
             try_attack(_CHAMPION, load_team(champion))
     try_attack("copy", load_team(target, derived_seed(protocol.seed, _COPY)))
     networks = [name for name, team in teams.items() if _is_td_network(team.members[0])]

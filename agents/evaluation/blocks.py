@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.evaluation.failure import find_failure
-from agents.evaluation.tally import EVENTS, tally
+from agents.evaluation.tally import DECISIONS, EVENTS, tally
 from agents.evaluation.teams import Team, derived_seed
+from agents.policies.base import Policy
+from agents.policies.network import are_one_network
 from gnak_env import SEATS, GameBatch, PolicyError, Rules
 from gnak_env.engine import Array, draw_game_seed, kernel
 from gnak_env.players import ask, has_memory
@@ -74,7 +76,7 @@ def play_block(first: Team, second: Team, block: Block) -> BlockResult:
     batch = GameBatch(len(seeds), rules=block.rules, restart=False)
     batch.reset(seeds=seeds)
 
-    members = [*first.members, *second.members]
+    members = _merged([*first.members, *second.members])
     lineups = [[members[place] for place in places] for places in PLACE_AT]
     events, history, games = np.zeros((len(seeds), len(SEATS), len(EVENTS)), np.int32), [], np.arange(len(seeds))
 
@@ -93,12 +95,22 @@ def play_block(first: Team, second: Team, block: Block) -> BlockResult:
     except PolicyError as error:
         raise find_failure(runner, error) from error.__cause__
 
-    # A player that holds several places has its time under the first.
-    places = [PLACE_AT[runner.player_at == number].min() for number in range(len(runner.players))]
-    seconds, winners = np.bincount(places, runner.seconds, len(members)), batch.states["winner"].copy()
     seat_of = np.argsort(PLACE_AT)[np.arange(len(seeds)) % 2]
     by_place = np.take_along_axis(events, seat_of[:, :, None], axis=1)
-    return BlockResult(block, seeds, winners, by_place, seconds, _actions_by_game(history))
+    seconds = _seconds_by_place(runner, by_place[:, :, DECISIONS].sum(axis=0))
+    return BlockResult(block, seeds, batch.states["winner"].copy(), by_place, seconds, _actions_by_game(history))
+
+
+def _merged(members: list[Policy]) -> list[Policy]:
+    """Copies of one network choose alike, and are faster when one of them is asked for all."""
+    return [next(other for other in members if other is each or are_one_network(other, each)) for each in members]
+
+
+def _seconds_by_place(runner: Runner, decisions: Array) -> Array:
+    """The places that a player holds share its time, by their decisions."""
+    holds = np.array([np.isin(range(len(SEATS)), PLACE_AT[runner.player_at == n]) for n in range(len(runner.players))])
+    shares = holds * decisions / np.maximum(holds @ decisions, 1)[:, None]
+    return np.asarray(runner.seconds @ shares)
 
 
 @kernel

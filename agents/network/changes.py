@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.network.feature_lists import FIRST_NARROW, SCALE, places
+from agents.network.feature_lists import SCALE, places
 from gnak_env.engine import Array, inline_kernel, kernel
 
 
@@ -11,14 +11,16 @@ def list_changes(features: Array, rows: Array, num_features: int) -> tuple[Array
 
     Turn t has `indices[ends[t]:ends[t + 1]]` and as many values. Turns with equal features get equal lists.
     """
-    ends, room = np.zeros(len(rows) + 1, np.int64), len(rows) * int(features[:, FIRST_NARROW].max(initial=0)) + 1
-    indices, changes = np.empty(room, np.int32), np.empty(room, np.int32)
-    _list_changes(features, rows, np.zeros(num_features, np.int32), ends, indices, changes)
-    return ends, indices, np.multiply(changes[: ends[-1]], SCALE, dtype=np.float32)
+    ends, room = np.zeros(len(rows) + 1, np.int64), features.size
+    indices, changes, values = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
+    _list_changes(features, rows, np.zeros(num_features, np.int32), ends, indices, changes, values)
+    return ends, indices, values
 
 
 @kernel
-def _list_changes(features: Array, rows: Array, held: Array, ends: Array, indices: Array, changes: Array) -> None:
+def _list_changes(
+    features: Array, rows: Array, held: Array, ends: Array, indices: Array, changes: Array, values: Array
+) -> None:
     """`held` has the first turn's value for each feature. Unsigned indices spare Numba's check for negative ones."""
     count = first = 0
     for turn in range(len(rows)):
@@ -44,6 +46,8 @@ def _list_changes(features: Array, rows: Array, held: Array, ends: Array, indice
                 change, held[lacked] = -held[lacked], changes[np.uint64(at)]
                 count = _add(indices, changes, count, lacked, change)
         ends[turn + 1] = count
+    for at in range(count):
+        values[at] = np.float32(changes[at]) * SCALE
 
 
 @inline_kernel

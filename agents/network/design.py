@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from agents.analysis.side_by_side import in_blocks
 from agents.network import layers as compiled_layers
 from agents.network.architectures import ARCHITECTURES
 from agents.network.feature_lists import END, FIRST_NARROW, empty_lists
@@ -108,11 +109,11 @@ class FeatureDesign:
         if self.features_version == 1 and len(afterstates) and afterstates[0]["idle_switch"]:
             afterstates = copy_of(afterstates)
             afterstates["idle_switch"] = 0
-        lists = empty_lists(len(afterstates), self._most_active)
+        lists, blocks = empty_lists(len(afterstates), self._most_active), in_blocks(afterstates)
         for groups in self._numbered_groups:
             begin = lists[:, END].copy()
             for name, first in groups:
-                GROUPS[name].describe(afterstates, first, lists)
+                GROUPS[name].describe(blocks if GROUPS[name].takes_blocks else afterstates, first, lists)
         lists[:, FIRST_NARROW] = begin
         return lists
 

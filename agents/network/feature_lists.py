@@ -14,7 +14,7 @@ import numpy as np
 from agents.analysis.side_by_side import each_lane, lanes_where
 from gnak_env.engine import Array, inline_kernel, kernel
 from gnak_env.engine.intrinsics import intrinsic, lowest_bit
-from gnak_env.engine.lanes import SHORTS, lanes_for
+from gnak_env.engine.lanes import SHORTS, SIDE_BY_SIDE, lanes_for
 
 END, FIRST_OF_GROUP, FIRST_PAIR = range(3)
 FIRST_NARROW = FIRST_OF_GROUP
@@ -32,6 +32,8 @@ class FeatureGroup:
 
     describe: Describe
     """`describe(afterstates, first, lists)`. The mover is seat 0, and the afterstates hold only what it knows."""
+    takes_blocks = False
+    """Whether it is given the afterstates `in_blocks`, to describe them side by side."""
 
     def __init__(self, most_active: int, is_narrow: bool = False) -> None:
         """A narrow group's features get a few weights each, not a row of the first layer, so it can have many."""
@@ -45,6 +47,10 @@ class FeatureGroup:
     def describes(self, kernel: Describe) -> Describe:
         self.describe = kernel
         return kernel
+
+    def describes_blocks(self, kernel: Describe) -> Describe:
+        self.takes_blocks = True
+        return self.describes(kernel)
 
 
 def empty_lists(count: int, most_active: int) -> Array:
@@ -66,6 +72,11 @@ def open_lists(lists: Array, first: int) -> Array:
     for lane in range(len(lists)):
         open_list(lists[lane], first)
     return lists
+
+
+@inline_kernel
+def rows_of(block: int) -> slice:
+    return slice(block * SIDE_BY_SIDE, (block + 1) * SIDE_BY_SIDE)
 
 
 @intrinsic

@@ -14,7 +14,16 @@ import numpy as np
 from agents.network.changes import list_changes
 from agents.network.features.board import LEAD
 from agents.network.layers import NUM_OUTPUTS, SCORE, Weights, depth_of, sparse
-from agents.network.row_sums import LANES, add_chosen_rows, copy_row, gate_lanes, positive_lanes, sum_rows, table_of
+from agents.network.row_sums import (
+    LANES,
+    WIDEST,
+    add_chosen_rows,
+    copy_row,
+    gate_lanes,
+    positive_lanes,
+    sum_rows,
+    table_of,
+)
 from gnak_env.engine import Array, kernel, vector_kernel
 
 _NARROW_SCALE = 0.25  # slows their learning to that of the other features, which pass through small weights
@@ -50,11 +59,12 @@ def forward(weights: Mapping[str, Any], features: Array, layers: ModuleType) -> 
 def fast_scorer(weights: Weights) -> Callable[[Array, Array], Array]:
     """`forward`'s score in compiled loops.
 
-    The first layer is cut into slabs of LANES gates and the LANES units that they gate. One slab serves all the turns
-    before the next is read, since a slab fits in the processor's cache and the layer does not.
+    The first layer is cut into slabs, with runs of LANES gates and the LANES units that they gate. One slab serves all
+    the turns before the next is read, since a slab fits in the processor's cache and the layer does not.
     """
     gates, gated = (table_of(half) for half in np.split(weights["sparse"], 2, axis=1))
-    slabs = table_of(np.concatenate([half.reshape(len(half), -1, LANES) for half in (gates, gated)], 2).swapaxes(0, 1))
+    runs = np.concatenate([half.reshape(len(half), -1, LANES) for half in (gates, gated)], 2)
+    slabs = table_of(runs.reshape(len(runs), -1, math.gcd(runs[0].size, WIDEST)).swapaxes(0, 1))
     layers = [(weights[f"dense{n}.weight"].T, weights[f"dense{n}.bias"]) for n in range(depth_of(weights))]
     # All the dense layers are one table, in which each has its bias in the row before its weights.
     starts = np.cumsum([0, *(1 + LANES * math.ceil(len(weight) / LANES) for weight, _ in layers)])
@@ -62,11 +72,12 @@ def fast_scorer(weights: Weights) -> Callable[[Array, Array], Array]:
     for start, (weight, bias) in zip(starts, layers, strict=False):
         stacked[start : start + 1 + len(weight), : len(bias)] = np.vstack([bias, weight])
     dense, narrow = table_of(stacked), table_of(_NARROW_SCALE * weights.get("narrow", np.zeros((0, 1))))
+    zeros = np.zeros((4, max(WIDEST, dense.shape[1])), np.float32)
 
     def score(features: Array, rows: Array) -> Array:
         scores, hidden = np.empty(len(rows), np.float32), np.empty((len(rows), dense.shape[1]), np.float32)
-        room = table_of(np.zeros((3, max(3 * LANES, dense.shape[1])))), hidden
-        narrow_sums = sparse(features if len(narrow) else features[:0], narrow, True)
+        room = zeros.copy(), hidden
+        narrow_sums = sparse(features, narrow, True) if len(narrow) else narrow
         _score(rows, *list_changes(features, rows, len(gates)), narrow_sums, slabs, dense, starts, *room, scores)
         return scores
 
@@ -79,7 +90,7 @@ def _score(
     slabs: Array, dense: Array, starts: Array,
     sums: Array, hidden: Array, scores: Array,
 ) -> None:  # fmt: skip
-    zeros, base, other = sums[0], sums[1], sums[2]
+    zeros, base, other, products, runs = sums[0], sums[1], sums[2], sums[3], slabs.shape[2] // (2 * LANES)
     for slab in range(len(slabs)):
         for turn in range(len(rows)):
             is_first = turn == 0 or rows[turn] != rows[turn - 1]
@@ -88,7 +99,9 @@ def _score(
             if slab == 0:
                 scores[turn] = first[SCORE] + (_narrow_score(first, narrow_sums[turn]) if len(narrow_sums) else 0)
                 copy_row(hidden[turn], dense[0])
-            add_chosen_rows(hidden[turn], dense, 1 + slab * LANES, first[2 * LANES :], gate_lanes(first))
+            for run in range(runs):
+                open_gates = gate_lanes(first, run * 2 * LANES, products)
+                add_chosen_rows(hidden[turn], dense, 1 + (slab * runs + run) * LANES, products, open_gates)
     for turn in range(len(rows)):
         units = hidden[turn]
         for layer in range(1, len(starts) - 1):

@@ -1,10 +1,13 @@
 """The one operation that every layer comes down to: a weighted sum of some rows of a table."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, register_model
 
 from gnak_env.engine import Array, inline_kernel
@@ -12,33 +15,48 @@ from gnak_env.engine.intrinsics import intrinsic, lowest_bit
 from gnak_env.engine.lanes import repeated
 
 LANES = 32
-"""Tables are a multiple of this wide. Twice as many sums fit in a processor's vector registers."""
+"""Tables are a multiple of this wide."""
+WIDEST = (4 if "+avx512f" in get_host_cpu_features() else 2) * LANES
+"""So many sums fit in the processor's vector registers. It has no bearing on a result."""
 _CACHE_LINE = 64  # bytes
 
 
 def table_of(weight: Array) -> Array:
     """A copy that `sum_rows` can take: padded with zeros, and starting on a cache line."""
     shape = (*weight.shape[:-1], -(-weight.shape[-1] // LANES) * LANES)
-    memory = np.zeros(4 * int(np.prod(shape)) + _CACHE_LINE, np.uint8)
+    memory = np.zeros(4 * math.prod(shape) + _CACHE_LINE, np.uint8)
     table: Array = np.ndarray(shape, np.float32, memory.data, offset=-memory.ctypes.data % _CACHE_LINE)
     table[..., : weight.shape[-1]] = weight
     return table
 
 
+def _summing(count: int) -> Callable[..., int]:
+    @inline_kernel
+    def sum_columns(
+        column: int, out: Array, base: Array, table: Array, rows: Array, values: Array, start: int, end: int
+    ) -> int:
+        """Takes `count` columns at a time while that many are left, and returns the first of the rest."""
+        width = table.shape[1]
+        while column + count <= width:
+            total = _load(base, column, count)
+            for at in range(start, end):
+                total = _add_row(total, values[np.uint64(at)], table, rows[np.uint64(at)] * width + column)
+            _store(total, out, column)
+            column += count
+        return column
+
+    return sum_columns
+
+
+_sum_widest, _sum_wide, _sum_narrow = map(_summing, (WIDEST, 2 * LANES, LANES))
+
+
 @inline_kernel
 def sum_rows(out: Array, base: Array, table: Array, rows: Array, values: Array, start: int, end: int) -> None:
     """`out = base + values[start:end] @ table[rows[start:end]]`, added in that order. `out` may be `base`."""
-    width = table.shape[1]
-    for column in range(0, width - LANES, 2 * LANES):
-        total = _load(base, column, 64)
-        for at in range(start, end):
-            total = _add_row(total, values[np.uint64(at)], table, rows[np.uint64(at)] * width + column)
-        _store(total, out, column)
-    if width & LANES:
-        rest = _load(base, width - LANES, LANES)
-        for at in range(start, end):
-            rest = _add_row(rest, values[np.uint64(at)], table, rows[np.uint64(at)] * width + width - LANES)
-        _store(rest, out, width - LANES)
+    column = _sum_widest(0, out, base, table, rows, values, start, end)
+    column = _sum_wide(column, out, base, table, rows, values, start, end)
+    _sum_narrow(column, out, base, table, rows, values, start, end)
 
 
 @inline_kernel
@@ -104,10 +122,10 @@ def copy_row(out: Array, row: Array) -> None:
 
 
 @inline_kernel
-def gate_lanes(units: Array) -> int:
-    """Of three runs of LANES units, make the third the product of the others. Returns a bit for each open gate."""
-    gates = _load(units, 0, LANES)
-    _store(_multiply(gates, _load(units, LANES, LANES)), units, 2 * LANES)
+def gate_lanes(units: Array, start: int, products: Array) -> int:
+    """Multiply LANES gates by the LANES units that follow them. Returns a bit for each open gate."""
+    gates = _load(units, start, LANES)
+    _store(_multiply(gates, _load(units, start + LANES, LANES)), products, 0)
     return _positive(gates)
 
 

@@ -30,12 +30,15 @@ def _named(name: str, policy: Policy) -> Policy:
     return policy
 
 
+def _load_shipped(name: str, seed: int) -> Policy:
+    return _named(name, load_network(NETWORKS[name]))
+
+
 BUILT_IN: dict[str, Callable[[int], Policy]] = {
     "random": RandomPolicy,
     "greedy": GreedyPolicy,
     "heuristic": HeuristicPolicy,
-    "champion": lambda seed: _named("champion", load_network(NETWORKS["champion"])),
-    "champion-2": lambda seed: _named("champion-2", load_network(NETWORKS["champion-2"])),
+    **{name: partial(_load_shipped, name) for name in NETWORKS},
     "search": lambda seed: _named("search", Search(load_policy("champion"), seed=seed)),
 }
 """A name never changes how it plays: tests/test_release.py holds each to its stored choices."""

@@ -83,6 +83,17 @@ class NetworkPolicy(AfterstatePolicy):
         save_tensors(path, self.weights, self.rules, self.design, {"algo": self.algo})
 
 
+def are_one_network(first: object, second: object) -> bool:
+    """Whether both are built-in networks with the same weights, and so always choose alike."""
+    return (
+        type(first) is NetworkPolicy
+        and type(second) is NetworkPolicy
+        and first.is_stateless
+        and (first.design, first.rules) == (second.design, second.rules)
+        and all(np.array_equal(array, second.weights[name]) for name, array in first.weights.items())
+    )
+
+
 def load_network(path: Path, design_of: Callable[[Stored], Design] | None = None) -> NetworkPolicy:
     """The policy in a weights file, or in a run folder. `design_of` is for a network of the user's own."""
     stored = load_tensors(file := weights_file(path), MAX_WEIGHTS_BYTES)

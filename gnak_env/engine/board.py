@@ -129,8 +129,13 @@ def can_enter(game: State, seat: int) -> bool:
 
 
 @inline_kernel
+def can_be_eaten(game: State, seat: int, progress: int) -> bool:
+    return on_track(game, progress) & (is_entrant(game, seat, progress) == 0)
+
+
+@inline_kernel
 def can_be_switched(game: State, opponent: int, progress: int) -> bool:
-    return on_track(game, progress) & (is_entrant(game, opponent, progress) == 0)
+    return can_be_eaten(game, opponent, progress)
 
 
 @inline_kernel

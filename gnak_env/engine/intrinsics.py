@@ -170,6 +170,8 @@ def look_up(typing_context: Any, table: Any, indices: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array, place = place_of(context, builder, arguments, lambda *given: context.cast(builder, *given, types.int64))
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, place, array.nitems)
         return builder.load(builder.gep(array.data, [place]))
 
     def generate_for_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -179,15 +181,27 @@ def look_up(typing_context: Any, table: Any, indices: Any) -> Any:
         found = cgutils.alloca_once(builder, ir.VectorType(context.get_data_type(table.dtype), SIDE_BY_SIDE))
         with cgutils.for_range(builder, _WORD(SIDE_BY_SIDE)) as loop:
             address = builder.gep(builder.bitcast(places, place.type.element.as_pointer()), [loop.index])
-            at = builder.load_atomic(address, "monotonic", 2)  # or LLVM takes each lane out of the register, slowly
-            entry = builder.load(builder.gep(array.data, [builder.zext(at, _WORD)]))
+            entry = builder.load(builder.gep(array.data, [builder.zext(_load_from_memory(builder, address), _WORD)]))
             builder.store(entry, builder.gep(builder.bitcast(found, array.data.type), [loop.index]))
         widen = builder.fpext if signature.return_type == REALS else builder.sext
-        return widen(builder.load(found), signature.return_type.vector)
+        return widen(_load_from_memory(builder, found), signature.return_type.vector)
 
     if lanes_for(*indices):
         return (REALS if table.dtype == types.float32 else SHORTS)(table, indices), generate_for_lanes
     return table.dtype(table, indices), generate
+
+
+class _VolatileLoad(ir.LoadInstr):
+    def descr(self, words: list[str]) -> None:
+        super().descr(words)
+        words[-1] = words[-1].replace("load", "load volatile", 1)
+
+
+def _load_from_memory(builder: Any, address: Any) -> Any:
+    """Otherwise LLVM moves lanes in and out of their register one at a time, which is several times as slow."""
+    load = builder.load(address)
+    load.__class__ = _VolatileLoad
+    return load
 
 
 @intrinsic

@@ -11,7 +11,7 @@ from agents.analysis.card_odds import count_among, unseen_cards
 from agents.analysis.card_reach import ranks_that_eat, ranks_that_get_home
 from agents.analysis.hand_lines import best_line
 from agents.analysis.progress import leads, team_lead
-from agents.analysis.side_by_side import each_lane, scratch_rows, side_by_side
+from agents.analysis.side_by_side import each_lane, in_blocks, scratch_rows, side_by_side
 from gnak_env import CARDS, SEATS, Game, move_results
 from gnak_env.engine import STATE, kernel, recall
 from gnak_env.engine.board import plays_for
@@ -77,9 +77,9 @@ def test_the_unseen_cards_are_all_but_those_seen_held_or_given(seed, rules):
 
 
 @kernel
-def _best_line(states, progresses):
+def _best_line(blocks, progresses):
     ends = scratch_rows(1, 4)
-    _, left_over = best_line(side_by_side(states, 0), 0, ends)
+    _, left_over = best_line(side_by_side(blocks[0]), 0, ends)
     for pawn in range(4):
         progresses[pawn] = each_lane(ends[0, pawn])[0]
     return each_lane(left_over)[0]
@@ -99,5 +99,5 @@ def _best_line(states, progresses):
 def test_the_best_line_of_a_hand(pawns, hand, ends, left_over):
     game = position({"prune": pawns}, {"prune": hand})
     recall(game.observe("prune"), 0, (states := np.empty(1, STATE))[0])
-    unplayed = _best_line(states, progresses := np.empty(4, np.int64))
+    unplayed = _best_line(in_blocks(states), progresses := np.empty(4, np.int64))
     assert ([place_of(states[0], 0, each) for each in progresses if each], unplayed) == (ends, left_over)

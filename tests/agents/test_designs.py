@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents import load_policy, play_match
+from agents.analysis.side_by_side import in_blocks
 from agents.network.architectures import ARCHITECTURES, Architecture
 from agents.network.design import ALL_FEATURES, FIRST_FEATURES, FeatureDesign
 from agents.network.feature_lists import END, FIRST_PAIR, FeatureGroup, add, empty_lists, open_list
@@ -91,7 +92,8 @@ def test_a_full_list_is_an_error_and_is_never_overwritten():
 def test_each_group_keeps_to_its_own_features_and_its_room(seed, rules):
     afterstates = turns_of(running_games(seed, rules, every=3)).afterstates
     for group in GROUPS.values():
-        group.describe(afterstates, 0, lists := empty_lists(len(afterstates), group.most_active))
+        lists = empty_lists(len(afterstates), group.most_active)
+        group.describe(in_blocks(afterstates) if group.takes_blocks else afterstates, 0, lists)
         listed = lists[:, FIRST_PAIR::2][np.arange(FIRST_PAIR, lists.shape[1], 2) < lists[:, END, None]]
         assert ((listed >= 0) & (listed < group.size)).all()
 

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.analysis.side_by_side import each_lane, side_by_side
+from agents.analysis.side_by_side import each_lane, in_blocks, side_by_side
 from agents.network.design import ALL_FEATURES, FeatureDesign
 from gnak_env.engine import STATE, kernel
 from gnak_env.engine.afterstates import DISTINCT
@@ -29,10 +29,10 @@ def _calculate(game):
 
 
 @kernel
-def _side_by_side(states, out):
-    for row in range(0, len(states), SIDE_BY_SIDE):
-        for column, lanes in enumerate(_calculate(side_by_side(states, row))):
-            for lane in range(min(SIDE_BY_SIDE, len(states) - row)):
+def _side_by_side(blocks, out):
+    for row in range(0, len(out), SIDE_BY_SIDE):
+        for column, lanes in enumerate(_calculate(side_by_side(blocks[row // SIDE_BY_SIDE]))):
+            for lane in range(min(SIDE_BY_SIDE, len(out) - row)):
                 out[row + lane, column] = each_lane(lanes)[lane]
 
 
@@ -41,7 +41,7 @@ def test_lanes_calculate_as_single_numbers_do(seed, count):
     generator = np.random.default_rng(seed)
     states = generator.integers(-128, 128, count * STATE.itemsize, np.int8).view(STATE)
     states["hands"] &= 1
-    _side_by_side(states, out := np.empty((count, 5), np.int64))
+    _side_by_side(in_blocks(states), out := np.empty((count, 5), np.int64))
     assert list(map(tuple, out.tolist())) == [_calculate(state) for state in states]
 
 

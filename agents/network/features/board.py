@@ -2,7 +2,7 @@
 
 from agents.analysis.progress import seat_worth, team_lead
 from agents.analysis.side_by_side import side_by_side
-from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_lists
+from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_lists, rows_of
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.actions import LONGEST_MOVE
 from gnak_env.engine.board import (
@@ -11,7 +11,6 @@ from gnak_env.engine.board import (
     on_track,
     steps_to_entrant,
 )
-from gnak_env.engine.lanes import SIDE_BY_SIDE
 from gnak_env.engine.state import (
     CARDS_PER_ROUND,
     LANE_LENGTH,
@@ -38,11 +37,11 @@ STAGE = GROUP.block(len(PHASES), CARDS_PER_ROUND + 1)
 DEALER = GROUP.block(2, NUM_SEATS)  # of this round, or of the next after its last hand
 
 
-@GROUP.describes
+@GROUP.describes_blocks
 @kernel
-def _describe(afterstates: Array, first: int, lists: Array) -> None:
-    for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = side_by_side(afterstates, row), open_lists(lists[row : row + SIDE_BY_SIDE], first)
+def _describe(blocks: Array, first: int, lists: Array) -> None:
+    for block in range(len(blocks)):
+        game, features = side_by_side(blocks[block]), open_lists(lists[rows_of(block)], first)
         add(features, LEAD, team_lead(game, 0) * SQUARES)
         add(features, STAGE + game.phase * (CARDS_PER_ROUND + 1) + game.dealt, 1)
         add(features, DEALER + (game.dealt == CARDS_PER_ROUND) * NUM_SEATS + game.dealer, 1)

@@ -4,12 +4,11 @@ from agents.analysis.card_gains import best_gain
 from agents.analysis.card_reach import FULL_STEPS
 from agents.analysis.progress import needs_entry, way_home
 from agents.analysis.side_by_side import anywhere, side_by_side
-from agents.network.feature_lists import NUM_DISTANCES, FeatureGroup, add, distance_bucket, open_lists
+from agents.network.feature_lists import NUM_DISTANCES, FeatureGroup, add, distance_bucket, open_lists, rows_of
 from agents.network.features.hand import NUM_GAINS, gain_bucket
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.intrinsics import choose, look_up
 from gnak_env.engine.knowledge import knows_partners_card
-from gnak_env.engine.lanes import SIDE_BY_SIDE
 from gnak_env.engine.state import (
     EXCHANGING,
     JACK,
@@ -25,11 +24,11 @@ GIFT_LEAVES = GROUP.block(2, NUM_DISTANCES)  # where it takes the partner's firs
 RECEIVED = GROUP.block(NUM_RANKS)
 
 
-@GROUP.describes
+@GROUP.describes_blocks
 @kernel
-def _describe(afterstates: Array, first: int, lists: Array) -> None:
-    for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = side_by_side(afterstates, row), open_lists(lists[row : row + SIDE_BY_SIDE], first)
+def _describe(blocks: Array, first: int, lists: Array) -> None:
+    for block in range(len(blocks)):
+        game, features = side_by_side(blocks[block]), open_lists(lists[rows_of(block)], first)
         _describe_gifts(game, 0, features)
 
 

@@ -4,10 +4,9 @@ import numpy as np
 
 from agents.analysis.card_gains import UNPLAYABLE, best_gain
 from agents.analysis.side_by_side import anywhere, side_by_side
-from agents.network.feature_lists import FeatureGroup, add, bucket, open_lists
+from agents.network.feature_lists import FeatureGroup, add, bucket, open_lists, rows_of
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.intrinsics import choose
-from gnak_env.engine.lanes import SIDE_BY_SIDE
 from gnak_env.engine.state import (
     LARGE_HAND,
     NUM_RANKS,
@@ -22,11 +21,11 @@ BEST_GAIN = GROUP.block(NUM_GAINS)
 PLAYABLE = GROUP.block(LARGE_HAND + 1, LARGE_HAND + 1)  # by cards in hand and playable cards
 
 
-@GROUP.describes
+@GROUP.describes_blocks
 @kernel
-def _describe(afterstates: Array, first: int, lists: Array) -> None:
-    for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = side_by_side(afterstates, row), open_lists(lists[row : row + SIDE_BY_SIDE], first)
+def _describe(blocks: Array, first: int, lists: Array) -> None:
+    for block in range(len(blocks)):
+        game, features = side_by_side(blocks[block]), open_lists(lists[rows_of(block)], first)
         best, playable = add_card_gains(features, CARD_GAIN, game, 0)
         add(features, BEST_GAIN + gain_bucket(best), game.hand_size[0] > 0)
         add(features, PLAYABLE + game.hand_size[0] * (LARGE_HAND + 1) + playable, game.hand_size[0] > 0)

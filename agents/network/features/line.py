@@ -3,11 +3,10 @@
 from agents.analysis.hand_lines import best_line
 from agents.analysis.progress import shares_pawns
 from agents.analysis.side_by_side import scratch_rows, side_by_side
-from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_lists
+from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_lists, rows_of
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.board import in_lane, on_track, plays_for
 from gnak_env.engine.cards import ranks_held
-from gnak_env.engine.lanes import SIDE_BY_SIDE
 from gnak_env.engine.state import JACK, LANE_LENGTH, LARGE_HAND, NUM_PAWNS
 from gnak_env.rules import MAX_TRACK_LENGTH
 
@@ -22,11 +21,11 @@ HOMED_AND_ON_TRACK = GROUP.block(NUM_PAWNS + 1, NUM_PAWNS + 1)
 LEFT_OVER = GROUP.block(LARGE_HAND)
 
 
-@GROUP.describes
+@GROUP.describes_blocks
 @kernel
-def _describe(afterstates: Array, first: int, lists: Array) -> None:
-    for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = side_by_side(afterstates, row), open_lists(lists[row : row + SIDE_BY_SIDE], first)
+def _describe(blocks: Array, first: int, lists: Array) -> None:
+    for block in range(len(blocks)):
+        game, features = side_by_side(blocks[block]), open_lists(lists[rows_of(block)], first)
         _describe_line(game, ranks_held(game, 0) != 0, features)
 
 

@@ -34,8 +34,9 @@ def _describe(afterstates: Array, first: int, lists: Array) -> None:
 def _describe_cards(game: State, seat: int, features: Array) -> None:
     best, _ = add_card_gains(features, CARD_GAIN + (seat - 1) * NUM_RANKS * NUM_GAINS, game, seat)
     add(features, BEST_GAIN + (seat - 1) * NUM_GAINS + gain_bucket(best), 1)
+    hand = hand_of(game, seat)
     for progress in game.pawns[plays_for(game, seat)]:
-        cards = 0 if in_lane(game, progress) else home_run(game, seat, hand_of(game, seat), progress, progress)[1]
+        cards = 0 if in_lane(game, progress) else home_run(game, seat, hand, progress, progress)[1]
         if cards:
             add(features, HOME_RUN + (seat - 1) * LARGE_HAND + cards - 1, 1)
 

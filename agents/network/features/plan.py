@@ -14,7 +14,7 @@ from agents.analysis.progress import first_pawn, pawn_worth, shares_pawns
 from agents.network.feature_lists import NUM_DISTANCES, SQUARES, FeatureGroup, add, bucket, distance_bucket, open_list
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.board import (
-    can_be_switched,
+    can_be_eaten,
     in_lane,
     lane_limit,
     plays_for,
@@ -71,7 +71,7 @@ def _describe_plan(game: State, seat: int, features: Array) -> None:
             add(features, HOME_RUN + free_ahead * LARGE_HAND + cards - 1, 1)
         if not cards and is_shared and knows_partners_card(game, seat):
             way, cards = WITH_GIFT, home_run(game, seat, hand + one_card(game.gift[seat]), progress, progress)[1]
-        if not cards and game.hands[seat, JACK] and progress != STORE:
+        if not cards and progress != STORE:
             way, cards = WITH_SWITCH, cards_home_by_switch(game, seat, hand, progress)
         if cards:
             add(features, HOME_RUN_STAKE + (way * NUM_STAKES + stake) * LARGE_HAND + cards - 1, 1)
@@ -96,7 +96,7 @@ def _describe_prey(game: State, seat: int, reached: int, features: Array) -> Non
         victim, best = seat_after(seat, 1 + 2 * side), 0
         for pawn in range(NUM_PAWNS):
             prey = game.pawns[victim, pawn]
-            if can_be_switched(game, victim, prey):  # the same pawns can be eaten
+            if can_be_eaten(game, victim, prey):
                 square, is_reached = same_square(game, victim, prey, owner), 0
                 for hunter in range(NUM_PAWNS):
                     steps = square - game.pawns[owner, hunter]

@@ -5,12 +5,11 @@ from agents.analysis.card_odds import Cards, chance_in_next_hand, chance_to_hold
 from agents.analysis.card_reach import ranks_that_eat, ranks_that_get_home
 from agents.analysis.progress import pawn_worth, way_home
 from agents.analysis.side_by_side import anywhere, side_by_side
-from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_lists
+from agents.network.feature_lists import SQUARES, FeatureGroup, add, open_lists, rows_of
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.board import (
     on_track,
 )
-from gnak_env.engine.lanes import SIDE_BY_SIDE
 from gnak_env.engine.state import (
     JACK,
     LARGE_HAND,
@@ -28,11 +27,11 @@ GETS_HOME = GROUP.block(NUM_SEATS, 2)
 RUNNER = GROUP.block(NUM_SEATS, 2, LARGE_HAND, NUM_STRIDES)  # a seat's first pawn: if alone, by cards in hand
 
 
-@GROUP.describes
+@GROUP.describes_blocks
 @kernel
-def _describe(afterstates: Array, first: int, lists: Array) -> None:
-    for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = side_by_side(afterstates, row), open_lists(lists[row : row + SIDE_BY_SIDE], first)
+def _describe(blocks: Array, first: int, lists: Array) -> None:
+    for block in range(len(blocks)):
+        game, features = side_by_side(blocks[block]), open_lists(lists[rows_of(block)], first)
         unseen = unseen_cards(game, 0)
         for owner in range(NUM_SEATS):
             _describe_risks(game, 0, owner, unseen, features)

@@ -2,7 +2,7 @@
 
 from agents.analysis.card_odds import chance_to_hold, count_among, unseen_cards
 from agents.analysis.side_by_side import side_by_side
-from agents.network.feature_lists import FeatureGroup, add, open_lists
+from agents.network.feature_lists import FeatureGroup, add, open_lists, rows_of
 from gnak_env.engine import Array, kernel
 from gnak_env.engine.actions import ENTRY_CARDS
 from gnak_env.engine.board import (
@@ -10,7 +10,6 @@ from gnak_env.engine.board import (
     plays_for,
 )
 from gnak_env.engine.cards import ALL_RANKS
-from gnak_env.engine.lanes import SIDE_BY_SIDE
 from gnak_env.engine.state import (
     ACE,
     JACK,
@@ -28,11 +27,11 @@ UNSEEN_SHARE = GROUP.block(NUM_RANKS)
 MAY_ENTER = GROUP.block(NUM_SEATS)
 
 
-@GROUP.describes
+@GROUP.describes_blocks
 @kernel
-def _describe(afterstates: Array, first: int, lists: Array) -> None:
-    for row in range(0, len(afterstates), SIDE_BY_SIDE):
-        game, features = side_by_side(afterstates, row), open_lists(lists[row : row + SIDE_BY_SIDE], first)
+def _describe(blocks: Array, first: int, lists: Array) -> None:
+    for block in range(len(blocks)):
+        game, features = side_by_side(blocks[block]), open_lists(lists[rows_of(block)], first)
         unseen = unseen_cards(game, 0)
         total = count_among(unseen, ALL_RANKS)
         for card in WATCHED_CARDS:
