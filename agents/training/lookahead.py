@@ -9,10 +9,11 @@ import torch
 from torch.nn.functional import huber_loss
 
 from agents.policies.afterstate import AfterstatePolicy, win_chance
-from agents.policies.play_outs import END_OF_HAND, play_out
+from agents.policies.play_outs import END_OF_HAND, HORIZONS, play_out
 from agents.policies.whole_turn import best_turns
-from gnak_env.engine import Array
-from gnak_env.engine.state import CARDS_PER_ROUND, DEALING, EXCHANGING, PLAYING
+from agents.training.returns import lambda_returns
+from gnak_env.engine import STATE, Array
+from gnak_env.engine.state import CARDS_PER_ROUND, DEALING, EXCHANGING, NUM_SEATS, PLAYING, SPLITTING
 from gnak_env.results import Turns
 
 _RIVAL_TEMPERATURE = 0.1  # in logits
@@ -20,20 +21,41 @@ _FADING_MARGIN = 0.3  # a rival this many logits behind the best turn is tried 1
 _LARGE_ERROR = 0.2  # in chance of winning. Beyond it, one unlucky line pulls no harder
 
 
-def draw_rivals(
-    turns: Turns, scores: Array, chosen: Array, phases: Array, share: float, generator: np.random.Generator
-) -> tuple[Array, Array]:
-    """Which decisions get a rival, and the turns that are those rivals. Close calls in even games are the likeliest."""
-    if not share or not len(chosen):
-        return np.zeros(len(chosen), bool), np.zeros(0, np.int64)
-    others = np.where(turns.actions == turns.actions_with(chosen)[turns.rows], -np.inf, scores)
-    # A play-out ends a 7 in the best way, so the turns that begin with one action get one draw.
-    moves = np.cumsum(np.r_[False, (np.diff(turns.rows) != 0) | (np.diff(turns.actions) != 0)])
-    rivals = best_turns(turns.rows, others + _RIVAL_TEMPERATURE * generator.gumbel(size=moves[-1] + 1)[moves])
-    chance, margin = win_chance(scores[chosen]), np.maximum(scores[chosen] - others[rivals], 0)
-    has_rival = generator.random(len(chosen)) < share * 4 * chance * (1 - chance) * np.exp(-margin / _FADING_MARGIN)
-    has_rival &= (phases == EXCHANGING) | (phases == PLAYING)
-    return has_rival, rivals[has_rival]
+class Lookahead:
+    """The rivals of one block of games."""
+
+    def __init__(self, policy: AfterstatePolicy, share: float, horizon: str) -> None:
+        self._policy, self._share, self._horizon = policy, share, HORIZONS[horizon]
+        self._notes: list[tuple[Array, ...]] = []
+        self.states: list[Array] = []  # of every choice, which the caller adds
+
+    def draw_rivals(
+        self, turns: Turns, scores: Array, chosen: Array, phases: Array, generator: np.random.Generator
+    ) -> Array:
+        """The turns that are rivals of the chosen ones. Close calls in even games are the likeliest to get one."""
+        others = np.where(turns.actions == turns.actions_with(chosen)[turns.rows], -np.inf, scores)
+        # A play-out ends a 7 in the best way, so the turns that begin with one action get one draw.
+        moves = np.cumsum(np.r_[False, (np.diff(turns.rows) != 0) | (np.diff(turns.actions) != 0)])
+        rivals = best_turns(turns.rows, others + _RIVAL_TEMPERATURE * generator.gumbel(size=moves[-1] + 1)[moves])
+        chance, margin = win_chance(scores[chosen]), np.maximum(scores[chosen] - others[rivals], 0)
+        odds = self._share * 4 * chance * (1 - chance) * np.exp(-margin / _FADING_MARGIN)
+        has_rival = (generator.random(len(chosen)) < odds) & ((phases == EXCHANGING) | (phases == PLAYING))
+        rivals = rivals[has_rival]
+        self._notes.append((has_rival, chance, turns.actions[chosen], scores[rivals], turns.actions[rivals]))
+        return rivals
+
+    def gaps(self, players: Array, best: Array, outcomes: Array) -> tuple[Array, Array]:
+        """Which choices had a rival, and how much better each came out than that. See `lambda_returns`."""
+        has_rival, chances, actions, rival_scores, rival_actions = map(np.concatenate, zip(*self._notes, strict=True))
+        # Left to itself, NumPy would drop the padding of the engine's records.
+        states = np.concatenate(self.states, dtype=STATE)
+        if self._horizon == END_OF_HAND:
+            reached = at_end_of_hand(self._policy, players // NUM_SEATS, states, actions, chances)
+        else:
+            reached = lambda_returns(players, best, outcomes, states["phase"] == SPLITTING)
+        by_rivals = win_chance(rival_scores)
+        play_out(self._policy, states.take(np.flatnonzero(has_rival)), rival_actions, by_rivals, self._horizon)
+        return has_rival, reached[has_rival] - by_rivals
 
 
 def at_end_of_hand(policy: AfterstatePolicy, games: Array, states: Array, actions: Array, chances: Array) -> Array:

@@ -16,18 +16,18 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from agents.network.layers import SCORE, Weights
 from agents.policies.afterstate import win_chance
 from agents.policies.network import NetworkPolicy
-from agents.policies.play_outs import END_OF_HAND, HORIZONS, play_out
 from agents.policies.whole_turn import best_turns
 from agents.signals import result_of
 from agents.training.learner import Learner, Players, minibatches, part, prefixed
-from agents.training.lookahead import at_end_of_hand, draw_rivals, gap_loss
+from agents.training.lookahead import Lookahead, gap_loss
 from agents.training.noise_weighting import weighted_loss
 from agents.training.packed_rows import PackedRows, pack
+from agents.training.returns import lambda_returns
 from agents.training.settings import Settings
 from gnak_env import SEATS, GameBatch
-from gnak_env.engine import STATE, Array, kernel, layout
+from gnak_env.engine import Array, layout
 from gnak_env.engine.afterstates import CHOICES
-from gnak_env.engine.state import NOBODY, SPLITTING
+from gnak_env.engine.state import NOBODY
 from gnak_env.results import list_turns
 from gnak_env.runner import Runner
 from gnak_env.seating import Seating
@@ -50,32 +50,37 @@ class Explorer:
 
     name = "in training"
 
-    def __init__(self, policy: NetworkPolicy, temperature: float, lookahead: float, seed: int) -> None:
+    def __init__(self, policy: NetworkPolicy, temperature: float, lookahead: Lookahead | None, seed: int) -> None:
         self._policy, self._temperature, self._lookahead = policy, temperature, lookahead
         self._generator = np.random.default_rng(seed)
-        self.decisions: list[list[Array]] = []
-        self.rivals: list[list[Array]] = []
-        self.states: list[Array] = []
+        self.inputs: list[tuple[Array, Array]] = []
+        self.rival_inputs: list[tuple[Array, Array]] = []
+        self.best_scores: list[Array] = []
+        self.players: list[Array] = []
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         turns = list_turns(observations, CHOICES)
+        if not len(turns.rows):
+            self._rows = turns.rows
+            return turns.first_actions
         inputs = self._policy.design.describe(turns.afterstates)
-        scores = self._policy.score(inputs, turns.rows) if len(inputs) else np.empty(0, np.float32)
-        chosen = best_turns(turns.rows, scores + self._temperature * self._generator.gumbel(size=len(scores)))
+        scores, lengths = self._policy.score(inputs, turns.rows), self._policy.design.lengths(inputs)
+        chosen = best_turns(turns.rows, scores + self._generator.gumbel(0, self._temperature, len(scores)))
         self._rows = turns.rows[chosen]
-        phases = observations[self._rows, layout.PHASE]
-        has_rival, rivals = draw_rivals(turns, scores, chosen, phases, self._lookahead, self._generator)
-        best, lengths = scores[best_turns(turns.rows, scores)], self._policy.design.lengths(inputs)
-        self.decisions.append([*pack(inputs, lengths, chosen), best, scores[chosen], turns.actions[chosen], has_rival])
-        if len(rivals):
-            self.rivals.append([*pack(inputs, lengths, rivals), scores[rivals], turns.actions[rivals]])
+        self.inputs.append(pack(inputs, lengths, chosen))
+        self.best_scores.append(scores[best_turns(turns.rows, scores)])
+        if self._lookahead:
+            phases = observations[self._rows, layout.PHASE]
+            rivals = self._lookahead.draw_rivals(turns, scores, chosen, phases, self._generator)
+            self.rival_inputs.append(pack(inputs, lengths, rivals))
         return turns.actions_with(chosen)
 
-    def place(self, games: Array, seats: Array, states: Array) -> None:
+    def place(self, games: Array, states: Array) -> None:
         """Note where its last decisions were taken, which a player is not told."""
-        self.decisions[-1].append((games * len(SEATS) + seats)[self._rows])
+        games = games[self._rows]
+        self.players.append(games * len(SEATS) + states["to_move"][games])
         if self._lookahead:
-            self.states.append(states.take(games[self._rows]))
+            self._lookahead.states.append(states.take(games))
 
 
 def play_block(
@@ -86,62 +91,29 @@ def play_block(
     Beside a partner, the other team plays the same network unless there is an opponent.
     """
     batch, is_self_play = GameBatch(games, seed, settings.rules, restart=False), not (opponent or partner)
-    explorer = Explorer(policy, settings.temperature, settings.lookahead * is_self_play, seed)
+    lookahead = Lookahead(policy, settings.lookahead, settings.horizon) if settings.lookahead and is_self_play else None
+    explorer, states = Explorer(policy, settings.temperature, lookahead, seed), batch.states
     seating = Seating(settings.team, explorer if is_self_play else opponent or policy, partner, settings.rules)
     lineups = [[player or explorer for player in lineup] for lineup in seating.lineups]
     learns = np.array([player is explorer for player in lineups[0]])
 
     def before_step(playing: Array, actions: Array) -> None:
-        seats = batch.states["to_move"][playing]
-        if (is_learner := learns[seats]).any():
-            explorer.place(playing[is_learner], seats[is_learner], batch.states)
+        if len(own := playing if is_self_play else playing[learns[states["to_move"][playing]]]):
+            explorer.place(own, states)
 
     runner = Runner(batch, *lineups)
     runner.lineup_of[:] = seating.draw_lineups(batch.seeds)
     runner.play(np.arange(games), before_step, but=int(games * _LEFT_UNFINISHED))
-    winners = batch.states["winner"][:, None]
+    winners = states["winner"][:, None]
     outcomes = np.where(winners == NOBODY, 0.5, winners == np.arange(len(SEATS)) % 2).astype(np.float32)
     outcomes[batch.to_move != NOBODY] = np.nan
 
-    inputs = PackedRows.joined(*zip(*(each[:2] for each in (*explorer.decisions, *explorer.rivals)), strict=True))
-    best, scores, actions, has_rival, players = _columns(explorer.decisions)
-    chances = win_chance(best)
-    targets = _returns(players, chances, outcomes, settings.trace_decay)
-    if not explorer.rivals:
-        return Experience(inputs, targets, has_rival, np.empty(0, np.float32))
-
-    # Left to itself, NumPy would drop the padding of the engine's records.
-    states, horizon = np.concatenate(explorer.states, dtype=STATE), HORIZONS[settings.horizon]
-    if horizon == END_OF_HAND:
-        reached = at_end_of_hand(policy, players // len(SEATS), states, actions, win_chance(scores))
-    else:
-        reached = _returns(players, chances, outcomes, states["phase"] == SPLITTING)
-    rival_scores, rival_actions = _columns(explorer.rivals)
-    by_rivals = win_chance(rival_scores)
-    play_out(policy, states.take(np.flatnonzero(has_rival)), rival_actions, by_rivals, horizon)
-    return Experience(inputs, targets, has_rival, reached[has_rival] - by_rivals)
-
-
-def _columns(notes: list[list[Array]]) -> list[Array]:
-    """All but the inputs."""
-    return [np.concatenate(arrays) for arrays in list(zip(*notes, strict=True))[2:]]
-
-
-def _returns(players: Array, chances: Array, outcomes: Array, decays: Array | float) -> Array:
-    returns = np.empty_like(chances)
-    _lambda_returns(players, chances, outcomes.flatten(), np.full_like(chances, decays), returns)
-    return returns
-
-
-@kernel
-def _lambda_returns(players: Array, chances: Array, returns: Array, decays: Array, targets: Array) -> None:
-    """Go back along each seat's own run of decisions. `returns` starts as each seat's outcome."""
-    for decision in range(len(players) - 1, -1, -1):
-        player, decay = players[decision], decays[decision]
-        if np.isnan(returns[player]):  # the game was left unfinished, so this one learns nothing
-            returns[player] = chances[decision]
-        targets[decision] = returns[player]
-        returns[player] = (1 - decay) * chances[decision] + decay * returns[player]
+    inputs = PackedRows.joined(*zip(*explorer.inputs, *explorer.rival_inputs, strict=True))
+    players, chances = np.concatenate(explorer.players), win_chance(np.concatenate(explorer.best_scores))
+    targets = lambda_returns(players, chances, outcomes, settings.trace_decay)
+    if lookahead:
+        return Experience(inputs, targets, *lookahead.gaps(players, chances, outcomes))
+    return Experience(inputs, targets, np.zeros(len(targets), bool), np.empty(0, np.float32))
 
 
 class TDLearner(Learner[list[Experience]]):
