@@ -159,3 +159,17 @@ def test_a_rating_interval_agrees_with_the_match_interval():
     assert anchor == (0, 0, 0)
     as_win_rates = [1 / (1 + 10 ** (-elo / 400)) for elo in rating]
     assert as_win_rates == pytest.approx([match.win_rate, *match.interval], abs=0.005)
+
+
+def test_copies_of_a_network_play_as_they_would_apart_and_each_team_has_its_time():
+    champion = load_policy("champion")
+    together = play_match("champion", "champion", 6)
+    apart = play_match("champion", lambda views, masks: champion(views, masks), 6)
+    assert np.array_equal(together.events, apart.events)
+    assert (together.seconds > 0).all()
+
+
+def test_a_network_that_was_changed_after_loading_is_no_copy():
+    changed = load_policy("champion")
+    changed.weights["sparse"] = -changed.weights["sparse"]
+    assert play_match("champion", changed, 6).win_rate == 1

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,8 @@ from agents import load_policy
 from agents.cli import main
 from agents.storage import NamingFile
 from agents.training import run_folder
+from agents.training.monitor import Monitor
+from agents.training.settings import Settings
 from tests.support import ROOT
 
 RUN = ["--set", "hidden=[8]", "--set", "games=12", "--set", "pool_share=0.5", "--set", "checkpoint_seconds=0"]
@@ -46,18 +48,18 @@ def trainer_under_way(*arguments):
 @pytest.fixture(scope="module")
 def whole_run(tmp_path_factory):
     path = tmp_path_factory.mktemp("whole")
-    main(["train", "--steps", "60000", "--out", str(path), *RUN])
+    main(["train", "--steps", "24000", "--out", str(path), *RUN])
     return path
 
 
 @pytest.mark.parametrize(("kill", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
 def test_a_killed_run_resumes_to_the_weights_of_one_that_was_not(gnak, whole_run, kill, code):
-    with trainer_under_way("--steps", 60_000) as process:
+    with trainer_under_way("--steps", 24_000) as process:
         process.send_signal(kill)
         assert "Traceback" not in process.communicate(timeout=120)[1]
         assert process.returncode == code
     checkpoint = run_folder.load(Path("run"))
-    assert 8_000 <= checkpoint.counters["steps"] < 60_000
+    assert 8_000 <= checkpoint.counters["steps"] < 24_000
     assert {name.split("/")[0] for name in checkpoint.state} >= {"optimizer", "pool0"}
     load_policy("run")
 
@@ -118,6 +120,15 @@ def test_a_signal_that_arrives_twice_still_saves(gnak):
     assert (code, error.splitlines()[-1]) == (143, "stopped and saved: go on with --resume --out run")
     assert steps_saved() > 0
     assert "run is an unfinished run" in gnak("evaluate", "run", "greedy", "--games", 2)[2]
+
+
+def test_a_stopped_run_draws_its_whole_curve(tmp_path, monkeypatch):
+    monkeypatch.setattr("agents.training.monitor.draw_run", lambda curve: b"%d points" % len(curve))
+    with closing(Monitor(tmp_path, Settings.from_dict({}), [greedy := load_policy("greedy")], [], 0)) as monitor:
+        for second in (1, 2):
+            monitor.measure(greedy, 0.1, 100 * second, second)
+        assert (tmp_path / "curve.png").read_bytes() == b"1 points"
+    assert (tmp_path / "curve.png").read_bytes() == b"2 points"
 
 
 def test_a_signal_does_not_wait_for_compiling(tmp_path):

@@ -103,7 +103,7 @@ def visit(browser):
         page.on("console", lambda note: "Content Security Policy" in note.text and faults.append(note.text))
         page.on("request", lambda request: request.url.startswith(site.address) or faults.append(request.url))
         page.goto(site.address)
-        page.wait_for_selector("main[aria-busy=false]")
+        page.wait_for_selector("main[aria-busy=false]", timeout=180_000)  # a policy may have to compile
         return page
 
     with ExitStack() as stack:
