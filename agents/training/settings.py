@@ -35,7 +35,7 @@ BUILT_IN_TD_DEFAULTS: dict[str, Any] = {
     "hidden": (64, 32),
     "features": ALL_FEATURES,
     "batch_size": 2048,
-    "trace_decay": 0.2,
+    "trace_decay": 0.45,
     "averaging": 0.1,
     "noise_weighting": 1.0,
     "dense_rate": 0.3,
