@@ -70,6 +70,22 @@ def vector_env() -> int:
     return 500 * env.num_envs
 
 
+@cache
+def games_of_the_champion() -> GameBatch:
+    games, champion = GameBatch(32), load_policy("champion")
+    for _ in range(1000):  # so that they are at every stage
+        games.step(champion(games.observations, games.masks))  # type: ignore[operator]
+    return games
+
+
+def full_search() -> int:
+    """As many decisions at once as search has in a match of 64 games or more."""
+    games, search = games_of_the_champion(), load_policy("search")
+    for _ in range(12):
+        games.step(search(games.observations, games.masks))  # type: ignore[operator]
+    return 12 * len(games)
+
+
 PROBES: dict[str, Callable[[], int]] = {
     "batch": batch,
     "batch-4096": partial(middling_batch, 1),
@@ -83,6 +99,7 @@ PROBES: dict[str, Callable[[], int]] = {
     "heuristic-match": partial(match, "heuristic", "heuristic", 100),
     "champion-match": partial(match, "champion", "champion", 1024),
     "search-match": partial(match, "search", "champion", 8),
+    "search-32-decisions": full_search,
 }
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from gnak_env.engine.layout import OPEN_SIZE, TRACK, observation_high
 from gnak_env.engine.state import STATE, Array
 from gnak_env.rules import MAX_TRACK_LENGTH, Rules
 
-_USUAL_TURNS, _SPARE_TURNS = 7, 128  # room for each decision, a little above the mean, and for a few rich 7s
+_USUAL_TURNS, _SPARE_TURNS = 9, 128  # room for each decision, well above the mean, and for a few rich 7s
 
 
 class MoveResults(NamedTuple):
@@ -69,7 +69,8 @@ def list_turns(checked: Array, listing: int) -> Turns:
 
 
 def _room_for(count: int) -> tuple[Array, Array, Array]:
-    return np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, STATE)
+    states = np.frombuffer(np.empty(count * STATE.itemsize, np.uint8).data, STATE)  # `empty` would visit each field
+    return np.empty(count, np.int64), np.empty(count, np.int64), states
 
 
 def views_of(afterstates: Array, width: int) -> Array:

@@ -106,7 +106,7 @@ class FeatureDesign:
         return {name: array.astype(np.float32) for name, array in weights.items()}
 
     def describe(self, afterstates: Array) -> Array:
-        if self.features_version == 1 and len(afterstates) and afterstates[0]["idle_switch"]:
+        if self.features_version == 1 and len(afterstates) and afterstates["idle_switch"][0]:
             afterstates = copy_of(afterstates)
             afterstates["idle_switch"] = 0
         lists, blocks = empty_lists(len(afterstates), self._most_active), in_blocks(afterstates)

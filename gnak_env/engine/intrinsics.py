@@ -16,6 +16,7 @@ from gnak_env.engine.lanes import REALS, SHORTS, SIDE_BY_SIDE, Rows, are_true, l
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba_intrinsic
 
 _BYTE, _WORD = ir.IntType(8), ir.IntType(64)
+_PLACES = SHORTS.vector.element.as_pointer()
 _CACHE_LINE = 64
 
 
@@ -179,29 +180,31 @@ def look_up(typing_context: Any, table: Any, indices: Any) -> Any:
         is_inside = builder.icmp_unsigned("<", place, context.cast(builder, array.nitems, types.int64, SHORTS))
         places = cgutils.alloca_once_value(builder, builder.select(is_inside, place, place.type(None)))
         found = cgutils.alloca_once(builder, ir.VectorType(context.get_data_type(table.dtype), SIDE_BY_SIDE))
-        with cgutils.for_range(builder, _WORD(SIDE_BY_SIDE)) as loop:
-            address = builder.gep(builder.bitcast(places, place.type.element.as_pointer()), [loop.index])
-            entry = builder.load(builder.gep(array.data, [builder.zext(_load_from_memory(builder, address), _WORD)]))
-            builder.store(entry, builder.gep(builder.bitcast(found, array.data.type), [loop.index]))
+        entries = builder.bitcast(found, array.data.type)
+        builder.call(
+            _gatherer(builder.module, array.data.type), [array.data, builder.bitcast(places, _PLACES), entries]
+        )
         widen = builder.fpext if signature.return_type == REALS else builder.sext
-        return widen(_load_from_memory(builder, found), signature.return_type.vector)
+        return widen(builder.load(found), signature.return_type.vector)
 
     if lanes_for(*indices):
         return (REALS if table.dtype == types.float32 else SHORTS)(table, indices), generate_for_lanes
     return table.dtype(table, indices), generate
 
 
-class _VolatileLoad(ir.LoadInstr):
-    def descr(self, words: list[str]) -> None:
-        super().descr(words)
-        words[-1] = words[-1].replace("load", "load volatile", 1)
-
-
-def _load_from_memory(builder: Any, address: Any) -> Any:
-    """Otherwise LLVM moves lanes in and out of their register one at a time, which is several times as slow."""
-    load = builder.load(address)
-    load.__class__ = _VolatileLoad
-    return load
+def _gatherer(module: Any, entries: Any) -> Any:
+    """`(table, places, found)`. Inlined, it would move each lane in and out of its register, and compile slowly."""
+    kind = ir.FunctionType(ir.VoidType(), [entries, _PLACES, entries])
+    function = cgutils.get_or_insert_function(module, kind, f"gather_{entries.pointee}")
+    if not function.blocks:
+        function.linkage = "linkonce_odr"
+        function.attributes.add("noinline")
+        builder, (table, places, found) = ir.IRBuilder(function.append_basic_block()), function.args
+        for lane in map(_WORD, range(SIDE_BY_SIDE)):
+            place = builder.zext(builder.load(builder.gep(places, [lane])), _WORD)
+            builder.store(builder.load(builder.gep(table, [place])), builder.gep(found, [lane]))
+        builder.ret_void()
+    return function
 
 
 @intrinsic
