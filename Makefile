@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 TORCH ?=
 CPU_INDEX := https://download.pytorch.org/whl/cpu
 
-.PHONY: train test lint bench examples matrix lowest
+.PHONY: train test test-slow lint bench examples matrix lowest
 
 train: $(VENV)/.has-train
 	exec $(BIN)/python train.py --team prune $(ARGS)
@@ -14,6 +14,9 @@ train: $(VENV)/.has-train
 test: $(VENV)/.has-dev
 	$(BIN)/python tests/agents/table/chromium.py
 	$(BIN)/python -m pytest -n 2 $(ARGS)
+
+test-slow: $(VENV)/.has-dev
+	$(BIN)/python -m pytest -n 2 -m slow $(ARGS)
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
