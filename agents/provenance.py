@@ -1,0 +1,28 @@
+"""Tells one version of our code from another, which the number of a release does not."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+_PACKAGES = ("agents", "gnak_env")
+
+
+@cache
+def code_sha256() -> str:
+    """Of the source and the shipped weights of both packages, wherever they are and whatever their line endings."""
+    root = Path(__file__).parent.parent
+    names = [
+        path.relative_to(root).as_posix()
+        for package in _PACKAGES
+        for suffix in ("py", "safetensors")
+        for path in (root / package).rglob(f"*.{suffix}")
+    ]
+    digest = hashlib.sha256()
+    for name in sorted(name for name in names if "/." not in name):  # editors keep hidden copies
+        data = (root / name).read_bytes()
+        data = data.replace(b"\r\n", b"\n") if name.endswith(".py") else data
+        digest.update(f"{name} {len(data)}\n".encode() + data)
+    return digest.hexdigest()
+
+
+code_sha256()  # now, while the files are those that were imported: they may be edited during a long run
