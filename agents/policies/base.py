@@ -24,6 +24,8 @@ class Policy(ABC):
     """Of the file that `file.py:name@ARG` names."""
     files: Mapping[Path, str] = {}
     """The hash of every file that it is known to come from."""
+    trained_rules: tuple[Rules, ...] = ()
+    """The rules of each run or weights file of the user's that it plays with."""
     is_stateless = False
     """Whether `act_batch` keeps nothing between calls, so that threads and seats can share the policy."""
     games_at_once = 8192

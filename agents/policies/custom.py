@@ -27,6 +27,7 @@ class ObjectPolicy(Policy):
         self.context: Callable[[], AbstractContextManager[Any]] = nullcontext
         self.is_stateless = getattr(player, "is_stateless", False) is True
         self.games_at_once = getattr(player, "games_at_once", self.games_at_once)
+        self.trained_rules = player.trained_rules if isinstance(player, Policy) else ()
 
     def __getstate__(self) -> dict[str, Any]:
         """Code that was loaded by name cannot be imported elsewhere, so it goes by value, or else is loaded again."""
@@ -120,7 +121,7 @@ class PerSeat(Policy):
         self._factory, self._copies = factory, dict[int, Policy]()
         self.unseated = as_policy(factory())
         """The copy that answers a direct call on a batch, which names no seat."""
-        for fact in ("name", "sha256", "argument_sha256", "files", "is_stateless", "games_at_once"):
+        for fact in ("name", "sha256", "argument_sha256", "files", "trained_rules", "is_stateless", "games_at_once"):
             setattr(self, fact, getattr(self.unseated, fact))
 
     def copy_for_seat(self, seat: int) -> Policy:

@@ -31,7 +31,9 @@ def _named(name: str, policy: Policy) -> Policy:
 
 
 def _load_shipped(name: str, seed: int) -> Policy:
-    return _named(name, load_network(NETWORKS[name]))
+    network = load_network(NETWORKS[name])
+    network.trained_rules = ()  # it is no run of the user's
+    return _named(name, network)
 
 
 BUILT_IN: dict[str, Callable[[int], Policy]] = {

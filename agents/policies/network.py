@@ -110,4 +110,5 @@ def load_network(path: Path, design_of: Callable[[Stored], Design] | None = None
     algo = stored.details.get("algo") or fact_of(file, "settings", "algo") or "td"
     policy = NetworkPolicy(stored.tensors, stored.rules, design, algo)
     policy.sha256, policy.files = stored.sha256, {file.absolute(): stored.sha256}
+    policy.trained_rules = (stored.rules,)
     return policy

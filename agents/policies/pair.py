@@ -14,6 +14,7 @@ class Pair(Policy):
     def __init__(self, first: Policy, second: Policy) -> None:
         self.members, self.name = (first, second), f"{first.name}+{second.name}"
         self.is_stateless, self.files = first.is_stateless and second.is_stateless, {**first.files, **second.files}
+        self.trained_rules = first.trained_rules + second.trained_rules
 
     def copy_for_seat(self, seat: int) -> Policy:
         return at_seat(self.members[seat // 2], seat)

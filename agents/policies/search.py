@@ -53,6 +53,7 @@ class Search(ScoringPolicy):
             )
         self.name, self.is_stateless = f"search@{policy.name}", self._policy.is_stateless
         self.sha256, self.argument_sha256, self.files = policy.sha256, policy.argument_sha256, policy.files
+        self.trained_rules = policy.trained_rules
 
     def check_rules(self, rules: Rules) -> None:
         self._policy.check_rules(rules)

@@ -194,3 +194,10 @@ def test_a_network_that_cannot_be_trained_is_named(refusal, code, arguments, cau
     write({"a/mine.py": code})
     assert cause in refusal(*TRAIN_OWN, *arguments)
     assert not Path("runs").exists()
+
+
+def test_a_policy_tells_the_rules_of_the_users_runs_that_it_plays_with():
+    run, net = DATA / "release/run-td", f"{ROOT}/examples/own_network.py:Net@{DATA}/run-module"
+    counts = {"champion+search": 0, "partner-wary": 0, f"search:2@{run}+{run}": 2, f"search@{net}+greedy": 1}
+    for name, count in counts.items():
+        assert load_policy(name).trained_rules == (Rules(),) * count
