@@ -2,9 +2,11 @@
 
 import functools
 import hashlib
+import itertools
 import os
 import pickle
 import re
+import secrets
 import sys
 import tempfile
 import uuid
@@ -19,46 +21,67 @@ from weakref import WeakKeyDictionary
 
 import numba
 import platformdirs
+from numba.core.bytecode import FunctionIdentity
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
+from numba.core.sigutils import normalize_signature
 
+from gnak_env.engine.recipes import recipe_of
 from gnak_env.modules import OUR_PACKAGES, is_users_own
 
 _IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*|.*)", re.MULTILINE)
 _sources: WeakKeyDictionary[ModuleType, tuple[object, "_Source"]] = WeakKeyDictionary()
 
 
+def _number_functions_apart() -> None:
+    """Numba's symbols are a name and a count, so namesakes that two processes cached could be linked as one."""
+    FunctionIdentity._unique_ids = itertools.count(secrets.randbits(62))
+
+
+_number_functions_apart()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_number_functions_apart)
+
+
 def enable_caching(dispatcher: Any) -> None:
-    folder = cache_folder(dispatcher.__module__)
-    if folder is None:
-        return
-    # Numba reads its cache folder from its configuration, and only at this moment.
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        dispatcher.enable_caching()
-    finally:
-        numba.config.CACHE_DIR = previous
-    dispatcher._cache._cache_file = _FilePerSignature(folder, f"{dispatcher.__module__}.{dispatcher.__name__}")
+    if folder := cache_folder(dispatcher.__module__):
+        dispatcher._cache = _FilePerSignature(folder, dispatcher)
 
 
-class _FilePerSignature:
+class _FilePerSignature(NullCache):
     """Stands in for Numba's index of numbered files, in which two processes can give two signatures one number."""
 
-    def __init__(self, folder: Path, kernel: str) -> None:
-        self._folder, self._kernel = folder, kernel
+    def __init__(self, folder: Path, dispatcher: Any) -> None:
+        self._folder, self._dispatcher = folder, dispatcher
 
-    def load(self, key: object) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        path = self._path(signature, context)
         with suppress(OSError, EOFError, pickle.UnpicklingError):
-            return pickle.loads(self._path(key).read_bytes())
+            if path is not None:
+                compiled = CompileResult._rebuild(context, *pickle.loads(path.read_bytes()))
+                if compiled.signature.args == normalize_signature(signature)[0]:  # two types can print alike
+                    return compiled
+        return None
 
-    def save(self, key: object, data: object) -> None:
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        path = self._path(signature, compiled.target_context)
+        if path is None or compiled.lifted or compiled.library.has_dynamic_globals:  # these hold addresses
+            return
         partial = self._folder / uuid.uuid4().hex
         with suppress(OSError):  # on a full disk the kernel still runs
-            partial.write_bytes(dumps(data))
-            partial.replace(self._path(key))
-        partial.unlink(missing_ok=True)
+            self._folder.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(dumps(compiled._reduce()))
+            partial.replace(path)
+        with suppress(OSError):
+            partial.unlink()
 
-    def _path(self, key: object) -> Path:
-        return self._folder / f"{self._kernel}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.nbc"
+    def _path(self, signature: Any, context: Any) -> Path | None:
+        if (recipe := recipe_of(self._dispatcher)) is None:
+            return None
+        key = repr((signature, context.codegen().magic_tuple(), recipe))
+        return self._folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.nbc"
 
 
 def cache_folder(module: str) -> Path | None:

@@ -1,19 +1,26 @@
 """The `kernel` decorator: Numba compilation, with a cache and a word of warning."""
 
+import os
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 
 from gnak_env.engine.cache import enable_caching, writable_root
 from gnak_env.engine.parts import WithPart
-from gnak_env.modules import OUR_PACKAGES
+from gnak_env.engine.recipes import is_ours
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _kernels: set[object] = set()
+
+if hasattr(os, "register_at_fork"):
+    # A fork waits for a thread that compiles or loads a kernel. The child would inherit the lock, but not that thread.
+    _lock = global_compiler_lock
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def kernel(function: Function) -> Function:
@@ -41,8 +48,7 @@ def _compile(function: Function, **options: Any) -> Function:
         raise RuntimeError("Gnak Gnak's engine runs only compiled: unset NUMBA_DISABLE_JIT")
     options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
     # A part cannot print, which a user's kernel may want to.
-    is_ours = function.__module__.partition(".")[0] in OUR_PACKAGES
-    dispatcher = WithPart(function, {}, options) if is_ours else numba.jit(**options)(function)
+    dispatcher = WithPart(function, {}, options) if is_ours(function) else numba.jit(**options)(function)
     _kernels.add(dispatcher)
     enable_caching(dispatcher)
     return cast(Function, dispatcher)

@@ -31,6 +31,7 @@ class _Worker:
     def __init__(self) -> None:
         self._tasks, self._results = SimpleQueue[Callable[[], Any]](), SimpleQueue[tuple[Any, BaseException | None]]()
         self._counts = np.zeros(2, np.int64)
+        compile_waits()  # or the worker would still be at it after its first task has returned
         Thread(target=self._serve, name="gnak", daemon=True).start()
 
     def start(self, task: Callable[[], Any]) -> None:
