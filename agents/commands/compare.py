@@ -15,9 +15,9 @@ from agents.commands.evaluate import showing
 from agents.commands.options import (
     add_match_options,
     default_threads,
+    given_rules,
     only_results_on_stdout,
     open_cluster,
-    parse_rules,
     rules_files,
 )
 from agents.evaluation import paper
@@ -48,9 +48,11 @@ def run(arguments: argparse.Namespace) -> None:
     require_extra("compare", "scipy", "matplotlib")
     groups, opponents = parse_groups(arguments.groups), arguments.against or [DEFAULT_OPPONENT]
     threads = default_threads() if arguments.threads is None else arguments.threads
-    protocol = Protocol(arguments.games, arguments.seed, parse_rules(arguments.rules), arguments.batch_size, threads)
+    rules = given_rules(arguments.rules)
+    protocol = Protocol(arguments.games, arguments.seed, batch_size=arguments.batch_size, threads=threads)
     with only_results_on_stdout():
         teams = protocol.load_teams([*opponents, *(name for names in groups.values() for name in names)])
+        protocol = protocol.for_teams(teams, rules)
     schedule = _schedule(groups, teams, len(opponents))
     entrants = iter(teams[len(opponents) :])
     curves = {group: [curve for _ in names if (curve := _curve(next(entrants)))] for group, names in groups.items()}

@@ -15,9 +15,9 @@ from agents.commands.options import (
     RulesSpec,
     add_match_options,
     default_threads,
+    given_rules,
     only_results_on_stdout,
     open_cluster,
-    parse_rules,
     rules_files,
 )
 from agents.evaluation import tournament
@@ -27,8 +27,8 @@ from agents.evaluation.suite import SUITES, suite_schedule
 from agents.evaluation.teams import TeamSpec
 from agents.evaluation.terminal import format_results
 from agents.evaluation.tournament import ANCHOR, Schedule
+from agents.policies.greedy import GreedyPolicy
 from agents.policies.loading import BUILT_IN
-from agents.policies.network import load_network
 from agents.runs import WEIGHTS_FILE, newest_run
 from gnak_env.checks import check_name
 
@@ -104,15 +104,12 @@ def evaluate(
 
     If it fails or is interrupted after some of its matches, the exception's `results` holds those.
     """
-    board = parse_rules(rules)
-    if not policies:
-        policies = (str(path := newest_run(WEIGHTS_FILE)),)
-        board = load_network(path).rules if rules is None and suite is None else board
+    board, policies = given_rules(rules), policies or (str(newest_run(WEIGHTS_FILE)),)
     if sequential and (len(policies) != 2 or cross_play):
         raise ValueError("--sequential takes exactly two policies, and no --cross-play")
     if suite is not None:
         suite = check_name("suite", suite, SUITES)
-        if len(policies) != 1 or seed is not None or rules is not None or cross_play or against or distinct_deals:
+        if len(policies) != 1 or seed is not None or cross_play or against or distinct_deals:
             raise ValueError("a suite takes one policy, and has its own seed, deals, rules and opponents")
         games, seed = SUITES[suite].games if games is None else games, SUITES[suite].seed
         names = (f"suite-{suite}{f'-{number}' * (number > 1)}.json" for number in itertools.count(1))
@@ -120,19 +117,19 @@ def evaluate(
     protocol = Protocol(
         DEFAULT_GAMES if games is None else games,
         0 if seed is None else seed,
-        board,
-        batch_size,
-        default_threads() if threads is None else threads,
+        batch_size=batch_size,
+        threads=default_threads() if threads is None else threads,
         keeps_actions=bool(record),
         distinct_deals=bool(distinct_deals),
         sequential=bool(sequential),
     )
     with _around_policies():
         schedule = (
-            suite_schedule(suite, policies[0], protocol)
+            suite_schedule(suite, policies[0], protocol, board)
             if suite
             else _schedule([*policies], cross_play, against, protocol)
         )
+        protocol = protocol.for_teams(schedule.teams, board)
     csv, record, report, out = (Path(path) if path else None for path in (csv, record, report, out))
     outputs = Outputs(csv, record, report, out)
     outputs.check([*rules_files(rules), *schedule.files])
@@ -148,7 +145,13 @@ def _schedule(names: list[TeamSpec], cross_play: bool, against: "TeamSpec | None
         raise ValueError("--against goes with --cross-play")
     if len(names) == 1:
         return tournament.gauntlet(protocol.load_teams([*names, *BASELINES]))
-    if len(names) > 2 and ANCHOR not in (str(getattr(name, "name", name)).strip().lower() for name in names):
+    if len(names) > 2 and not any(map(_is_anchor, names)):
         print(f"{ANCHOR} joins the tournament, since it anchors the ratings.", file=sys.stderr)
         names = [*names, ANCHOR]
-    return tournament.all_pairs(protocol.load_teams(names))
+    anchor = next((number for number, name in enumerate(names) if _is_anchor(name)), 0)
+    return tournament.all_pairs(protocol.load_teams(names), anchor)
+
+
+def _is_anchor(spec: TeamSpec) -> bool:
+    """A user's function may well have the anchor's name."""
+    return spec.strip().lower() == ANCHOR if isinstance(spec, str) else type(spec) is GreedyPolicy

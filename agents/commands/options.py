@@ -62,6 +62,11 @@ def parse_rules(rules: RulesSpec) -> Rules:
     return Rules.from_dict(parse_assignments(text.split(",")))
 
 
+def given_rules(rules: RulesSpec) -> Rules | None:
+    """None leaves the choice to the runs that are named."""
+    return None if rules is None else parse_rules(rules)
+
+
 def rules_files(rules: RulesSpec) -> list[Path]:
     return [Path(rules)] if isinstance(rules, str | os.PathLike) and os.path.isfile(rules) else []
 

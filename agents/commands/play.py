@@ -4,8 +4,10 @@ import argparse
 from pathlib import Path
 
 from agents.commands.options import add_rules_option, parse_rules
+from agents.evaluation.entrants import rules_of_runs
 from agents.evaluation.teams import load_team
 from agents.outputs import check_folder
+from agents.policies.base import Policy
 from agents.policies.loading import is_built_in, load_policy
 from agents.table.options import DEFAULT_POLICY, add_server_options, default_policy, require_serving
 from gnak_env import SEATS, Record
@@ -36,11 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     require_serving()
     from agents.table.app import play_app
-    from agents.table.live import PERSON, LiveGame, secret_seed
+    from agents.table.live import PERSON, LiveGame
     from agents.table.server import serve
 
     check_folder("--out", arguments.out)
-    start = _start(arguments, secret_seed() if arguments.seed is None else arguments.seed)
+    opponents = load_team(arguments.against, seed=1).members if arguments.against else ()
+    ally, adviser = (load_policy(name) if name else None for name in (arguments.partner, arguments.hints))
+    start = _start(arguments, [*opponents, *filter(None, (ally, adviser))])
     saved_seat = next((seat for seat, player in start.players.items() if player == PERSON), SEATS[0])
     index = seat_index(arguments.seat or saved_seat)
     seat, left, partner, right = SEATS[index:] + SEATS[:index]
@@ -53,13 +57,9 @@ def run(arguments: argparse.Namespace) -> None:
             )
         return saved.get(other) or default_policy(start.rules)
 
-    pair = arguments.against or [unnamed(other, "--against") for other in (left, right)]
-    opponents, adviser = load_team(pair, seed=1).members, load_policy(arguments.hints or default_policy(start.rules))
-    bots = {
-        left: opponents[0],
-        partner: load_policy(arguments.partner or unnamed(partner, "--partner")),
-        right: opponents[1],
-    }
+    opponents = opponents or load_team([unnamed(other, "--against") for other in (left, right)], seed=1).members
+    bots = {left: opponents[0], partner: ally or load_policy(unnamed(partner, "--partner")), right: opponents[1]}
+    adviser = adviser or load_policy(default_policy(start.rules))
     for policy in (*bots.values(), adviser):
         check_plays_under(policy, start.rules)
     game = LiveGame(start, seat, bots, adviser, arguments.out, arguments.resume)
@@ -70,16 +70,20 @@ def run(arguments: argparse.Namespace) -> None:
         raise
 
 
-def _start(arguments: argparse.Namespace, seed: int) -> Record:
+def _start(arguments: argparse.Namespace, named: list[Policy]) -> Record:
+    from agents.table.live import secret_seed
+
     if arguments.resume:
         if arguments.rules or arguments.seed is not None:
             raise ValueError("a saved game has its own rules and seed, so --resume takes neither")
         return read_record(arguments.resume)
-    start = Record(seed, (), parse_rules(arguments.rules))
+    position = read_data(arguments.position) if arguments.position else None
+    has_rules = isinstance(position, dict) and "rules" in (key.strip().lower() for key in position)
+    rules = parse_rules(arguments.rules) if arguments.rules is not None or has_rules else rules_of_runs(named)
+    start = Record(secret_seed() if arguments.seed is None else arguments.seed, (), rules)
     if not arguments.position:
         return start
-    position = read_data(arguments.position)
     try:
-        return Record(seed, (), start.rules, position=position or {})
+        return Record(start.seed, (), rules, position=position or {})
     except ValueError as error:
         raise ValueError(f"{arguments.position}: {error}") from None

@@ -9,7 +9,7 @@ from gnak_env import SEATS, Record
 
 
 def write_games(file: IO[str], first: Team, second: Team, played: BlockResult) -> None:
-    names = [member.name for member in (*first.members, *second.members)]
+    names = [*first.member_names, *second.member_names]
     is_first_block = played.block.deals.start == 0
     if is_first_block and not played.block.distinct_deals and played.actions[::2] == played.actions[1::2]:
         warnings.warn(

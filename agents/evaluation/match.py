@@ -1,16 +1,17 @@
 """A match: a fixed set of deals, each played twice with the teams swapped."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from agents.cluster import Cluster
 from agents.evaluation import sequential, statistics
 from agents.evaluation.blocks import Block, BlockResult, play_block
+from agents.evaluation.entrants import rules_of_runs, with_members_apart
 from agents.evaluation.tally import EVENTS
 from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
 from agents.policies.base import Policy
@@ -78,9 +79,9 @@ class MatchResult:
 
     @property
     def by_deals(self) -> Array:
-        """The mean score in each group of deals."""
-        played = self.group_games > 0
-        return self.group_scores[played] / self.group_games[played]
+        """A score for each group of deals. A larger group lies further off the mean, so that all deals weigh alike."""
+        scores, games = self.group_scores[self.group_games > 0], self.group_games[self.group_games > 0]
+        return self.win_rate + (scores - self.win_rate * games) / games.mean()
 
     @property
     def variance_removed(self) -> float | None:
@@ -118,13 +119,18 @@ class Protocol:
         if self.batch_size is not None:
             check_integer("batch_size", self.batch_size, 1, MAX_BATCH_SIZE)
 
-    def load_teams(self, specs: Iterable[TeamSpec]) -> list[Team]:
+    def load_teams(self, specs: Sequence[TeamSpec]) -> list[Team]:
         """Each gets a seed of its own, or `random` against `random` would make the same moves on both sides."""
         teams = [load_team(spec, derived_seed(self.seed, index)) for index, spec in enumerate(specs)]
-        for team in teams:
-            for member in team.members:
-                check_plays_under(member, self.rules)
-        return teams
+        return with_members_apart(teams, specs)
+
+    def for_teams(self, teams: Iterable[Team], rules: Rules | None) -> "Protocol":
+        """With these rules, or else those of the runs in the teams. It raises if a policy cannot play under them."""
+        members = [member for team in teams for member in team.members]
+        protocol = replace(self, rules=rules_of_runs(members) if rules is None else rules)
+        for member in members:
+            check_plays_under(member, protocol.rules)
+        return protocol
 
     def play(self, first: Team, second: Team, on_block: Callable[[BlockResult], None] | None = None) -> MatchResult:
         members = [*first.members, *second.members]
@@ -188,7 +194,7 @@ def play_match(
     second: TeamSpec,
     games: int = DEFAULT_GAMES,
     seed: int = 0,
-    rules: Rules = DEFAULT_RULES,
+    rules: Rules | None = None,
     *,
     batch_size: int | None = None,
     threads: int = 1,
@@ -196,8 +202,8 @@ def play_match(
     """Play two teams against each other on duplicate deals. An odd number of games is rounded up.
 
     A team is anything that `load_policy` takes, `"A+B"`, a function `(observations, masks) -> actions`,
-    an object as in docs/your-agent.md, or a pair of these.
+    an object as in docs/your-agent.md, or a pair of these. Without `rules`, runs play under their own.
     """
-    protocol = Protocol(games, seed, rules, batch_size, threads)
-    first_team, second_team = protocol.load_teams([first, second])
-    return protocol.play(first_team, second_team)
+    protocol = Protocol(games, seed, batch_size=batch_size, threads=threads)
+    teams = protocol.load_teams([first, second])
+    return protocol.for_teams(teams, rules).play(teams[0], teams[1])

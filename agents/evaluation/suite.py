@@ -5,10 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agents.evaluation.entrants import differences
 from agents.evaluation.match import MatchResult, Protocol
 from agents.evaluation.statistics import mean_interval
-from agents.evaluation.teams import Team, TeamSpec
+from agents.evaluation.teams import TeamSpec
 from agents.evaluation.tournament import Schedule, summarise
+from gnak_env import Rules
+from gnak_env.players import check_plays_under
+from gnak_env.rules import DEFAULT_RULES
 
 
 class Suite(NamedTuple):
@@ -30,13 +34,22 @@ SUITES = {
 }
 
 
-def suite_schedule(name: str, policy: TeamSpec, protocol: Protocol) -> Schedule:
+def suite_schedule(name: str, policy: TeamSpec, protocol: Protocol, rules: Rules | None) -> Schedule:
+    """A suite has the default rules. A run that learnt another game is scored only if `rules` say that it is meant."""
     suite = SUITES[name]
+    if rules is not None and rules != DEFAULT_RULES:
+        raise ValueError(f"a suite has its own rules, and cannot be played with {differences(rules, DEFAULT_RULES)}")
     entrant, *others = protocol.load_teams([policy, *suite.ladder, *suite.strangers])
-    if entrant.members[0] is not entrant.members[1]:
+    if not entrant.is_one_policy:
         raise ValueError(f"the suite makes the teams itself: give it a single policy, not {entrant.name}")
+    if rules is None and (odd := [each for each in entrant.members[0].trained_rules if each != DEFAULT_RULES]):
+        check_plays_under(entrant.members[0], DEFAULT_RULES)
+        raise ValueError(
+            f"{entrant.name} was trained with {differences(odd[0], DEFAULT_RULES)}, which is not the suite's game: "
+            f"to score it there all the same, add --rules {differences(DEFAULT_RULES, odd[0])}"
+        )
     ladder, strangers = others[: len(suite.ladder)], others[len(suite.ladder) :]
-    pairs = [Team(f"{entrant.name}+{other.name}", (entrant.members[0], other.members[0])) for other in strangers]
+    pairs = [entrant.beside(other) for other in strangers]
     rungs, opponent = range(1, 1 + len(ladder)), 1 + suite.ladder.index(suite.opponent)
     pairings = [*((0, rung) for rung in rungs), *((rungs.stop + pair, opponent) for pair in range(len(pairs)))]
     return Schedule("suite", [entrant, *ladder, *pairs], pairings, lambda matches: _tracks(name, matches))

@@ -18,6 +18,20 @@ TeamSpec: TypeAlias = "str | os.PathLike[str] | Player | Team | Sequence[str | P
 class Team(NamedTuple):
     name: str
     members: tuple[Policy, Policy]  # the first sits at prune or blanc
+    aliases: tuple[str, str] | None = None  # the members' names in results, where their own are taken
+
+    @property
+    def member_names(self) -> tuple[str, str]:
+        return self.aliases or (self.members[0].name, self.members[1].name)
+
+    @property
+    def is_one_policy(self) -> bool:
+        return self.members[0] is self.members[1]
+
+    def beside(self, other: "Team") -> "Team":
+        """A team of this one's first member and the other's."""
+        names = self.member_names[0], other.member_names[0]
+        return Team("+".join(names), (self.members[0], other.members[0]), names)
 
     def anew(self) -> "Team":
         """For a new match, in which no copy of a policy may know the deals from an earlier one."""

@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import gnak_env
+from agents.evaluation.entrants import numbered_apart
 from agents.evaluation.match import MatchResult, Protocol
 from agents.evaluation.ratings import rate
 from agents.evaluation.tally import DECISIONS, EVENTS
 from agents.evaluation.teams import Team
+from agents.policies.base import Policy
+from agents.provenance import code_sha256
 from gnak_env.rules import as_stored
 
 RESULTS_VERSION = 1
@@ -24,15 +27,16 @@ class Schedule(NamedTuple):
     teams: list[Team]
     pairings: list[tuple[int, int]]
     conclude: Callable[[Sequence[MatchResult]], dict[str, Any]] | None = None  # further results, from all the matches
+    anchor: int = 0  # the team that a tournament rates at 0
 
     @property
     def files(self) -> list[Path]:
         return [path for team in self.teams for member in team.members for path in member.files]
 
 
-def all_pairs(teams: Sequence[Team]) -> Schedule:
+def all_pairs(teams: Sequence[Team], anchor: int = 0) -> Schedule:
     kind = "match" if len(teams) == 2 else "tournament"
-    return Schedule(kind, _named_apart(teams), list(combinations(range(len(teams)), 2)))
+    return Schedule(kind, _named_apart(teams), list(combinations(range(len(teams)), 2)), anchor=anchor)
 
 
 def gauntlet(teams: Sequence[Team]) -> Schedule:
@@ -42,16 +46,11 @@ def gauntlet(teams: Sequence[Team]) -> Schedule:
 
 def cross_play(teams: Sequence[Team], opponent: Team) -> Schedule:
     """Each policy beside each policy, itself included, against one opponent."""
-    if mixed := [team.name for team in teams if team.members[0] is not team.members[1]]:
+    if mixed := [team.name for team in teams if not team.is_one_policy]:
         raise ValueError(f"cross-play makes the teams itself: give it single policies, not {mixed[0]}")
-    if twice := [
-        team.name for number, team in enumerate(teams) if team.name in [other.name for other in teams[:number]]
-    ]:
+    if twice := [team.name for team, apart in zip(teams, _named_apart(teams), strict=True) if team.name != apart.name]:
         raise ValueError(f"{twice[0]} is named twice: cross-play already teams each policy with itself")
-    pairs = [
-        Team(f"{first.name}+{second.name}", (first.members[0], second.members[0]))
-        for first, second in combinations_with_replacement(_named_apart(teams), 2)
-    ]
+    pairs = [first.beside(second) for first, second in combinations_with_replacement(teams, 2)]
     return Schedule("cross-play", [*pairs, opponent], [(pair, len(pairs)) for pair in range(len(pairs))])
 
 
@@ -68,8 +67,8 @@ def results_of(
         "seed": protocol.seed,
         "rules": as_stored(protocol.rules),
         "environment_version": gnak_env.ENV_VERSION,
-        "release": gnak_env.__version__,
-        "teams": [{"name": team.name, "members": [member.name for member in team.members]} for team in teams],
+        **our_code(),
+        "teams": [{"name": team.name, "members": list(team.member_names)} for team in teams],
         "matches": summaries,
         "policies": _policy_statistics(list(matches.values())),
     }
@@ -81,14 +80,21 @@ def results_of(
         results |= schedule.conclude(list(matches.values()))
     elif schedule.kind == "tournament":
         names = [team.name for team in teams]
-        anchor = names.index(ANCHOR) if ANCHOR in names else 0
-        ratings = rate(matches, len(teams), anchor, protocol.seed)
-        results["anchor"] = names[anchor]
+        ratings = rate(matches, len(teams), schedule.anchor, protocol.seed)
+        results["anchor"] = names[schedule.anchor]
         results["ratings"] = [
             {"name": name, "elo": rating.elo, "interval": [rating.low, rating.high]}
             for name, rating in sorted(zip(names, ratings, strict=True), key=lambda entry: -entry[1].elo)
         ]
     return results
+
+
+def our_code() -> dict[str, str]:
+    return {"release": gnak_env.__version__, "code_sha256": code_sha256()}
+
+
+def hashes_of(policy: Policy) -> dict[str, str | None]:
+    return {"sha256": policy.sha256, **({"argument_sha256": policy.argument_sha256} if policy.argument_sha256 else {})}
 
 
 def summarise(match: MatchResult) -> dict[str, Any]:
@@ -111,11 +117,10 @@ def _policy_statistics(matches: list[MatchResult]) -> list[dict[str, Any]]:
     seats: dict[str, list[tuple[MatchResult, int]]] = {}
     hashes = {}
     for match in matches:
-        for place, member in enumerate((*match.teams[0].members, *match.teams[1].members)):
-            seats.setdefault(member.name, []).append((match, place))
-            hashes[member.name] = {"sha256": member.sha256}
-            if member.argument_sha256:
-                hashes[member.name]["argument_sha256"] = member.argument_sha256
+        named = [each for team in match.teams for each in zip(team.member_names, team.members, strict=True)]
+        for place, (name, member) in enumerate(named):
+            seats.setdefault(name, []).append((match, place))
+            hashes[name] = hashes_of(member)
     statistics = []
     for name, held in seats.items():
         seat_games = sum(match.games for match, _ in held)
@@ -134,12 +139,7 @@ def _policy_statistics(matches: list[MatchResult]) -> list[dict[str, Any]]:
 
 
 def _named_apart(teams: Sequence[Team]) -> list[Team]:
-    """A name that comes again gets a number: greedy, greedy (2)."""
     if len(teams) > MAX_TEAMS:
         raise ValueError(f"an evaluation takes at most {MAX_TEAMS} policies, not {len(teams)}")
-    names = [team.name for team in teams]
-    repeats = [names[:index].count(name) for index, name in enumerate(names)]
-    return [
-        team._replace(name=f"{team.name} ({repeat + 1})") if repeat else team
-        for team, repeat in zip(teams, repeats, strict=True)
-    ]
+    names = numbered_apart([team.name for team in teams])
+    return [team._replace(name=name) for team, name in zip(teams, names, strict=True)]

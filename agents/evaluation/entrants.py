@@ -1,0 +1,67 @@
+"""What the teams of an evaluation settle together: the rules that they play under, and who has which name."""
+
+import itertools
+import os
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import asdict
+
+from agents.evaluation.teams import Team, TeamSpec
+from agents.policies.base import Policy
+from gnak_env import Rules
+from gnak_env.rules import DEFAULT_RULES
+
+
+def rules_of_runs(policies: Iterable[Policy]) -> Rules:
+    """Those that the runs among the policies were trained under, and with no run the default ones."""
+    trained = {rules: policy.name for policy in policies for rules in policy.trained_rules}
+    if len(trained) > 1:
+        one, other, *_ = trained
+        raise ValueError(
+            f"{trained[one]} was trained with {differences(one, other)}, and {trained[other]} with "
+            f"{differences(other, one)}: say with --rules, or rules= in Python, which game to play"
+        )
+    return next(iter(trained), DEFAULT_RULES)
+
+
+def differences(rules: Rules, other: Rules) -> str:
+    """The options in which the first differ from the second, as `--rules` takes them."""
+    options = asdict(rules).items()
+    return ",".join(f"{name}={str(value).lower()}" for name, value in options if value != getattr(other, name))
+
+
+def with_members_apart(teams: Sequence[Team], specs: Sequence[TeamSpec]) -> list[Team]:
+    """Results are keyed by name, so two policies never share one. `specs` are what the teams were loaded from."""
+    sources = [_sources(team, spec) for team, spec in zip(teams, specs, strict=True)]
+    own = {
+        source: member.name
+        for team, pair in zip(teams, sources, strict=True)
+        for source, member in zip(pair, team.members, strict=True)
+    }
+    names = dict(zip(own, numbered_apart([*own.values()]), strict=True))
+    return [
+        _with_names(team, names[first], names[second]) for team, (first, second) in zip(teams, sources, strict=True)
+    ]
+
+
+def numbered_apart(names: Sequence[str]) -> list[str]:
+    """A name that comes again gets a number that no other has: greedy, greedy (2)."""
+    apart: list[str] = []
+    for name in names:
+        numbered = (f"{name} ({number})" for number in itertools.count(2))
+        apart.append(next(each for each in numbered if each not in (*names, *apart)) if name in apart else name)
+    return apart
+
+
+def _sources(team: Team, spec: TeamSpec) -> list[Hashable]:
+    """One name loads one policy, however often. An object may hold anything, so it equals only itself."""
+    parts = team.members if isinstance(spec, Team) else spec if isinstance(spec, list | tuple) else [spec]
+    return [
+        (member.name, member.sha256) if isinstance(part, str | os.PathLike) else id(part)
+        for part, member in zip((parts[0], parts[-1]), team.members, strict=True)
+    ]
+
+
+def _with_names(team: Team, first: str, second: str) -> Team:
+    if (first, second) == team.member_names:
+        return team
+    return Team(first if team.is_one_policy else f"{first}+{second}", team.members, (first, second))
