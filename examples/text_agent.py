@@ -39,7 +39,7 @@ def scripted_player(conversation: str) -> str:
     moves = re.findall(r"^(\d+)\. (.*)", conversation, re.MULTILINE)
     liking = {"to home": 3, "enter": 2, "eating": 1, "extra lap": -4}
     number, words = max(moves, key=lambda move: sum(worth for text, worth in liking.items() if text in move[1]))
-    return f"I choose move {number}, {words}."
+    return f"I like this one best: {words}.\nAnswer: {number}"
 
 
 def main() -> None:

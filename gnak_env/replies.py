@@ -1,45 +1,43 @@
-"""Reads a reply to a prompt, as people and language models write one. It never guesses between two moves."""
+"""Reads a reply to a prompt. It plays the move that the reply means, or none: prose is never searched for a move."""
 
 import re
-from itertools import pairwise
+from collections.abc import Sequence
 
 from gnak_env.checks import shown
 from gnak_env.game import Game
 from gnak_env.moves import Move
 from gnak_env.players import seat_to_move
+from gnak_env.reply_grammar import LONGEST, Fitting, fit_opening, fit_whole
+from gnak_env.reply_marks import Mark, find_marks, spoken_part
+from gnak_env.text import ask_for_answer
 
-_COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
-_SAME_WORDS = {
-    **{word: str(number) for number, word in enumerate(_COUNTS, 1) if word != "one"},  # as in "this one"
-    **{"king": "k", "queen": "q", "jack": "j", "back": "backward", "backwards": "backward", "forwards": "forward"},
-    **{"swap": "switch", "eat": "eating", "eats": "eating", "capture": "eating", "gift": "give"},
-}
-_TELLING_WORDS = {
-    "ace",
-    "k",
-    "q",
-    "j",
-    "entrant",
-    "enter",
-    "switch",
-    "discard",
-    "give",
-    "deal",
-    "forward",
-    "backward",
-    "eating",
-}
+_MOST_MARKS = 20  # that are weighed against the last firm one
 
-_THOUGHTS = re.compile(r"<think(?:ing)?>.*?</think(?:ing)?>", re.DOTALL)
-_ANSWER = re.compile(r"(?:answer|choice|decision|final move|my move)\W{0,3}(?:is\b|[:=>])|\\boxed")
-_WORD = re.compile(r"(?<![\w-])-\d+|\d+(?:\.\d+)?|home\d|[a-z]+|#")
-_NEGATION = re.compile(r"\b(?:not|never|avoid|except|instead|rather)\b|n['\u2019]t\b")
-_LABEL = re.compile(
-    r"(?:\b(?:move|option|number|action|choice|no) |# )(\d+)\b"
-    r"(?! (?:forward|backward|steps?|squares?|spaces?|to|from)\b)"
+_UNITS = r"(?i:steps?|squares?|spaces?|cards?|forwards?|back(?:wards?)?|to|from|with|is)\b"
+_SENTENCE_END = re.compile(rf"[.!](?!\w)|[\n\u2026\u3002]|(?<=\d) (?!{_UNITS})(?=[A-Z][a-z' :])")
+_REASON = re.compile(r"\b(?:because|since|as|which|to (?:keep|save|avoid|gain|get|protect|stay))\b.*", re.I)
+_ORNAMENT = re.compile(r"[\u2190-\u2211\u2300-\u2bff\ufe0f\U0001f000-\U0001faff|]|->|</\w+>")
+_HEDGE = re.compile(
+    r"(?:^|(?<=[,;(\u2014-]))(?: ?\b(?:or|and|no|wait|actually|maybe|perhaps|possibly|else|sorry|i mean)\b)+", re.I
 )
-_LEADING_NUMBER = re.compile(r"\W*(\d+)(?:[.)](?!\d)|\s*\n)")
+_CHOOSING = "play|pick|choose|take|prefer|go with"
+# These only ever turn a reading into a refusal.
+_ONLY_DISCUSSED = re.compile(r"[^.!]*[,)] (?:is|was|would|looks|seems)\b(?![^(]*\))")
+_CHOSEN = rf"(?:{_CHOOSING}|make that|i meant?) (?:move |option )?(\d{{1,3}})\b"
+_CONCLUDED = re.compile(rf"\b(?:so|but|instead),? i(?:'ll| will)? {_CHOSEN}", re.I)
+_TAKEN_BACK = re.compile(
+    rf"\b(?:wait[,.!]|actually,|correction|second thoughts?|scratch that|sorry,).{{0,80}}?{_CHOSEN}", re.I
+)
+_DOUBT = re.compile(
+    rf"\b(?:wait|actually|but|however|instead|rather|thought?|wrong|correction|mistake|{_CHOOSING})\b|"
+    r"\b(?:no|not \w+)[,.!] |\d is (?:better|safer)",
+    re.I,
+)
+_LIST_ITEM = re.compile(r"^(\d+)[.)] ", re.M)
+
+
+class _Unclear(Exception):
+    pass
 
 
 def read_reply(game: Game, reply: str) -> int:
@@ -47,69 +45,64 @@ def read_reply(game: Game, reply: str) -> int:
     if not isinstance(reply, str):
         raise ValueError(f"a reply must be text, not {shown(reply)}")
     moves = [game.preview(action) for action in game.legal_actions()]
-    text = _ANSWER.split(_THOUGHTS.sub(" ", reply.lower()))[-1].replace("\N{MINUS SIGN}", "-")
     try:
-        return _named_move(text, moves).action
-    except LookupError as unclear:
-        numbers = "1" if len(moves) == 1 else f"from 1 to {len(moves)}"
-        raise ValueError(f"{unclear.args[0]} Reply with only the number of one legal move: {numbers}.") from None
+        return moves[_only(_fit_reply(reply, moves)) - 1].action
+    except _Unclear as unclear:
+        raise ValueError(f"{unclear} {ask_for_answer(len(moves))}") from None
 
 
-def _named_move(text: str, moves: list[Move]) -> Move:
-    words = _words(text)
-    spelled = [move for move in moves if f" {' '.join(_words(_core(move)))} " in f" {' '.join(words)} "]
-    labels = _LABEL.findall(" ".join(words)) + (
-        _LEADING_NUMBER.findall(text)[:1] if _LEADING_NUMBER.match(text) else []
-    )
-    labels += [
-        str(_ORDINALS.index(word) + 1)
-        for word, after in pairwise([*words, ""])
-        if word in _ORDINALS and after in ("", "one", "move", "option")
-    ]
-    telling = {word for word in words if word in _TELLING_WORDS or word[-1].isdigit()}
-    if not labels and len(telling) == 1 and (only := min(telling)).isdigit() and not _is_card(only, words):
-        labels = [only]
-    if words == ["one"]:
-        labels = ["1"]
-    if _NEGATION.search(text) and not _LEADING_NUMBER.match(text):
-        raise LookupError("Your reply rules a move out, so it is unclear which one you choose.")
-    if len(set(labels)) > 1 or (labels and re.search(r"\d (?:or|and) \d", " ".join(words))):
-        raise LookupError("Your reply names several moves.")
-    if labels:
-        if len(labels[0]) > 3 or not 1 <= int(labels[0]) <= len(moves):
-            raise LookupError(f"There is no move {labels[0][:9]}.")
-        if spelled and moves[int(labels[0]) - 1] not in spelled:
-            raise LookupError(f"Move {labels[0]} is not the move that your words describe.")
-        return moves[int(labels[0]) - 1]
-    return _described_move(spelled, moves, telling)
-
-
-def _described_move(spelled: list[Move], moves: list[Move], telling: set[str]) -> Move:
-    """The one whose words the reply quotes, or else the one that has every number, card and verb of the reply."""
-    fitting = [move for move in spelled or moves if telling <= set(_words(str(move)))]
-    if len(spelled) > 1 and not fitting:  # both cards that enter have the same words
-        fitting = [move for move in spelled if _words(f"the {move.card}")[1] in telling]
-    elif len(spelled) == 1 and not (telling & {"ace", "k"} and spelled[0].kind == "enter"):
-        fitting = spelled
-    if not telling or not fitting:
-        raise LookupError("Your reply names no legal move.")
+def _only(fitting: Fitting) -> int:
+    if fitting is None:
+        raise _Unclear("It is not clear which move you choose.")
+    if not fitting:
+        raise _Unclear("No legal move fits all that your answer says.")
     if len(fitting) > 1:
-        numbers = ", ".join(str(moves.index(move) + 1) for move in fitting)
-        raise LookupError(f"Your reply fits several moves: {numbers}.")
-    return fitting[0]
+        raise _Unclear(f"Your answer fits several moves: {', '.join(map(str, sorted(fitting)))}.")
+    return min(fitting)
 
 
-def _core(move: Move) -> str:
-    """Its words without the card before them and the consequences after them."""
-    return str(move).rpartition(": ")[2].partition(",")[0].removesuffix(" to the partner")
+def _fit_reply(reply: str, moves: Sequence[Move]) -> Fitting:
+    text, broke_off = spoken_part(reply)
+    marks = find_marks(text)
+    firm = [mark for mark in marks if mark.is_firm]
+    if firm:
+        return _fit_last(text, firm[-1], [mark for mark in marks if mark is not firm[-1]][-_MOST_MARKS:], moves)
+    if broke_off:
+        raise _Unclear("Your reply ends inside a thought.")
+    readings = [(mark, fit) for mark in marks[-_MOST_MARKS:] if (fit := _fit_mark(text, mark, moves)) is not None]
+    if not readings:
+        return fit_whole(text, moves)
+    if len(marks) > _MOST_MARKS or _DOUBT.search(text, readings[-1][0].end):
+        return None
+    return set.intersection(*(fit for _, fit in readings))
 
 
-def _is_card(number: str, words: list[str]) -> bool:
-    return any(before in ("the", "a", "an", "my", "card") and word == number for before, word in pairwise(words))
+def _fit_last(text: str, last: Mark, others: list[Mark], moves: Sequence[Move]) -> Fitting:
+    """The last firm mark replaces the answers of earlier sentences, and must agree with any other."""
+    fitting = _fit_mark(text, last, moves)
+    for other in others:
+        is_earlier = other.start < last.start and re.search(r"[.!?\n]", text[other.start : last.start])
+        if fitting and not is_earlier and (fit := _fit_mark(text, other, moves)):
+            fitting &= fit
+    return fitting
 
 
-def _words(text: str) -> list[str]:
-    """In one spelling. The letter a is the ace only where it cannot be the article."""
-    text = re.sub(r"\b(the|my|an|card) a\b|\ba(?=\s*:|\W*$)", r"\1 ace", text.lower())
-    text = re.sub(r"\bhome (?=[1-4]\b)", "home", re.sub(r"\bminus (?:four|4)\b", "-4", text))
-    return [_SAME_WORDS.get(word, word) for word in _WORD.findall(text)]
+def _fit_mark(text: str, mark: Mark, moves: Sequence[Move]) -> Fitting:
+    """An answer begins with its move. What follows is a comment, unless it too names a move and nothing else."""
+    answer = re.sub(r"^(?:No\.|N ?=) ?", "", mark.answer.strip())
+    if len(answer) > LONGEST:
+        answer = answer[: LONGEST - 1] + "?"  # so that the clause that is cut short is not read
+    if _ONLY_DISCUSSED.match(answer) or _begins_a_list(text, mark):
+        return None
+    first, *later = (_REASON.sub("", each) for each in _SENTENCE_END.split(_ORNAMENT.sub(";", answer)))
+    fitting = fit_opening(first[:1] + _HEDGE.sub("", first[1:]), moves)
+    for sentence in later:
+        if fitting and (fit := fit_whole(_HEDGE.sub("", sentence), moves)) is not None:
+            fitting &= fit
+    changes = _CONCLUDED.findall(answer) + _TAKEN_BACK.findall(text, mark.start, mark.end + LONGEST)
+    return None if fitting and any(int(number) not in fitting for number in changes) else fitting
+
+
+def _begins_a_list(text: str, mark: Mark) -> bool:
+    following = _LIST_ITEM.search(text, mark.end) if mark.answer.startswith(("1. ", "1) ")) else None
+    return following is not None and following[1] == "2"

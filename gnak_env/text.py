@@ -86,9 +86,15 @@ def write_prompt(game: Game) -> str:
         "Legal moves:",
         *(f"{number}. {game.describe(action)}" for number, action in enumerate(game.legal_actions(), 1)),
         "",
-        "Reply with the number of your move.",
+        ask_for_answer(len(game.legal_actions())),
     ]
     return "\n".join(lines)
+
+
+def ask_for_answer(count: int) -> str:
+    """It gives no example of a number, which a model might copy."""
+    numbers = "which can only be 1" if count == 1 else f"from 1 to {count}"
+    return f'Reply with a last line of the form "Answer: N", where N is the number of your move, {numbers}.'
 
 
 def _seat_in_words(seen: dict[str, Any], rules: Rules, name: str, places: int) -> str:
