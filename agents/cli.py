@@ -11,6 +11,7 @@ from typing import NoReturn
 
 import gnak_env
 from agents.commands import analyse, compare, evaluate, exploit, play, replay, train
+from agents.provenance import code_sha256
 from agents.signals import Signals, signal_of
 from gnak_env.extras import MissingExtra
 
@@ -34,7 +35,7 @@ class _Parser(argparse.ArgumentParser):
 
 def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="gnak", description="Train, compare and play Gnak Gnak policies.")
-    parser.add_argument("--version", action="version", version=gnak_env.__version__)
+    parser.add_argument("--version", action="version", version=f"{gnak_env.__version__} (code {code_sha256()})")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, command in COMMANDS.items():
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)

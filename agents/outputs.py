@@ -7,10 +7,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from agents.policies.loading import MODEL_SUFFIXES
-from agents.runs import CHECKPOINT_FILE, SETTINGS_FILE
+from agents.runs import CHECKPOINT_FILE, SETTINGS_FILE, WEIGHTS_FILE, fact_of
 from agents.storage import is_stream
 
 _NEVER_OUTPUT = (".py", ".safetensors", ".toml", *MODEL_SUFFIXES)  # a policy may have read these without our knowing
+_SIGNS_OF_A_RUN = (CHECKPOINT_FILE, WEIGHTS_FILE, ".lock")
+_PARTS_OF_A_RUN = (*_SIGNS_OF_A_RUN, SETTINGS_FILE, "log.csv", "curve.png", "tensorboard", "snapshots")
 
 
 def check_outputs(files: Mapping[str, Path], inputs: Iterable[Path], folder: Path | None = None) -> None:
@@ -29,9 +31,11 @@ def check_outputs(files: Mapping[str, Path], inputs: Iterable[Path], folder: Pat
     for flag, path in replaced.items():
         if any(_is_same(path, each) for each in inputs):
             raise ValueError(f"{flag} would overwrite {path}, which this command reads")
-        is_of_a_run = path.name == SETTINGS_FILE and path.with_name(CHECKPOINT_FILE).exists()
-        if path.exists() and (is_of_a_run or path.resolve().suffix.lower() in _NEVER_OUTPUT):
+        ends = [path.parent.resolve() / path.name, path.resolve()]  # of a link, either of which may be the run's
+        if path.exists() and any(end.suffix.lower() in _NEVER_OUTPUT for end in ends):
             raise ValueError(f"{flag} would overwrite {path}, which holds code, settings or a model")
+        if run := next((part.parent for end in ends for part in (end, *end.parents) if _is_part_of_a_run(part)), None):
+            raise ValueError(f"{flag} would write {path}, which belongs to the run {run}")
         if path.exists():
             _check_writable(path, path)
         if path.resolve().parent not in to_be_made:
@@ -44,6 +48,13 @@ def check_folder(flag: str, folder: Path) -> None:
     if not nearest.is_dir():
         raise ValueError(f"{flag} takes a folder, and {nearest} is a file")
     _check_writable(nearest, folder, is_folder=True)
+
+
+def _is_part_of_a_run(path: Path) -> bool:
+    """Whether or not it is there yet, since the trainer may be running or be resumed."""
+    return path.name.lower() in _PARTS_OF_A_RUN and (
+        any(path.with_name(sign).exists() for sign in _SIGNS_OF_A_RUN) or bool(fact_of(path.parent, "settings", "algo"))
+    )
 
 
 def _check_writable(path: Path, known_as: Path, is_folder: bool = False) -> None:

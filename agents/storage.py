@@ -2,12 +2,13 @@
 
 import hashlib
 import io
+import itertools
 import os
 import shutil
 import stat
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -107,6 +108,31 @@ def _replace(partial: Path, target: Path) -> None:
 def write_whole(path: Path, data: bytes | str) -> None:
     with replacing(path) as file:
         file.write(data.encode() if isinstance(data, str) else data)
+
+
+def write_together(files: Mapping[Path, bytes], outdated: Iterable[Path]) -> None:
+    """No old file is replaced, and no outdated one removed, until every new one is written."""
+    with ExitStack() as stack:
+        for path, data in files.items():
+            file = stack.enter_context(replacing(path))
+            file.write(data)
+            file.flush()
+        for path in outdated:
+            path.unlink(missing_ok=True)
+
+
+def write_new(path_of: Callable[[int], Path], data: str) -> Path:
+    """Write to the first free path, counting from 1. Creating it claims it, so no two processes get the same."""
+    for path in map(path_of, itertools.count(1)):
+        with suppress(FileExistsError):
+            path.touch(exist_ok=False)
+            break
+    try:
+        write_whole(path, data)
+    except BaseException:
+        path.unlink()
+        raise
+    return path
 
 
 def sha256_of(path: Path) -> str:

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from agents.commands.options import only_results_on_stdout
-from agents.evaluation.mistakes import KINDS, analyse
-from agents.evaluation.tables import Cell, Table
+from agents.evaluation.mistakes import DEFAULT_JUDGE, KINDS, analyse
+from agents.evaluation.tables import Cell, Table, hash_lines, release_line
 from agents.evaluation.terminal import format_table, printable
+from agents.evaluation.tournament import hashes_of, our_code
 from agents.policies.loading import load_policy
 from agents.progress_bar import progress_bar
 from gnak_env import Record, read_records
@@ -18,7 +19,6 @@ from gnak_env.checks import check_integer
 from gnak_env.record_files import numbered_lines
 
 ANALYSIS_VERSION = 1
-DEFAULT_JUDGE = "champion"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +46,8 @@ def run(arguments: argparse.Namespace) -> None:
         "version": ANALYSIS_VERSION,
         "kind": "analysis",
         "judge": judge.name,
-        "sha256": judge.sha256,
+        **hashes_of(judge),
+        **our_code(),
         "players": players,
     }
     print(json.dumps(results, indent=2) if arguments.json else _in_words(results))
@@ -68,17 +69,20 @@ def _in_words(results: dict[str, Any]) -> str:
             "{:.3f} to {:.3f}".format(*player["interval"]) if player["interval"] else "-",
             *(f"{player['loss_by_kind'][kind]:.3f}" for kind in KINDS),
             f"{player['games']:,}",
+            f"{player['deals']:,}",
         ]
         for player in results["players"]
     ]
     title = f"Wins given up in a game by a team of two, as {results['judge']} sees it"
     parts = [
         format_table(
-            Table(title, ["player", "loss", "95% interval", *KINDS, "games"], [[*map(Cell, row)] for row in rows])
+            Table(
+                title, ["player", "loss", "95% interval", *KINDS, "games", "deals"], [[*map(Cell, row)] for row in rows]
+            )
         )
     ]
     for player in filter(lambda player: player["worst"], results["players"]):
-        lines = [f"The worst moves of {player['name']}"]
+        lines = [f"The worst moves of {player['name']}, as {results['judge']} sees them"]
         for move in player["worst"]:
             lines += [
                 f"{move['loss']:6.1%}  played  {move['played']}",
@@ -86,4 +90,6 @@ def _in_words(results: dict[str, Any]) -> str:
                 f"{'':8}{move['command']}",
             ]
         parts.append("\n".join(map(printable, lines)))
-    return "\n\n".join([*parts, "A policy always looks perfect to itself, and a stronger one can look worse."])
+    caveat = "A policy always looks perfect to itself, and a stronger one can look worse."
+    source = "\n".join(map(printable, [release_line(results), *hash_lines(results["judge"], results)]))
+    return "\n\n".join([*parts, caveat, source])

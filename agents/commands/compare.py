@@ -6,10 +6,9 @@ import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from agents.commands.evaluate import showing
 from agents.commands.options import (
@@ -20,9 +19,9 @@ from agents.commands.options import (
     open_cluster,
     rules_files,
 )
-from agents.evaluation import paper
 from agents.evaluation.curves import Point
 from agents.evaluation.match import MatchResult, Protocol
+from agents.evaluation.paper import paper_files
 from agents.evaluation.playing import Outputs, play
 from agents.evaluation.teams import Team
 from agents.evaluation.tournament import Schedule
@@ -56,16 +55,14 @@ def run(arguments: argparse.Namespace) -> None:
     schedule = _schedule(groups, teams, len(opponents))
     entrants = iter(teams[len(opponents) :])
     curves = {group: [curve for _ in names if (curve := _curve(next(entrants)))] for group, names in groups.items()}
-    outputs = Outputs(report=arguments.report, more_files=paper.FILES)
+    outputs = Outputs(report=arguments.report, paper=partial(paper_files, curves))
     outputs.check([*rules_files(arguments.rules), *schedule.files])
     with showing(arguments.json) as show:
         with outputs.opened(), only_results_on_stdout(), open_cluster(arguments.ray) as cluster:
             results = play(schedule, replace(protocol, cluster=cluster), outputs)
         show(results)
-    if arguments.report:
-        paper.write_files(arguments.report, results, curves)
-        if not any(curves.values()):
-            warnings.warn("there are no learning curves, since no policy is a run folder", stacklevel=1)
+    if arguments.report and not any(curves.values()):
+        warnings.warn("there are no learning curves, since no policy is a run folder", stacklevel=1)
 
 
 def parse_groups(texts: Sequence[str]) -> dict[str, list[str]]:
@@ -78,8 +75,6 @@ def parse_groups(texts: Sequence[str]) -> dict[str, list[str]]:
             raise ValueError(f"two groups are named {name}")
         parts = [policies] if os.path.exists(policies) else filter(None, map(str.strip, policies.split(",")))
         groups[name] = [policy for part in parts for policy in _expanded(part)]
-        if repeated := [policy for policy in groups[name] if groups[name].count(policy) > 1]:
-            warnings.warn(f"{repeated[0]} is in the group {name} twice, and counts as two seeds", stacklevel=1)
     return groups
 
 
@@ -97,11 +92,9 @@ def _schedule(groups: dict[str, list[str]], teams: list[Team], opponents: int) -
     def conclude(matches: Sequence[MatchResult]) -> dict[str, Any]:
         from agents.evaluation.comparison import compare_groups
 
-        ends = np.cumsum([len(names) for names in groups.values()])[:-1]
-        by_run = np.array([match.win_rate for match in matches]).reshape(-1, opponents).mean(axis=1)
-        by_deal = np.array([match.by_deals for match in matches]).reshape(len(by_run), opponents, -1).mean(axis=1)
-        rates, scores = (dict(zip(groups, np.split(each, ends), strict=True)) for each in (by_run, by_deal))
-        return {"opponents": [team.name for team in teams[:opponents]], **compare_groups(groups, rates, scores)}
+        by_run = (matches[first : first + opponents] for first in range(0, len(matches), opponents))
+        runs = {group: {name: next(by_run) for name in names} for group, names in groups.items()}
+        return {"opponents": [team.name for team in teams[:opponents]], **compare_groups(runs)}
 
     pairings = [(run, opponent) for run in range(opponents, len(teams)) for opponent in range(opponents)]
     return Schedule("comparison", teams, pairings, conclude)

@@ -1,7 +1,6 @@
 """Compare policies on duplicate deals."""
 
 import argparse
-import itertools
 import json
 import os
 import sys
@@ -112,8 +111,6 @@ def evaluate(
         if len(policies) != 1 or seed is not None or cross_play or against or distinct_deals:
             raise ValueError("a suite takes one policy, and has its own seed, deals, rules and opponents")
         games, seed = SUITES[suite].games if games is None else games, SUITES[suite].seed
-        names = (f"suite-{suite}{f'-{number}' * (number > 1)}.json" for number in itertools.count(1))
-        out = out or next(name for name in names if not os.path.lexists(name))
     protocol = Protocol(
         DEFAULT_GAMES if games is None else games,
         0 if seed is None else seed,
@@ -131,7 +128,7 @@ def evaluate(
         )
         protocol = protocol.for_teams(schedule.teams, board)
     csv, record, report, out = (Path(path) if path else None for path in (csv, record, report, out))
-    outputs = Outputs(csv, record, report, out)
+    outputs = Outputs(csv, record, report, out, stem=suite and f"suite-{suite}")
     outputs.check([*rules_files(rules), *schedule.files])
     with outputs.opened(), _around_policies(), open_cluster(ray) as cluster:
         return play(schedule, replace(protocol, cluster=cluster), outputs)

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from agents.evaluation.mistakes import gives_chances
+from agents.evaluation.mistakes import DEFAULT_JUDGE, gives_chances
 from agents.outputs import check_outputs
 from agents.policies.loading import load_policy
 from agents.storage import is_stream
@@ -55,7 +55,7 @@ def _show(file: RecordFile, record: Record, seat: str | None, arguments: argpars
     raters = [load_policy(name) for name in arguments.policy or [default_policy(record.rules)]]
     for rater in raters:
         check_plays_under(rater, record.rules)
-    judge = next(filter(gives_chances, raters), None) or load_policy(DEFAULT_POLICY)
+    judge = next(filter(gives_chances, raters), None) or load_policy(DEFAULT_JUDGE)
     review = Review(file, raters, judge, seat, check_integer("--move", arguments.move, 0, len(record.actions)))
     serve(replay_app(review), arguments.port, not arguments.no_browser)
 

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from agents.evaluation.match import MatchResult
+from agents.evaluation.pooled import pooled_by_deals, pooled_win_rate
 from agents.evaluation.statistics import least_margin
 from gnak_env.engine import Array
 
@@ -41,20 +43,21 @@ def _residual_variance(scores: Array) -> float:
     return float((residuals**2).sum() / (len(scores) - 1) / (scores.shape[1] - 1))
 
 
-def compare_groups(
-    names: Mapping[str, Sequence[str]], rates: Mapping[str, Array], scores: Mapping[str, Array]
-) -> dict[str, Any]:
-    """For each group: its runs' names, their win rates, and their scores by deal."""
-    groups, pairs = [], []
-    for name, runs in names.items():
-        mean, half = float(rates[name].mean()), margin(scores[name])
-        members = [{"name": run, "win_rate": rate} for run, rate in zip(runs, rates[name].tolist(), strict=True)]
+def compare_groups(matches: Mapping[str, Mapping[str, Sequence[MatchResult]]]) -> dict[str, Any]:
+    """From the matches of each run of each group."""
+    groups, pairs, means, rates, scores = [], [], {}, {}, {}
+    for name, runs in matches.items():
+        means[name] = pooled_win_rate([match for run in runs.values() for match in run])
+        rates[name] = [pooled_win_rate(run) for run in runs.values()]
+        scores[name] = np.array([pooled_by_deals(run) for run in runs.values()])
+        mean, half = means[name], margin(scores[name])
+        members = [{"name": run, "win_rate": rate} for run, rate in zip(runs, rates[name], strict=True)]
         interval = [max(mean - half, 0.0), min(mean + half, 1.0)]
         groups.append(
             {"name": name, "mean": mean, "interval": interval, "runs": members, "warning": _too_few(len(runs))}
         )
-    for first, second in itertools.combinations(names, 2):
-        difference, half = float(rates[first].mean() - rates[second].mean()), margin(scores[first], scores[second])
+    for first, second in itertools.combinations(matches, 2):
+        difference, half = means[first] - means[second], margin(scores[first], scores[second])
         wins = stats.mannwhitneyu(rates[first], rates[second]).statistic
         pairs.append(
             {

@@ -8,6 +8,7 @@ from typing import IO
 from agents.evaluation.blocks import BlockResult
 from agents.evaluation.tally import DECISIONS, EVENTS
 from agents.evaluation.teams import Team
+from agents.provenance import code_sha256
 from gnak_env import ENV_VERSION, SEATS, Rules
 from gnak_env.rules import FIRST_OPTIONS
 
@@ -18,6 +19,7 @@ _COLUMNS = [
     *(f"{side}_{event}" for side in ("first", "second") for event in EVENTS),
     *("seed", *FIRST_OPTIONS, "environment_version", "first_sha256", "second_sha256", "version"),
     *_LATER_OPTIONS,
+    "code_sha256",
     "game",
 ]
 
@@ -30,7 +32,7 @@ class GamesCsv:
     def write(self, first: Team, second: Team, played: BlockResult) -> None:
         block, names = played.block, [as_text(first.name), as_text(second.name)]
         board, later = ([getattr(block.rules, option) for option in each] for each in (FIRST_OPTIONS, _LATER_OPTIONS))
-        source = [block.seed, *board, ENV_VERSION, _hashes(first), _hashes(second), CSV_VERSION, *later]
+        source = [block.seed, *board, ENV_VERSION, _hashes(first), _hashes(second), CSV_VERSION, *later, code_sha256()]
         by_team = played.events.reshape(len(played.seeds), 2, 2, -1).sum(axis=2).reshape(len(played.seeds), -1)
         lengths, scores = played.events[:, :, DECISIONS].sum(axis=1), played.scores
         for game, winner in enumerate(played.winners.tolist()):

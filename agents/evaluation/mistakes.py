@@ -1,5 +1,6 @@
 """Rates each decision of a recorded game by the chance of winning that it gave up, on what the mover could know."""
 
+import hashlib
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.evaluation.statistics import Z
+from agents.evaluation.statistics import ratio_margin
 from agents.policies.afterstate import values_by_chance
 from agents.policies.base import Policy, ScoringPolicy
 from agents.policies.custom import unwrapped
@@ -17,6 +18,7 @@ from gnak_env.engine import Array, layout
 from gnak_env.engine.state import DEALING, EXCHANGING
 from gnak_env.players import check_plays_under
 
+DEFAULT_JUDGE = "champion-2"
 KINDS = ("gift", "deal", "card")
 _ROUNDING = 1e-5
 
@@ -58,27 +60,34 @@ def judge_game(policy: Policy, record: Record) -> Judgement:
 
 class _Player:
     def __init__(self) -> None:
-        self.games = self.seat_games = self.decisions = 0
-        self.losses, self.squares = np.zeros(len(KINDS)), 0.0
+        self.decisions = 0
+        self.losses = np.zeros(len(KINDS))
+        self.seats: dict[bytes, set[int]] = defaultdict(set)  # that were counted, in each game
+        self.deals: dict[bytes, Array] = defaultdict(lambda: np.zeros(2))  # the loss and the seats, in each deal
         self.worst: list[tuple[float, int, int, int, Record]] = []  # a heap: loss, game, move, best action
 
 
 def analyse(policy: Policy, records: Iterable[Record], worst: int) -> list[dict[str, Any]]:
-    """Each player's figures, the one that loses least first. They are scaled to a team of two seats."""
+    """Each player's figures, the one that loses least first. They are scaled to a team of two seats.
+
+    A player's seat in a game counts once, however often the game comes again, as each does in self-play.
+    """
     players: dict[str, _Player] = defaultdict(_Player)
     for number, record in enumerate(records, 1):
-        judged = judge_game(policy, record)
-        names = np.array([record.players.get(seat) or seat for seat in SEATS], object)
+        deal = _digest(record.seed, record.position)
+        game, judged = _digest(deal, record.rules, record.actions), None
+        names = [record.players.get(seat) or seat for seat in SEATS]
         for name in dict.fromkeys(names):
-            player, seats, moves = (
-                players[name],
-                int((names == name).sum()),
-                np.flatnonzero((names == name)[judged.seats]),
-            )
-            player.games, player.seat_games = player.games + 1, player.seat_games + seats
+            player = players[name]
+            seats = [seat for seat, held in enumerate(names) if held == name and seat not in player.seats[game]]
+            if not seats:
+                continue
+            judged = judged or judge_game(policy, record)
+            moves = np.flatnonzero(np.isin(judged.seats, seats))
+            player.seats[game].update(seats)
             player.decisions += len(moves)
             player.losses += np.bincount(judged.kinds[moves], judged.losses[moves], len(KINDS))
-            player.squares += (2 * judged.losses[moves].sum()) ** 2 / seats
+            player.deals[deal] += (judged.losses[moves].sum(), len(seats))
             for move in moves[np.argsort(-judged.losses[moves], kind="stable")[:worst]].tolist():
                 heapq.heappush(
                     player.worst, (float(judged.losses[move]), -number, -move, int(judged.best_actions[move]), record)
@@ -88,10 +97,15 @@ def analyse(policy: Policy, records: Iterable[Record], worst: int) -> list[dict[
     return sorted((_figures(name, player) for name, player in players.items()), key=lambda each: each["loss_per_game"])
 
 
+def _digest(*facts: object) -> bytes:
+    return hashlib.sha256(repr(facts).encode()).digest()
+
+
 def _figures(name: str, player: _Player) -> dict[str, Any]:
-    by_kind = 2 * player.losses / player.seat_games
-    loss = float(by_kind.sum())
-    margin = Z * (max(player.squares / player.seat_games - loss**2, 0) / max(player.games - 1, 1)) ** 0.5
+    """Games on the same cards are alike, so the deal is the unit of the interval."""
+    losses, seats = np.array([*player.deals.values()]).T
+    by_kind = 2 * player.losses / seats.sum()
+    loss, margin = float(by_kind.sum()), ratio_margin(2 * losses, seats) if len(seats) > 1 else None
     worst = []
     for lost, number, move, best, record in sorted(player.worst, reverse=True):
         if lost > _ROUNDING:
@@ -100,10 +114,11 @@ def _figures(name: str, player: _Player) -> dict[str, Any]:
             worst.append({"game": -number, "move": 1 - move, "seat": game.to_move, **words, "loss": lost})
     return {
         "name": name,
-        "games": player.games,
+        "games": len(player.seats),
+        "deals": len(player.deals),
         "decisions": player.decisions,
         "loss_per_game": loss,
-        "interval": [max(loss - float(margin), 0.0), loss + float(margin)] if player.games > 1 else None,
+        "interval": None if margin is None else [max(loss - margin, 0.0), loss + margin],
         "loss_by_kind": dict(zip(KINDS, by_kind.tolist(), strict=True)),
         "worst": worst,
     }

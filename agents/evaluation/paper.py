@@ -3,19 +3,17 @@
 import csv
 import io
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from tabulate import tabulate
 
 from agents.evaluation.curves import Point, draw_groups
 from agents.evaluation.games_csv import as_text
+from agents.evaluation.report_folder import CSV_FILE, CURVE_FILES, LATEX_FILE
 from agents.evaluation.tables import difference_table, group_table, provenance
 from agents.evaluation.terminal import printable
-from agents.storage import write_whole
 
-CSV_FILE, LATEX_FILE, CURVE_FILES = "results.csv", "results.tex", ("curves.pdf", "curves.png")
-FILES = (CSV_FILE, LATEX_FILE, *CURVE_FILES)
+_COLUMNS = ("row", "group", "other", "value", "low", "high", "probability_of_improvement", "version", "code_sha256")
 CSV_VERSION = 1
 
 _LATEX = {
@@ -30,29 +28,27 @@ _LATEX = {
 }
 
 
-def write_files(folder: Path, results: Mapping[str, Any], curves: Mapping[str, Sequence[Sequence[Point]]]) -> None:
-    write_whole(folder / CSV_FILE, _csv(results).encode(errors="replace"))
-    write_whole(folder / LATEX_FILE, _latex(results).encode(errors="replace"))
-    pictures = draw_groups(curves, [name.rpartition(".")[2] for name in CURVE_FILES]) if any(curves.values()) else []
-    for name, picture in zip(CURVE_FILES, pictures, strict=False):
-        write_whole(folder / name, picture)
-    for name in () if pictures else CURVE_FILES:
-        (folder / name).unlink(missing_ok=True)  # an earlier comparison's
+def paper_files(curves: Mapping[str, Sequence[Sequence[Point]]], results: Mapping[str, Any]) -> dict[str, bytes]:
+    """By name. A comparison that was cut short has none."""
+    if "groups" not in results:
+        return {}
+    files = {CSV_FILE: _csv(results).encode(errors="replace"), LATEX_FILE: _latex(results).encode(errors="replace")}
+    if any(curves.values()):
+        files |= zip(CURVE_FILES, draw_groups(curves, [name.rpartition(".")[2] for name in CURVE_FILES]), strict=True)
+    return files
 
 
 def _csv(results: Mapping[str, Any]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["row", "group", "other", "value", "low", "high", "probability_of_improvement", "version"])
+    rows = []
     for group in results["groups"]:
         name = as_text(group["name"])
-        writer.writerow(["group", name, "", group["mean"], *group["interval"], "", CSV_VERSION])
-        writer.writerows(
-            ["run", name, as_text(run["name"]), run["win_rate"], "", "", "", CSV_VERSION] for run in group["runs"]
-        )
+        rows.append(["group", name, "", group["mean"], *group["interval"], ""])
+        rows += [["run", name, as_text(run["name"]), run["win_rate"], "", "", ""] for run in group["runs"]]
     for pair in results["pairs"]:
         figures = pair["difference"], *pair["interval"], pair["probability_of_improvement"]
-        writer.writerow(["difference", as_text(pair["first"]), as_text(pair["second"]), *figures, CSV_VERSION])
+        rows.append(["difference", as_text(pair["first"]), as_text(pair["second"]), *figures])
+    text = io.StringIO()
+    csv.writer(text).writerows([_COLUMNS, *([*row, CSV_VERSION, results["code_sha256"]] for row in rows)])
     return text.getvalue()
 
 
@@ -60,7 +56,7 @@ def _latex(results: Mapping[str, Any]) -> str:
     def escaped(text: str) -> str:
         return printable(text).translate(str.maketrans(_LATEX))
 
-    parts = [f"% {printable(provenance(results)[0])}"]
+    parts = ["\n".join(f"% {printable(line)}" for line in provenance(results))]
     for table in filter(lambda table: table.rows, (group_table(results), difference_table(results))):
         rows = [[escaped(cell.text) for cell in row] for row in table.rows]
         header = [escaped(name) for name in table.header]

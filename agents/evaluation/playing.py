@@ -1,9 +1,8 @@
 """Plays a schedule and writes its outputs. The matches that are finished are kept, whatever stops the rest."""
 
-import itertools
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -14,13 +13,14 @@ from agents.evaluation.failure import PolicyFailure
 from agents.evaluation.games_csv import GamesCsv
 from agents.evaluation.games_jsonl import write_games
 from agents.evaluation.match import MatchResult, Protocol
-from agents.evaluation.report import PAGE, RESULTS, check_report, write_report
+from agents.evaluation.report import report_files
+from agents.evaluation.report_folder import PAGE, PAPER_FILES, RESULTS, check_report, replace_report
 from agents.evaluation.tables import what_is_missing
 from agents.evaluation.teams import Team
 from agents.evaluation.tournament import Schedule, results_of
-from agents.outputs import check_outputs
+from agents.outputs import check_folder, check_outputs
 from agents.progress_bar import progress_bar
-from agents.storage import is_stream, replacing
+from agents.storage import is_stream, replacing, write_new
 
 
 class Outputs:
@@ -30,10 +30,12 @@ class Outputs:
         record: Path | None = None,
         report: Path | None = None,
         out: Path | None = None,
-        more_files: Sequence[str] = (),
+        stem: str | None = None,
+        paper: Callable[[dict[str, Any]], dict[str, bytes]] | None = None,
     ) -> None:
-        """`out` takes the results as JSON. `more_files` are those that the caller will add to the report."""
-        self._csv, self._record, self._report, self._out, self._more_files = csv, record, report, out, more_files
+        """The JSON goes to `out`, or else to a new file named after `stem`. `paper` makes a report's further files."""
+        self._csv, self._record, self._report, self._out, self._paper = csv, record, report, out, paper
+        self._stem = None if out else stem
         self._stack, self._writers = ExitStack(), list[Callable[[Team, Team, BlockResult], None]]()
         self._ends: dict[IO[str], int] = {}  # of the last whole match, in each file that can be cut back
 
@@ -43,11 +45,14 @@ class Outputs:
             for flag, path in (("--csv", self._csv), ("--record", self._record), ("--out", self._out))
             if path
         }
+        in_report = (PAGE, RESULTS, *(PAPER_FILES if self._paper else ()))
         if self._report:
-            files |= {f"--report ({name})": self._report / name for name in (PAGE, RESULTS, *self._more_files)}
+            files |= {f"--report ({name})": self._report / name for name in in_report}
         check_outputs(files, inputs, self._report)
         if self._report:
-            check_report(self._report, self._more_files)
+            check_report(self._report, in_report)
+        if self._stem:
+            check_folder("--suite", Path.cwd())
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -79,13 +84,17 @@ class Outputs:
     def finish(self, results: dict[str, Any]) -> None:
         for file, end in self._ends.items():
             file.truncate(end)
-        if self._out:
-            print(json.dumps(results, indent=2), file=self._json)
+        text, out = json.dumps(results, indent=2) + "\n", self._out
+        if out:
+            self._json.write(text)
         self._stack.close()
-        if self._out:
-            print(f"Results: {self._out}", file=sys.stderr)
+        if self._stem:
+            out = write_new(lambda number: Path(f"{self._stem}{f'-{number}' * (number > 1)}.json"), text)
+        if out:
+            print(f"Results: {out}", file=sys.stderr)
         if self._report:
-            print(f"Report: {write_report(self._report, results)}", file=sys.stderr)
+            replace_report(self._report, report_files(results, self._paper(results) if self._paper else {}))
+            print(f"Report: {self._report / PAGE}", file=sys.stderr)
 
 
 def play(schedule: Schedule, protocol: Protocol, outputs: Outputs) -> dict[str, Any]:
@@ -101,7 +110,7 @@ def play(schedule: Schedule, protocol: Protocol, outputs: Outputs) -> dict[str, 
     results = results_of(schedule, protocol, matches)
     try:
         outputs.finish(results)
-    except OSError as error:
+    except BaseException as error:
         stop = stop or error
     if stop is None:
         return results
@@ -130,13 +139,8 @@ def _play_matches(
 
 
 def _save_position(position: dict[str, Any]) -> str:
-    for number in itertools.count(1):
-        try:
-            with open(f"failure-{number}.json", "x", encoding="utf-8") as file:
-                json.dump(position, file)
-        except FileExistsError:
-            continue
-        except OSError:
-            return f"The position is {json.dumps(position)}"
-        break
-    return f"The position is saved in {file.name}"
+    text = json.dumps(position)
+    try:
+        return f"The position is saved in {write_new(lambda number: Path(f'failure-{number}.json'), text)}"
+    except OSError:
+        return f"The position is {text}"

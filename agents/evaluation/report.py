@@ -1,37 +1,19 @@
 """Results as one HTML page that needs no other file."""
 
+import hashlib
 import json
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 import jinja2
 
+from agents.evaluation.report_folder import PAGE, RESULTS
 from agents.evaluation.tables import notes, provenance, tables
-from agents.storage import write_whole
-
-PAGE, RESULTS = "index.html", "results.json"
-_OUR_MARKS = {
-    PAGE: rb"<title>Gnak Gnak (match|gauntlet|tournament|cross-play|suite|comparison)<",
-    RESULTS: rb'"version": \d+,\s*"kind": "',
-}
 
 
-def check_report(folder: Path, more_files: Sequence[str] = ()) -> None:
-    """A report replaces only an earlier report."""
-    # The files of a comparison bear no mark, so the results beside them must say that they are one's.
-    for name, mark in (_OUR_MARKS | dict.fromkeys(more_files, rb'"kind": "comparison"')).items():
-        if (path := folder / name).is_file():
-            with open(folder / RESULTS if name in more_files and (folder / RESULTS).is_file() else path, "rb") as file:
-                start = file.read(1000)
-            if start and not re.search(mark, start):
-                raise ValueError(f"--report would overwrite {path}, which is not from a report: choose another folder")
-
-
-def write_report(folder: Path, results: Mapping[str, Any]) -> Path:
-    """Write the page, and the results beside it as JSON. Returns the page's path."""
+def report_files(results: Mapping[str, Any], paper: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The page, the results as JSON, and the files of a paper, by name."""
     template = files("agents.evaluation").joinpath("report.html.jinja").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     page = environment.from_string(template).render(
@@ -40,10 +22,9 @@ def write_report(folder: Path, results: Mapping[str, Any]) -> Path:
         provenance=provenance(results),
         chart=_chart(results),
         notes=notes(results),
+        hashes=" ".join(f"{name}:{hashlib.sha256(data).hexdigest()}" for name, data in paper.items()),
     )
-    write_whole(folder / RESULTS, json.dumps(results, indent=2) + "\n")
-    write_whole(folder / PAGE, page.encode(errors="replace"))
-    return folder / PAGE
+    return {PAGE: page.encode(errors="replace"), RESULTS: (json.dumps(results, indent=2) + "\n").encode(), **paper}
 
 
 def _chart(results: Mapping[str, Any]) -> dict[str, Any]:

@@ -31,6 +31,12 @@ def mean_interval(mean: float, by_deals: np.ndarray) -> tuple[float, float]:
     return max(mean - margin, 0.0), min(mean + margin, 1.0)
 
 
+def ratio_margin(totals: np.ndarray, sizes: np.ndarray) -> float:
+    """Half the 95% interval of `totals.sum() / sizes.sum()`, from two or more independent clusters."""
+    residuals = totals - sizes * totals.sum() / sizes.sum()
+    return float(Z * residuals.std(ddof=1) / len(sizes) ** 0.5 / sizes.mean())
+
+
 def least_margin(count: int) -> float:
     """Wilson's margin when all of so many trials end alike. It keeps an interval from having no width."""
     return Z**2 / (count + Z**2)

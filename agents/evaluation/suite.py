@@ -7,6 +7,7 @@ import numpy as np
 
 from agents.evaluation.entrants import differences
 from agents.evaluation.match import MatchResult, Protocol
+from agents.evaluation.pooled import pooled_by_deals, pooled_win_rate
 from agents.evaluation.statistics import mean_interval
 from agents.evaluation.teams import TeamSpec
 from agents.evaluation.tournament import Schedule, summarise
@@ -67,6 +68,6 @@ def _tracks(name: str, matches: Sequence[MatchResult]) -> dict[str, Any]:
 
 def _track(matches: Sequence[MatchResult]) -> dict[str, Any]:
     """The mean of its win rates. The matches share their deals, so the deal is the unit of the interval."""
-    score = float(np.mean([match.win_rate for match in matches]))
-    interval = mean_interval(score, np.mean([match.by_deals for match in matches], axis=0))
+    score = pooled_win_rate(matches)
+    interval = mean_interval(score, pooled_by_deals(matches))
     return {"score": score, "interval": list(interval), "matches": [summarise(match) for match in matches]}

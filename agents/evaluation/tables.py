@@ -62,13 +62,20 @@ def provenance(results: Mapping[str, Any]) -> list[str]:
     """What it takes to get the same results again."""
     rules = ", ".join(f"{option}={str(value).lower()}" for option, value in results["rules"].items())
     deals = ", distinct deals" if results.get("distinct_deals") else ""
-    hashes = [
-        f"{policy['name']}: {key.replace('_', ' ')} {policy[key]}"
-        for policy in results["policies"]
-        for key in ("sha256", "argument_sha256")
-        if policy.get(key)
+    games = f"Seed {results['seed']}{deals}, environment version {results['environment_version']}, {rules}"
+    hashes = [line for policy in results["policies"] for line in hash_lines(policy["name"], policy)]
+    return [games, release_line(results), *hashes]
+
+
+def release_line(results: Mapping[str, Any]) -> str:
+    code = f", code sha256 {results['code_sha256']}" if "code_sha256" in results else ""  # older results have none
+    return f"Release {results['release']}{code}"
+
+
+def hash_lines(name: str, hashes: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{name}: {key.replace('_', ' ')} {hashes[key]}" for key in ("sha256", "argument_sha256") if hashes.get(key)
     ]
-    return [f"Seed {results['seed']}{deals}, environment version {results['environment_version']}, {rules}", *hashes]
 
 
 def what_is_missing(results: Mapping[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """A game between one person and three policies. What it returns never depends on a card hidden from the person."""
 
-import itertools
 import secrets
 import sys
 import threading
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.policies.base import Policy
-from agents.storage import write_whole
+from agents.storage import write_new, write_whole
 from agents.table.history import History
 from agents.table.pictures import choices, picture
 from agents.table.prompts import Prompt, card_face, gifts_in_words, prompt_for
@@ -158,9 +157,11 @@ class LiveGame:
         if turn is not None and str(turn).partition("-")[0] != self._game_id:
             raise Refusal(HTTPStatus.CONFLICT, "Nothing was saved: this tab shows an earlier game. Reload it.")
         self._folder.mkdir(parents=True, exist_ok=True)
-        names = (self._folder / f"game-{number}.jsonl" for number in itertools.count(1))
-        self._file = self._file or next(path for path in names if not path.exists())
-        write_whole(self._file, self._record().to_json() + "\n")
+        line = self._record().to_json() + "\n"
+        if self._file:
+            write_whole(self._file, line)
+        else:
+            self._file = write_new(lambda number: self._folder / f"game-{number}.jsonl", line)
         self._saved_moves = len(self._actions)
         print(f"Saved {self._file}" + f", and left {self._resumed} as it was" * bool(self._resumed), file=sys.stderr)
         return {"file": self._file.name}

@@ -4,11 +4,13 @@ import argparse
 import sys
 from functools import cache
 
+from agents.evaluation.mistakes import DEFAULT_JUDGE
 from agents.policies.loading import load_policy
 from gnak_env import Rules
 from gnak_env.extras import require_extra
 
-DEFAULT_POLICY, POLICY_FOR_ANY_RULES = "champion-2", "heuristic"
+DEFAULT_POLICY = DEFAULT_JUDGE  # so that hints and ratings agree with its verdicts
+POLICY_FOR_ANY_RULES = "heuristic"
 
 
 @cache

@@ -33,7 +33,7 @@ class Review:
     def __init__(
         self, file: RecordFile, raters: Sequence[Policy], judge: Policy, first_view: str | None, first_move: int
     ) -> None:
-        self._file, self._raters, self._judge = file, raters, judge
+        self._file, self._raters, self._judge, self._judge_name = file, raters, judge, printable(judge.name)
         self._start = {"first_view": first_view, "first_move": first_move, "source": secrets.token_hex(4)}
         self._played = functools.lru_cache(4)(self._play)
         self._judged = functools.lru_cache(4)(self._judge_game)
@@ -104,8 +104,8 @@ class Review:
             for index, (mover, loss) in enumerate(zip(judged.seats, judged.losses, strict=True))
             if whose_cards_show(history.game, viewer) in (None, SEATS[mover])
         ]
-        note = f"The chance of {team} and {partner_of(team)}, as {printable(self._judge.name)} sees it"
-        return {"note": note, "points": points}
+        note = f"The chance of {team} and {partner_of(team)}, as {self._judge_name} sees it"
+        return {"note": note, "judge": self._judge_name, "points": points}
 
     def mistake(
         self, move: int, seat: str | None, game: int | None = None, source: str | None = None
@@ -120,7 +120,7 @@ class Review:
             return {}
         played, best = self._played(number)[0].actions[move - 1], judged.best_actions[move - 1]
         words = {"played": before.describe(played), "best": before.describe(best)}
-        return {"seat": before.to_move, **words, "loss": float(judged.losses[move - 1])}
+        return {"seat": before.to_move, **words, "loss": float(judged.losses[move - 1]), "judge": self._judge_name}
 
     def _play(self, game: int) -> tuple[Record, History]:
         record = self._file.record(game)

@@ -1,6 +1,12 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 from agents.cli import main
+from agents.policies.network import load_network
+from gnak_env import Rules
+from tests.support import DATA
 
 
 @pytest.fixture
@@ -31,3 +37,16 @@ def refusal(gnak):
         return error
 
     return run
+
+
+@pytest.fixture
+def make_run(tmp_path):
+    """Makes a run folder as if it had been trained with this seed and these rules, in no time."""
+
+    def make(name, seed=0, **rules):
+        folder, network = Path(shutil.copytree(DATA / "run-v1", tmp_path / name)), load_network(DATA / "run-v1")
+        network.weights, network.rules = network.design.initial_weights(seed), Rules(**rules)
+        network.save(folder / "weights.safetensors")
+        return folder
+
+    return make

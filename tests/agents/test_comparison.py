@@ -3,7 +3,6 @@
 import csv
 import json
 import shlex
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -36,9 +35,9 @@ def test_the_intervals_cover_seeds_and_deals(runs, spread, of_deals):
     assert ((np.mean(covered, axis=0) >= 0.93) & (np.mean(covered, axis=0) <= 0.995)).all()
 
 
-def test_compare_expands_patterns_and_writes_files_in_which_names_stay_text(gnak):
-    for run in ("td-0", "td-1"):
-        shutil.copytree(DATA / "run-v1", Path("runs", run))
+def test_compare_expands_patterns_and_writes_files_in_which_names_stay_text(gnak, make_run):
+    for seed in range(2):
+        make_run(f"runs/td-{seed}", seed)
     name = r"@a_b & 100% \input{x} $^"
     command = "compare", "td=runs/td-*", f"{name}=greedy,heuristic,greedy+heuristic", "r=random", "--games", 40
     command += "--against", "greedy", "--against", "random", "--report", "paper"
@@ -70,6 +69,7 @@ def test_compare_expands_patterns_and_writes_files_in_which_names_stay_text(gnak
         (["evaluate", "greedy", "--sequential"], "exactly two"),
         (["evaluate", "greedy", "--suite", "v9"], "unknown suite"),
         (["evaluate", "greedy", "--suite", "v1", "--seed", 0], "its own seed"),
+        (["evaluate", "greedy", "--suite", "v1", "--rules", "pawns=1"], "its own rules"),
         (["evaluate", "greedy+random", "--suite", "v1"], "single policy"),
         (["evaluate", "greedy", "greedy", "--cross-play"], "named twice"),
         (["analyse", DATA / "records-v1.jsonl", "--policy", "greedy"], "no chances of winning"),
@@ -136,9 +136,9 @@ def test_the_suite_has_two_tracks_on_frozen_deals_and_writes_one_file(gnak):
 
 
 def test_the_analysis_ranks_the_ladder_in_order(gnak):
-    gnak("evaluate", "champion", "heuristic", "greedy", "random", "--games", 20, "--record", "games.jsonl")
+    gnak("evaluate", "champion-2", "heuristic", "greedy", "random", "--games", 20, "--record", "games.jsonl")
     players = json.loads(gnak("analyse", "games.jsonl", "--json")[1])["players"]
-    assert [player["name"] for player in players] == ["champion", "heuristic", "greedy", "random"]
+    assert [player["name"] for player in players] == ["champion-2", "heuristic", "greedy", "random"]
     assert players[0]["loss_per_game"] == pytest.approx(0, abs=1e-5)
     assert all(sum(each["loss_by_kind"].values()) == pytest.approx(each["loss_per_game"]) for each in players)
     assert all(loss > 0 for loss in players[2]["loss_by_kind"].values())
@@ -157,10 +157,12 @@ def test_the_analysis_finds_a_missed_win_and_judges_only_what_the_mover_knew(gna
     assert (
         worst["loss"]
         == analyses[0]["loss_per_game"]
-        == pytest.approx(1 - agents.load_policy("champion").rate(game)[record.actions[0]])
+        == pytest.approx(1 - agents.load_policy("champion-2").rate(game)[record.actions[0]])
     )
     assert (worst["played"][0], worst["best"][0]) == ("2", "8")
     command = make_parser().parse_args(shlex.split(worst["command"])[1:])
     assert (command.file, command.game, command.move) == (Path("my games.jsonl"), 1, 1)
-    assert command.policy == ["champion"]  # the judge, which is not the replay's default
-    assert "always looks perfect to itself" in gnak("analyse", "my games.jsonl")[1]
+    assert command.policy == ["champion-2"]
+    words = gnak("analyse", "my games.jsonl")[1]
+    assert "always looks perfect to itself" in words
+    assert "The worst moves of me, as champion-2 sees them" in words

@@ -37,7 +37,9 @@ def every_file():
         (["--out", "data.bin"], "which this command reads"),
         (["--csv", "rules.json"], "which this command reads"),
         (["--csv", "run/checkpoint.safetensors"], "holds code, settings or a model"),
-        (["--out", "run/settings.json"], "holds code, settings or a model"),
+        (["--out", "run/settings.json"], "belongs to the run"),
+        (["--csv", "run/log.csv"], "belongs to the run"),  # which is not there yet
+        (["--report", "run/tensorboard"], "belongs to the run"),
         (["--csv", "out", "--record", "./out"], "would both write"),
         (["--csv", "out", "--report", "out"], "is a folder"),
         (["--csv", "new/index.html", "--report", "new"], "would both write"),
@@ -140,6 +142,34 @@ def test_a_full_disk_names_the_file_that_was_being_written(tmp_path):
         command = [*EVALUATE, "random", "random", "--games", "400", *files]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, preexec_fn=limit)
         assert (run.returncode, run.stderr.splitlines()[-1].split(":")[1]) == (2, f" {files[1]}")
+
+
+def test_no_output_lands_on_a_file_of_a_run_by_any_way(gnak, refusal):
+    gnak("train", "--steps", 1, "--set", "hidden=[8]", "--out", "run")
+    Path("latest").symlink_to("run")
+    for number, file in enumerate(every_file()):
+        (link := Path(f"link-{number}")).symlink_to(file)
+        for path in (file, link, "latest" / file.relative_to("run")):
+            assert str(path) in refusal("evaluate", "greedy", "random", *SHORT, "--csv", path)
+    assert "belongs to the run" in refusal("replay", DATA / "records-v1.jsonl", "--gif", "run/curve.png")
+    Path("run/log.csv").rename("kept.csv")
+    Path("run/log.csv").symlink_to("../kept.csv")
+    assert "belongs to the run" in refusal("evaluate", "run", "random", "--out", "run/log.csv")
+    for _ in range(2):  # the user's own files may lie beside the run's
+        assert gnak("evaluate", "run", "random", *SHORT, "--csv", "run/games.csv", "--report", "run")[0] == 0
+
+
+def test_two_suites_at_once_write_a_file_each(tmp_path, monkeypatch):
+    def interrupted(observations, masks):
+        if not os.path.exists("begun"):
+            os.mkdir("begun")
+            agents.evaluate("random", suite="v1", games=2)
+        return masks.argmax(axis=1)
+
+    monkeypatch.chdir(tmp_path)
+    agents.evaluate(interrupted, suite="v1", games=2)
+    entrants = {path.name: json.loads(path.read_text())["teams"][0]["name"] for path in Path().glob("*.json")}
+    assert entrants == {"suite-v1.json": "random", "suite-v1-2.json": "interrupted"}
 
 
 def test_progress_in_a_log_is_whole_lines(gnak):

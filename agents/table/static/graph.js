@@ -20,7 +20,7 @@ export function showGraph(answer, length) {
   const marks = points.filter(({ loss }) => loss).map(({ move, seat, chance, loss }) => {
     const place = { cx: across(move), cy: percent(1 - chance), r: Math.min(3 + 30 * loss, 9) };
     const mark = shape("circle", { ...place, class: `mistake ${seat}`, "data-move": move });
-    mark.append(shape("title", {}, `Move ${move}: ${seat} gives up ${percent(loss)}`));
+    mark.append(shape("title", {}, `Move ${move}: ${seat} gives up ${percent(loss)}, as ${answer.judge} sees it`));
     return mark;
   });
   const even = shape("line", { class: "even", x1: 0, x2: "100%", y1: "50%", y2: "50%" });

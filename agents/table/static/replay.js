@@ -99,8 +99,8 @@ function showPlace() {
   showPlace.timer = setTimeout(() => history.replaceState(null, "", `#game=${summary.game}&move=${move}`), 50);
 }
 
-function showMistake({ seat, played, best, loss }) {
-  const lines = seat ? [`${seat} gave up ${percent(loss)}`, `Played: ${played}`, `Best: ${best}`] : [];
+function showMistake({ seat, played, best, loss, judge }) {
+  const lines = seat ? [`${seat} gave up ${percent(loss)}, as ${judge} sees it`, `Played: ${played}`, `Best: ${best}`] : [];
   byId("mistake").replaceChildren(...lines.map((line) => make("p", {}, line)));
 }
 

@@ -1,3 +1,4 @@
+import json
 import re
 import signal
 import socket
@@ -9,7 +10,7 @@ import pytest
 from PIL import Image
 
 from agents.cli import main
-from gnak_env import read_records
+from gnak_env import Game, Rules, read_records
 from gnak_env.render import render_rgb
 from tests.agents.table.conftest import Site
 from tests.support import DATA, ROOT
@@ -54,6 +55,21 @@ def test_the_champion_plays_by_default_and_the_heuristic_on_other_boards(start):
     assert "champion-2" in start("play").get("state").text
     assert "heuristic" in start("play", "--rules", "track_length=52").get("state").text
     assert start("replay", SAMPLE).get("summary").data["policies"] == ["champion-2"]
+
+
+def test_play_takes_the_rules_of_the_runs_unless_a_flag_or_a_position_gives_them(start, make_run, tmp_path, capsys):
+    def pawns(*arguments):
+        site = start("play", *BOTS, "--out", tmp_path, *arguments)
+        saved = site.post("save", turn=site.get("state").data["turn"]).data["file"]
+        return next(read_records(tmp_path / saved)).rules.pawns
+
+    small, full, position = make_run("small", pawns=1), make_run("full"), tmp_path / "position.json"
+    assert [pawns(flag, small) for flag in ("--partner", "--against", "--hints")] == [1, 1, 1]
+    assert pawns("--partner", small, "--against", full, "--rules", "pawns=2") == 2
+    position.write_text(json.dumps(Game(0, Rules(pawns=3)).to_position()))
+    assert pawns("--partner", small, "--against", full, "--position", position) == 3
+    capsys.readouterr()
+    assert "with pawns=1" in refusal(capsys, "play", "--partner", str(small), "--hints", str(full))
 
 
 def test_a_port_in_use_gets_a_clear_message(capsys):

@@ -31,10 +31,16 @@ def shown_move(page):
 
 def test_the_graph_marks_the_mistakes_that_analyse_finds(start, visit, games, capsys):
     main(["analyse", str(games), "--json"])
-    worst = json.loads(capsys.readouterr().out)["players"][-1]["worst"][0]
-    page = visit(start(*shlex.split(worst["command"])[1:]))
+    analysis = json.loads(capsys.readouterr().out)
+    worst, judged = analysis["players"][-1]["worst"][0], f"as {analysis['judge']} sees it"
+    page = visit(start("replay", games, "--game", worst["game"], "--move", worst["move"]))  # each with its default
+    expect(page.locator("#legend")).to_contain_text(judged)
     expect(page.locator("#mistake p")).to_have_text(
-        [f"{worst['seat']} gave up {worst['loss']:.1%}", f"Played: {worst['played']}", f"Best: {worst['best']}"]
+        [
+            f"{worst['seat']} gave up {worst['loss']:.1%}, {judged}",
+            f"Played: {worst['played']}",
+            f"Best: {worst['best']}",
+        ]
     )
     marked = [int(move) for move in page.locator(".mistake").evaluate_all("all => all.map(mark => mark.dataset.move)")]
     press(page, "Home", "n", "n", "n", "p")

@@ -1,0 +1,79 @@
+"""Statistics count each run, each deal and each game once."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import agents
+from agents.evaluation.comparison import compare_groups
+from agents.evaluation.match import MatchResult
+from agents.evaluation.mistakes import analyse
+from agents.evaluation.statistics import Z, mean_interval, ratio_margin
+from gnak_env import Rules, read_records
+
+
+def match_with(wins, games=1000):
+    match = MatchResult(None, None)
+    match.wins, match.losses = wins, games - wins
+    match.group_games[: games // 2], match.group_scores[: games // 2] = 2, 2 * wins / games
+    return match
+
+
+@given(st.integers(0, 500), st.integers(0, 500), st.integers(0, 500))
+def test_runs_with_as_many_wins_are_exactly_equal(first, second, moved):
+    groups = {"a": (first + moved, second), "b": (first, second + moved)}
+    (pair,) = compare_groups({name: {"run": [*map(match_with, wins)]} for name, wins in groups.items()})["pairs"]
+    assert (pair["difference"], pair["probability_of_improvement"]) == (0, 0.5)
+
+
+def test_deals_weigh_alike_when_their_groups_differ_in_size():
+    match = agents.play_match("random", "greedy+random", 3000, rules=Rules(pawns=1, track_length=48))
+    assert match.by_deals.mean() == pytest.approx(match.win_rate, abs=1e-12)
+    assert mean_interval(match.win_rate, match.by_deals) == pytest.approx(match.interval, abs=0.002)
+
+
+def test_the_margin_of_clusters_of_unequal_size_covers_their_mean():
+    generator, covered = np.random.default_rng(0), []
+    for _ in range(1000):
+        sizes = generator.integers(1, 9, 100)
+        totals = sizes * generator.normal(size=100) + generator.normal(0, sizes**0.5)
+        covered.append(abs(totals.sum() / sizes.sum()) <= ratio_margin(totals, sizes))
+    assert 0.93 <= np.mean(covered) <= 0.97
+
+
+def figures(records):
+    return {player.pop("name"): player for player in analyse(agents.load_policy("champion"), records, 3)}
+
+
+def recorded(folder, *policies):
+    agents.evaluate(*policies, games=8, rules=Rules(pawns=1), record=folder / "games.jsonl")
+    return list(read_records(folder / "games.jsonl"))
+
+
+def test_a_game_that_comes_again_changes_no_figure_of_an_analysis(tmp_path):
+    with pytest.warns(UserWarning, match="every game twice"):
+        records = recorded(tmp_path, "greedy", "greedy")
+    twice, once = figures(records)["greedy"], figures(records[::2])["greedy"]
+    assert [move["loss"] for move in twice.pop("worst")] == [move["loss"] for move in once.pop("worst")]
+    assert twice == once
+    assert once["games"] == 4
+
+    sides = [dict(zip(records[0].players, names, strict=True)) for names in ("abab", "baba")]
+    twins = figures([replace(record, players=sides[number % 2]) for number, record in enumerate(records)])
+    for twin in twins.values():  # each has made every decision, once
+        assert twin["decisions"] == once["decisions"]
+        assert twin["interval"] == pytest.approx(once["interval"])
+
+
+def test_the_deal_is_the_unit_of_an_analysis(tmp_path, gnak):
+    records = recorded(tmp_path, "greedy", "heuristic")
+    losses = [figures(records[first : first + 2])["greedy"]["loss_per_game"] for first in range(0, 8, 2)]
+    players = json.loads(gnak("analyse", "games.jsonl", "--policy", "champion", "--json")[1])["players"]
+    (greedy,) = (player for player in players if player["name"] == "greedy")
+    assert (greedy["games"], greedy["deals"]) == (8, 4)
+    assert greedy["interval"][1] == pytest.approx(np.mean(losses) + Z * np.std(losses, ddof=1) / 2)
+    assert figures(records[:2])["greedy"]["interval"] is None
