@@ -2,11 +2,12 @@
 
 from gnak_env.engine.actions import count_legal, nth_legal
 from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import scratch_copy
+from gnak_env.engine.intrinsics import choose, scratch_copy
 from gnak_env.engine.knowledge import recall, shows_open_hands
 from gnak_env.engine.layout import (
     ALL_HANDS,
     DEALER,
+    ENTRANTS,
     FIVES_LEFT,
     FOURS_LEFT,
     GATE_OFFSET,
@@ -16,6 +17,7 @@ from gnak_env.engine.layout import (
     PAWNS,
     PHASE,
     SEEN,
+    SHARED,
     STEPS_LEFT,
     TO_MOVE,
     TRACK,
@@ -32,7 +34,9 @@ from gnak_env.engine.state import (
     NUM_SUITS,
     OVER,
     SPLITTING,
+    STORE,
     Array,
+    partner_of,
 )
 from gnak_env.engine.turn import apply_action
 from gnak_env.rules import MIN_TRACK_LENGTH
@@ -57,8 +61,7 @@ def _is_valid(view: Array, high: Array, is_afterstate: bool) -> bool:
     for index in range(len(view)):
         valid &= (view[index] >= 0) & (view[index] <= high[index])
     for seat in range(NUM_SEATS):
-        for index in range(PAWNS + seat * NUM_PAWNS, PAWNS + (seat + 1) * NUM_PAWNS - 1):
-            valid &= view[index] >= view[index + 1]
+        valid &= _pawns_are_possible(view, seat)
     held = 0
     for card in range(NUM_RANKS):
         held += view[HAND + card]
@@ -79,6 +82,18 @@ def _is_valid(view: Array, high: Array, is_afterstate: bool) -> bool:
             size = view[HAND_SIZES + places]
             valid &= size > 0 if places <= view[DEALER] else size < LARGE_HAND
     return valid & ((held > 0) | (phase == SPLITTING))
+
+
+@inline_kernel
+def _pawns_are_possible(view: Array, seat: int) -> bool:
+    """They are in order, each on a square of its own, and an entrant is a pawn on the entry that has had no share."""
+    owner = choose(view[PAWNS + NUM_PAWNS - 1] > view[TRACK_LENGTH], partner_of(0), 0)
+    first, valid, has_entrant = PAWNS + seat * NUM_PAWNS, True, False
+    for index in range(first, first + NUM_PAWNS - 1):
+        valid &= (view[index] > view[index + 1]) | (view[index + 1] == STORE)
+    for pawn in range(NUM_PAWNS):
+        has_entrant |= (view[first + pawn] == view[GATE_OFFSET]) & ((seat != owner) | (view[SHARED + pawn] == 0))
+    return valid & (has_entrant | (view[ENTRANTS + seat] == 0))
 
 
 @kernel

@@ -22,7 +22,7 @@ from gnak_env.engine.actions import (
 from gnak_env.engine.board import can_be_switched, can_enter, can_move_backward, on_track, plays_for, reach
 from gnak_env.engine.cards import ranks_held
 from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import choose, scratch_copy
+from gnak_env.engine.intrinsics import choose
 from gnak_env.engine.seven import SEVEN_STEPS, playable_shares
 from gnak_env.engine.state import (
     ACE,
@@ -56,7 +56,7 @@ def find_legal_actions(game: State) -> None:
     elif game.phase == EXCHANGING:
         allow(game, GIVE, ranks_held(game, seat))
     elif game.phase == SPLITTING:
-        _allow_shares(game, game)
+        _allow_shares(game)
     elif game.phase == DEALING:
         allow(game, DEAL, 0b11)
 
@@ -70,9 +70,7 @@ def _allow_cards(game: State, seat: int) -> None:
     if hand[JACK]:
         _allow_switches(game, seat, owner)
     if hand[SEVEN]:
-        opened = scratch_copy(game)
-        opened.steps_left = SEVEN_STEPS
-        _allow_shares(game, opened)
+        _allow_shares(game)
     allow(game, DISCARD, count_legal(game) == 0)
 
 
@@ -109,9 +107,9 @@ def can_switch_idly(game: State, has_switch: bool) -> bool:
 
 
 @kernel
-def _allow_shares(game: State, opened: State) -> None:
-    """`opened` is the game with the 7 on the table."""
+def _allow_shares(game: State) -> None:
+    steps_left = choose(game.phase == SPLITTING, game.steps_left, SEVEN_STEPS)
     owner, shares = plays_for(game, game.to_move), 0
     for pawn in range(NUM_PAWNS):
-        shares |= playable_shares(opened, game.pawns[owner, pawn]) << (pawn * SEVEN_STEPS)
+        shares |= playable_shares(game, game.pawns[owner, pawn], steps_left) << (pawn * SEVEN_STEPS)
     allow(game, SHARE, shares)
