@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gnak_env.checks import check_integer
-from gnak_env.engine import events
+from gnak_env.engine import events, loops
 from gnak_env.engine.actions import GIVE
 from gnak_env.engine.seven import SEVEN_STEPS
 from gnak_env.engine.state import NUM_RANKS, NUM_SEATS, copy_of, partner_of
@@ -28,6 +28,24 @@ def cards_to_deal(game: Game, action: int) -> int:
     trial = game.clone()
     trial.step(action)
     return NUM_SEATS * max(int(trial._states["dealt"][0]) - int(state["dealt"]), 0)
+
+
+def awaiting_cards(game: Game, action: int) -> Game:
+    """The game after an action that leads to a deal, before a card is dealt. It is to be looked at, and has no move."""
+    states, dealt = copy_of(game._states), game.clone()
+    loops.apply_one(states, action)
+    states["legal"] = 0
+    dealt.step(action)
+    past = dealt._past()
+    length = int(np.flatnonzero(past.log[: past.length, events.KIND] == events.DEALS)[-1]) + 1
+    return Game._from_states(states, game.rules, past._replace(states=copy_of(states), length=length))
+
+
+def reseeded(game: Game, seed: int) -> Game:
+    """A copy in which policies draw from another seed."""
+    states = copy_of(game._states)
+    states["seed"] = seed
+    return Game._from_states(states, game.rules, game._past()._replace(states=copy_of(states)))
 
 
 def undealt_cards(game: Game) -> list[int]:

@@ -3,13 +3,25 @@
 Players are the seats in the order of SEATS. The first chance node draws the dealer, and each later one a card's rank.
 """
 
+import functools
+import hashlib
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from gnak_env.deals import cards_to_deal, deals_and_actions, game_dealt_by, stacked, undealt_cards
+from gnak_env.checks import check_seed
+from gnak_env.deals import (
+    awaiting_cards,
+    cards_to_deal,
+    deals_and_actions,
+    game_dealt_by,
+    reseeded,
+    stacked,
+    undealt_cards,
+)
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.layout import observation_layout, observation_size
 from gnak_env.engine.state import NUM_RANKS, NUM_SEATS
@@ -17,7 +29,7 @@ from gnak_env.extras import require_extra
 from gnak_env.game import Game
 from gnak_env.history import fields_in_words
 from gnak_env.moves import action_name
-from gnak_env.players import Player, check_player, check_plays_under
+from gnak_env.players import Player, check_player, check_plays_under, has_memory
 from gnak_env.rules import CARDS, DEFAULT_RULES, SEATS, Rules
 from gnak_env.runner import Runner, run_one
 
@@ -44,10 +56,12 @@ _GAME_TYPE = pyspiel.GameType(
     parameter_specification=asdict(DEFAULT_RULES),
 )
 
+_rules_of = functools.cache(Rules)
+
 
 class GnakGnakGame(pyspiel.Game):
     def __init__(self, params: dict[str, Any] | None = None) -> None:
-        self.rules = Rules.from_dict(params or {})
+        rules = Rules.from_dict(params or {})
         info = pyspiel.GameInfo(
             num_distinct_actions=NUM_ACTIONS,
             max_chance_outcomes=NUM_RANKS,
@@ -55,64 +69,83 @@ class GnakGnakGame(pyspiel.Game):
             min_utility=-1.0,
             max_utility=1.0,
             utility_sum=0.0,
-            max_game_length=self.rules.max_rounds * _MOST_DECISIONS_IN_A_ROUND,
+            max_game_length=rules.max_rounds * _MOST_DECISIONS_IN_A_ROUND,
         )
-        super().__init__(_GAME_TYPE, info, params or {})
+        super().__init__(_GAME_TYPE, info, asdict(rules))
+
+    @property
+    def rules(self) -> Rules:
+        """From the parameters, which are all that OpenSpiel keeps in a pickle."""
+        return _rules_of(**self.get_parameters())
 
     def new_initial_state(self) -> "GnakGnakState":
         return GnakGnakState(self)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer":
-        is_a_seats_view = iig_obs_type is None or (
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer | None":
+        """A seat's view or its information state. Any other kind gives None, as OpenSpiel asks."""
+        if isinstance(iig_obs_type, dict):  # `make_observer(params)` leaves the kind out
+            iig_obs_type, params = None, iig_obs_type
+        if params:
+            raise ValueError(f"Gnak Gnak's observers take no parameters, and were given {params}")
+        if iig_obs_type is None:
+            return _Observer(self.rules, perfect_recall=False)
+        is_a_seats_view = (
             iig_obs_type.public_info and iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
         )
-        if params or not is_a_seats_view:
-            raise ValueError(
-                "Gnak Gnak has two observers, with no parameters: a seat's view, and its information state"
-            )
-        return _Observer(self.rules, perfect_recall=bool(iig_obs_type and iig_obs_type.perfect_recall))
+        return _Observer(self.rules, iig_obs_type.perfect_recall) if is_a_seats_view else None
 
 
 class GnakGnakState(pyspiel.State):
-    """An action that leads to a deal waits until chance has drawn the cards. The engine then deals those."""
+    """The engine takes an action that leads to a deal once chance has drawn the cards, and then deals those."""
 
     def __init__(self, game: GnakGnakGame) -> None:
         super().__init__(game)
-        self.game: Any = None  # our Game, once there is a dealer
+        self._game: Any = None  # until there is a dealer
         self._rules, self._waiting, self._to_draw = game.rules, 0, 0
         self._drawn: list[int] = []
         self._left: Counter[int] = Counter()
 
+    @property
+    def game(self) -> Any:
+        """Our Game. While cards are drawn, it shows the action that led to the deal, and none of those cards."""
+        return awaiting_cards(self._game, self._waiting) if self._to_draw else self._game
+
+    @game.setter
+    def game(self, game: Game | None) -> None:  # a pickle of version 1 has this name
+        self._game = game
+
     def current_player(self) -> int:
-        if self.game is None or self._to_draw:
+        if self._game is None or self._to_draw:
             return pyspiel.PlayerId.CHANCE
-        return SEATS.index(seat) if (seat := self.game.to_move) else pyspiel.PlayerId.TERMINAL
+        return SEATS.index(seat) if (seat := self._game.to_move) else pyspiel.PlayerId.TERMINAL
 
     def is_terminal(self) -> bool:
-        return self.game is not None and self.game.to_move is None
+        return self._game is not None and self._game.to_move is None
 
     def returns(self) -> list[float]:
-        winner = self.game and self.game.winner
+        winner = self._game and self._game.winner
         return [0.0 if winner is None else 1.0 if SEATS[seat % 2] == winner else -1.0 for seat in range(NUM_SEATS)]
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        if self.game is None:
+        if self._game is None:
             return [(seat, 1 / NUM_SEATS) for seat in range(NUM_SEATS)]
+        if not self._to_draw:
+            raise ValueError("only a chance node has chance outcomes")
         total = self._left.total()
         return [(card, self._left[card] / total) for card in range(NUM_RANKS) if self._left[card]]
 
     def _legal_actions(self, player: int) -> list[int]:
-        return self.game.legal_actions()
+        return self._game.legal_actions()
 
     def _apply_action(self, action: int) -> None:
-        if self.game is None:
-            self.game = game_dealt_by(action, self._rules)
+        if self._game is None:
+            self._game = game_dealt_by(action, self._rules)
         elif self._to_draw:
             self._draw(action)
-        elif count := cards_to_deal(self.game, action):
-            self._waiting, self._to_draw, self._left = action, count, Counter(undealt_cards(self.game))
+        elif count := cards_to_deal(self._game, action):
+            self._waiting, self._to_draw, self._left = action, count, Counter(undealt_cards(self._game))
         else:
-            self.game.step(action)
+            self._game.step(action)
 
     def _draw(self, card: int) -> None:
         if not self._left[card]:
@@ -121,24 +154,24 @@ class GnakGnakState(pyspiel.State):
         self._drawn.append(card)
         self._to_draw -= 1
         if not self._to_draw:
-            self.game, self._drawn = stacked(self.game, self._drawn, sorted(self._left.elements())), []
-            self.game.step(self._waiting)
+            self._game, self._drawn = stacked(self._game, self._drawn, sorted(self._left.elements())), []
+            self._game.step(self._waiting)
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player != pyspiel.PlayerId.CHANCE:
-            return self.game.describe(action) if player == self.current_player() else action_name(action)
-        return f"{SEATS[action]} deals first" if self.game is None else f"draw the {CARDS[action]}"
+            return self._game.describe(action) if player == self.current_player() else action_name(action)
+        return f"{SEATS[action]} deals first" if self._game is None else f"draw the {CARDS[action]}"
 
     def resample_from_infostate(self, player_id: int, sampler: Any) -> "GnakGnakState":
         """A state that the player cannot tell from this one, with a history of its own to match."""
         if self.is_chance_node():
             raise ValueError("a state is resampled at a decision, and not while the cards are being drawn")
         seed = int(sampler() * 2**53)
-        return state_of(self.game.resample(SEATS[player_id], seed), seed, self.get_game())
+        return state_of(self._game.resample(SEATS[player_id], seed), seed, self.get_game())
 
     def __str__(self) -> str:
         drawing = f"\nto draw: {self._to_draw}, after {[CARDS[card] for card in self._drawn]}" * bool(self._to_draw)
-        return "no dealer yet" if self.game is None else f"{self.game}{drawing}"
+        return "no dealer yet" if self._game is None else f"{self.game}{drawing}"
 
 
 def state_of(game: Game, seed: int = 0, spiel_game: Any = None) -> GnakGnakState:
@@ -162,37 +195,68 @@ class _Observer:
 
     def set_from(self, state: GnakGnakState, player: int) -> None:
         if self.tensor is not None:
-            self.tensor[:] = 0 if state.game is None else state.game.observe(SEATS[player])
+            self.tensor[:] = 0 if (game := state.game) is None else game.observe(SEATS[player])
 
     def string_from(self, state: GnakGnakState, player: int) -> str:
-        if state.game is None:
+        if (game := state.game) is None:
             return SEATS[player]
         if self._perfect_recall:
-            return state.game.information_state(SEATS[player])
-        return f"{SEATS[player]}: {fields_in_words(state.game.observe(SEATS[player]), self._rules)}"
+            return game.information_state(SEATS[player])
+        return f"{SEATS[player]}: {fields_in_words(game.observe(SEATS[player]), self._rules)}"
 
 
 class PolicyBot(pyspiel.Bot):
-    """Any of our policies as an OpenSpiel bot, for one seat. It sees no hidden card. `restart` clears its memory."""
+    """Any of our policies as an OpenSpiel bot. It sees no hidden card.
 
-    def __init__(self, policy: Player) -> None:
+    Its draws go on from game to game, as those of OpenSpiel's bots do. Its memory follows the state's own history.
+    """
+
+    def __init__(self, policy: Player, seed: int = 0) -> None:
         super().__init__()
         check_player("the bot's policy", policy)
-        self._policy = policy
-        self._runner: Runner | None = None
+        self._policy, self._seed, self._draws = policy, check_seed(seed), 0
+        self._last_asked: dict[int, tuple[Runner, list[int]]] = {}  # by seat, with the state's history
 
     def restart(self) -> None:
-        self._runner = None
+        self._last_asked.clear()
 
     def restart_at(self, state: GnakGnakState) -> None:
         self.restart()
 
     def step(self, state: GnakGnakState) -> int:
-        if self._runner is None:
+        seat, history = state.current_player(), state.history()
+        if seat < 0:
+            raise ValueError("a bot is asked at a player's decision, and not at a chance node or at the end")
+        runner, known = self._last_asked.pop(seat, (None, history))
+        if runner is None or len(history) == len(known) or history[: len(known)] != known:
             check_plays_under(self._policy, state.game.rules)
-            self._runner = run_one(state.game, [self._policy] * NUM_SEATS)
-        self._runner.batch.only = state.game  # type: ignore[attr-defined]
-        return self._runner.choose_one()
+            lineup = [self._policy if each == seat else None for each in range(NUM_SEATS)]
+            runner, known = run_one(Game(0, state.game.rules), lineup), []
+        if has_memory(self._policy):
+            for missed in _decisions_before(state, after=len(known)):
+                self._ask(runner, missed)
+        action = self._ask(runner, state.game)
+        self._last_asked[seat] = runner, history
+        return action
+
+    def _ask(self, runner: Runner, game: Game) -> int:
+        """OpenSpiel's games have no seed, so one is made. With what the seat has seen in it, new bots differ too."""
+        self._draws += 1
+        source = f"{self._seed} {self._draws} {game.information_state(game.to_move)}"  # type: ignore[arg-type]
+        seed = int.from_bytes(hashlib.sha256(source.encode()).digest()[:8])
+        runner.batch.only = reseeded(game, seed)  # type: ignore[attr-defined]
+        return runner.choose_one()
+
+
+def _decisions_before(state: GnakGnakState, after: int) -> Iterator[Game]:
+    """The earlier decisions of the seat to move that came after the one at this place in the history."""
+    seat, steps = state.current_player(), state.full_history()
+    if any(step.player == seat for step in steps[after + 1 :]):
+        earlier = state.get_game().new_initial_state()
+        for place, step in enumerate(steps):
+            if place > after and step.player == seat:
+                yield earlier.game
+            earlier.apply_action(step.action)
 
 
 pyspiel.register_game(_GAME_TYPE, GnakGnakGame)

@@ -1,13 +1,20 @@
+import copy
+import gc
+import pickle
 import random
 
 import numpy as np
 import pyspiel
 import pytest
+from open_spiel.python.algorithms.generate_playthrough import playthrough
+from open_spiel.python.bots.uniform_random import UniformRandomBot
+from open_spiel.python.observation import make_observation
 
 from agents import load_policy
-from gnak_env import SEATS, Game, Rules
+from gnak_env import SEATS, Game, Rules, move_results
 from gnak_env.openspiel import PolicyBot, state_of
-from tests.support import position, running_games
+from gnak_env.runner import ask_one
+from tests.support import DATA, position, running_games
 
 OPTIONS = [
     {"max_rounds": 2},
@@ -85,3 +92,100 @@ def test_our_policies_sit_in_an_openspiel_game():
     game = pyspiel.load_game("python_gnak_gnak")
     bots = [PolicyBot(load_policy(name)) for name in ("random", "champion") * 2]
     assert [pyspiel.evaluate_bots(game.new_initial_state(), bots, seed) for seed in range(2)] == [[-1, 1, -1, 1]] * 2
+
+
+def first_choices(bot, state):
+    choices = []
+    for _ in range(24):
+        bot.restart()
+        choices.append(bot.step(state))
+    return choices
+
+
+def test_a_random_bot_draws_anew_in_each_game_as_openspiels_does_and_repeats_from_its_seed():
+    state, policy = state_of(Game(0)), load_policy("random")
+    theirs = UniformRandomBot(state.current_player(), np.random.RandomState(0))
+    ours, again, other = (first_choices(PolicyBot(policy, seed), state) for seed in (0, 0, 1))
+    assert set(ours) == set(first_choices(theirs, state)) == {0, 1}
+    assert ours == again != other
+
+
+def test_new_random_bots_draw_differently_on_different_cards():
+    games = [Game(seed) for seed in range(40)]
+    for game in games:
+        game.step(0)
+    alike = [game for game in games if len(game.legal_actions()) == 4]
+    assert (
+        len({game.legal_actions().index(PolicyBot(load_policy("random")).step(state_of(game))) for game in alike}) == 4
+    )
+
+
+class CountsItsDecisions:
+    def initial_memory(self, count):
+        return np.zeros(count, np.int64)
+
+    def act_with_memory(self, observations, masks, events, memory):
+        legal = np.flatnonzero(masks[0])
+        return legal[memory % len(legal)], memory + 1
+
+
+def test_a_bot_remembers_the_history_of_any_state_that_it_is_asked_about():
+    games, bot = running_games(3, Rules(max_rounds=2), every=3), PolicyBot(CountsItsDecisions())
+    for game in [*games, games[-1], *games[::-5]]:
+        assert bot.step(state_of(game)) == ask_one(CountsItsDecisions(), game)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
+def test_a_copy_of_a_game_or_a_state_keeps_its_rules(duplicate):
+    game = duplicate(pyspiel.load_game("python_gnak_gnak", {"pawns": 2, "track_length": 48}))
+    gc.collect()
+    state = game.new_initial_state().child(1).child(0).child(5)
+    for each in (state, duplicate(state)):
+        assert each.game.rules == each.get_game().rules == game.rules == Rules(48, pawns=2)
+        assert str(each.child(3)) == str(state.child(3))
+        assert len(each.observation_tensor(0)) == game.observation_tensor_size() == 209
+
+
+def test_a_released_pickle_of_a_game_and_a_state_plays_on():
+    game, state = pickle.loads((DATA / "release/openspiel.pickle").read_bytes())
+    rebuilt = game.new_initial_state()
+    for action in state.history():
+        rebuilt.apply_action(action)
+    for _ in range(30):
+        assert str(state) == str(rebuilt)
+        state, rebuilt = (each.child(each.legal_actions()[0]) for each in (state, rebuilt))
+    assert state.game.rules == Rules(pawns=2)
+
+
+def test_an_observer_that_we_lack_is_none_and_a_playthrough_is_written():
+    game = pyspiel.load_game("python_gnak_gnak")
+    for public, private in ((True, "NONE"), (False, "SINGLE_PLAYER"), (True, "ALL_PLAYERS")):
+        kind = pyspiel.IIGObservationType(public, False, getattr(pyspiel.PrivateInfoType, private))
+        assert make_observation(game, kind) is None
+    assert game.make_observer({}) is not None
+    text = playthrough("python_gnak_gnak(max_rounds=1)", None, seed=0)
+    assert "InformationStateString(3)" in text
+    assert text.splitlines()[-1] == "Returns() = [0, 0, 0, 0]"
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+def test_the_child_of_a_move_that_leads_to_a_deal_shows_the_move_and_no_new_card(options):
+    kinds = set()
+    for state in random_states(options, 2):
+        if not state.is_player_node() or not state.child(state.legal_actions()[0]).is_chance_node():
+            continue
+        player, seat = state.current_player(), state.game.to_move
+        results = move_results(state.game.observe(seat)[None])
+        for action, result in zip(results.actions, results.observations, strict=True):
+            if (child := state.child(action)).is_chance_node():
+                kinds.add(state.game.phase)
+                assert child.observation_tensor(player) == result.tolist()
+                assert state.game.phase == "deal" or str(child).split("\nto draw")[0] != str(state)
+                before, now = state.game.history(seat), child.game.history(seat)
+                assert now[len(before)].seat == seat
+                assert child.information_state_string(player - 1 & 3) != state.information_state_string(player - 1 & 3)
+                while child.is_chance_node():
+                    assert child.game.history(seat) == now
+                    child.apply_action(child.legal_actions()[0])
+                assert child.game.history(seat)[: len(now)] == now
+    assert {"deal", "play"} <= kinds
