@@ -1,16 +1,17 @@
 """The Stable-Baselines3 vector environment, which steps one batch."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from gnak_env import Rules, spaces
+from gnak_env.checks import is_integer
 from gnak_env.engine import Array
 from gnak_env.episodes import episode_seed, first_seeds
 from gnak_env.extras import require_extra
+from gnak_env.members import Members
 from gnak_env.pickling import OwnsArrays
 from gnak_env.render import RENDER_FPS
 from gnak_env.rules import DEFAULT_RULES, check_rules
@@ -18,8 +19,6 @@ from gnak_env.seating import HasPlayersInBatch, Players, Seating, TeamBatch
 
 require_extra("train", "stable_baselines3")
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn  # noqa: E402
-
-_FIXED = ("team", "rules", "on_illegal", "threads", "render_mode", "dtype", "events", "game", "seat")
 
 
 class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
@@ -47,6 +46,7 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
         self.batch = TeamBatch(num_envs, self._next_seed, rules, threads, seating, on_illegal, render_mode, events)
         self.rules, self.render_mode = rules, self.batch.render_mode
         self._games = np.arange(len(self.batch))
+        self._members = Members(self.batch, observation_space)
         self._empty_infos: list[dict[str, Any]] = [{} for _ in self._games]
         super().__init__(len(self.batch), observation_space, spaces.action_space())
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
@@ -72,7 +72,7 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
             self.batch.start_from(index, options)
         self._next_seed = None
         self._reset_options()
-        self.reset_infos = self._facts(self.batch.draws(), [{} for _ in self._games])
+        self.reset_infos = self._infos(self._games, np.zeros(self.num_envs, np.bool_))
         return self.batch.observations.astype(self.observation_space.dtype)
 
     def step_async(self, actions: Array) -> None:
@@ -81,31 +81,30 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         result, forfeited = self.batch.play(self._actions, self._games)
         rewards = result.rewards(self.batch.seating.team)
-        # The empty infos serve again, unless a wrapper has written in one.
-        if any(self._empty_infos):
-            self._empty_infos = [{} for _ in range(self.num_envs)]
-        infos = self._empty_infos.copy()
         ended = np.flatnonzero(result.ended)
-        for index in ended.tolist():
-            infos[index] = {
-                "terminal_observation": self.batch.observations[index].astype(self.observation_space.dtype),
-                "TimeLimit.truncated": bool(rewards[index] == 0),
-                "is_success": bool(rewards[index] > 0),
-                "illegal_action": bool(forfeited[index]),
-            }
-        draws = self.batch.draws()
+        if self._gives_events or self.batch.seating.has_lists:
+            infos = [info | {"TimeLimit.truncated": False} for info in self._infos(self._games, forfeited)]
+        else:
+            # Filling an info takes longer than a step. The empty ones serve again, unless a wrapper wrote in one.
+            if any(self._empty_infos):
+                self._empty_infos = [{} for _ in range(self.num_envs)]
+            infos = self._empty_infos.copy()
         if len(ended):
+            for index, info in zip(ended.tolist(), self._infos(ended, forfeited[ended]), strict=True):
+                infos[index] = info | {
+                    "terminal_observation": self.batch.observations[index].astype(self.observation_space.dtype),
+                    "TimeLimit.truncated": bool(rewards[index] == 0),
+                    "is_success": bool(rewards[index] > 0),
+                }
             self.batch.reset(ended)
-        # The draw goes with the reward, and the seat and its events with the observation, which may be the next game's.
-        infos = self._facts(draws, infos)
+            for index, info in zip(ended.tolist(), self._infos(ended, np.zeros(len(ended), np.bool_)), strict=True):
+                self.reset_infos[index] = info
         return self.batch.observations.astype(self.observation_space.dtype), rewards, result.ended, infos
 
-    def _facts(self, facts: dict[str, Array], infos: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        if self._gives_events:
-            facts |= {"seat": (seats := self.batch.acting_seats()), "events": self.batch.events(seats)}
-        if not facts:
-            return infos
-        return [info | {name: values[row] for name, values in facts.items()} for row, info in enumerate(infos)]
+    def _infos(self, games: Array, illegal: Array) -> list[dict[str, Any]]:
+        facts = self.batch.facts(games, illegal, self._gives_events)
+        columns = [values.tolist() if values.ndim == 1 else values for values in facts.values()]
+        return [dict(zip(facts, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def action_masks(self) -> Array:
         return self.batch.masks.copy()
@@ -118,38 +117,16 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         if method_name == "action_masks" and indices is None:  # MaskablePPO's call on every step
             return list(self.action_masks())
-        if method_name == "set_players":
-            self._check_all(indices)
-            self.set_players(*args, **kwargs)
-            return [None] * self.num_envs
-        return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
+        return self._members.call(method_name, self._get_indices(indices), *args, **kwargs)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [self._attribute(attr_name, self._games[index]) for index in self._get_indices(indices)]
-
-    def _attribute(self, name: str, index: int) -> Any:
-        """What that game's own `TeamEnv` would have under the name. Methods of the whole batch are not among them."""
-        if name == "game":
-            return self.batch.game(index)
-        if name == "action_masks":
-            return self.batch.masks[index].copy
-        if name == "render":
-            return partial(self.batch.render, index)
-        if name == "seat":
-            return int(self.batch.states["to_move"][index])
-        if name not in (*vars(self), "opponent", "partner"):
-            raise AttributeError(f"the games are one batch, with no {name!r} of their own")
-        return getattr(self, name)
+        return self._members.get(attr_name, self._get_indices(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        self._check_all(indices)
-        if attr_name in _FIXED:
-            raise ValueError(f"{attr_name} is fixed when the environment is made")
-        setattr(self, attr_name, value)
+        self._members.set(attr_name, dict.fromkeys(self._get_indices(indices), value))
 
-    def _check_all(self, indices: VecEnvIndices) -> None:
-        if set(self._get_indices(indices)) != set(range(self.num_envs)):
-            raise ValueError("the games are one batch, so an attribute can be set only for all of them")
+    def _get_indices(self, indices: Any) -> Iterable[int]:
+        return [indices] if is_integer(indices) else super()._get_indices(indices)
 
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None

@@ -148,8 +148,13 @@ class HasPlayers:
 class HasPlayersInBatch(HasPlayers):
     batch: "TeamBatch"
 
+    def set_players(self, opponent: Players, partner: Players = None) -> None:
+        self._seating = self.batch.seating.changed(opponent, partner, self.rules)
+
     @property
     def _seating(self) -> Seating:
+        if self.batch.own_seatings:
+            raise ValueError("the games have players of their own: use get_attr and set_attr, or set_players for all")
         return self.batch.seating
 
     @_seating.setter
@@ -184,8 +189,35 @@ class TeamBatch(GameBatch):
 
     def seat(self, seating: Seating) -> None:
         self.seating, self._random_seats = seating, seating.random_seats
+        self.own_seatings: list[Seating] = []  # one for each game, if they differ
         self._runner.seat(*seating.lineups)
         self._runner.lineup_of[:] = seating.draw_lineups(self.seeds)
+
+    def seating_in(self, index: int) -> Seating:
+        return self.own_seatings[index] if self.own_seatings else self.seating
+
+    def change_players(self, changes: Mapping[int, Mapping[str, Players]]) -> None:
+        """Give some games another "opponent" or "partner". Games that have the same ones share a seating."""
+        distinct: dict[tuple[int, ...], Seating] = {}
+        seatings = []
+        for index in range(len(self)):
+            present = self.seating_in(index)
+            players = {"opponent": present.opponent, "partner": present.partner, **changes.get(index, {})}
+            if (key := tuple(map(id, players.values()))) not in distinct:
+                distinct[key] = present.changed(**players, rules=self.rules)
+            seatings.append(distinct[key])
+        if len(distinct) == 1:
+            self.seat(seatings[0])
+            return
+        if any(each.has_lists or each.random_seats != seatings[0].random_seats for each in distinct.values()):
+            raise ValueError(
+                "where the games have different players, none can have a list, and all or none need an opponent: "
+                'for random play, pass agents.load_policy("random")'
+            )
+        numbers = {each: number for number, each in enumerate(distinct.values())}
+        self.seating, self.own_seatings, self._random_seats = seatings[0], seatings, seatings[0].random_seats
+        self._runner.seat(*(each.lineups[0] for each in numbers))
+        self._runner.lineup_of[:] = [numbers[each] for each in seatings]
 
     def reset(self, games: ArrayLike | None = None, seeds: ArrayLike | None = None) -> None:
         super().reset(games, seeds)
@@ -194,17 +226,19 @@ class TeamBatch(GameBatch):
     def _begin(self, games: Array) -> None:
         if not self.seating.bots:
             return
-        self._runner.lineup_of[games] = self.seating.draw_lineups(self._states["seed"][games])
+        if not self.own_seatings:
+            self._runner.lineup_of[games] = self.seating.draw_lineups(self._states["seed"][games])
         self._runner.forget(games)
         self._runner.play(games)
 
-    def acting_seats(self) -> Array:
-        """Whose view each observation is: the learner's seat that is to move, or the team's own once it is over."""
-        seats = self._states["to_move"].astype(np.int64)
-        return np.where(seats == NOBODY, self.seating.seat, seats)
-
-    def draws(self) -> dict[str, Array]:
-        return self.seating.draws(self.seeds) if self.seating.has_lists else {}
+    def facts(self, games: Array | slice, illegal: Array, with_events: bool) -> dict[str, Array]:
+        """What `TeamEnv` has in its info, with a row for each of these games."""
+        seats = self._states["to_move"][games].astype(np.int64)
+        seats[seats == NOBODY] = self.seating.seat  # whose view the last observation is
+        facts = {"action_mask": self.masks[games].astype(np.int8), "illegal_action": illegal, "seat": seats}
+        if self.seating.has_lists:
+            facts |= self.seating.draws(self._states["seed"][games].copy())
+        return facts | {"events": self.events(seats, self._all_games[games])} if with_events else facts
 
     def check_start(self, options: Mapping[str, Any] | None) -> None:
         """Raise, before any game has changed, if the reset options hold a position that cannot start an episode."""

@@ -14,6 +14,7 @@ from gnak_env.checks import shown, unknown
 from gnak_env.engine.state import Array
 from gnak_env.episodes import check_limit, episode_seed, first_seeds
 from gnak_env.game import IllegalAction
+from gnak_env.members import ROLES, Members
 from gnak_env.pickling import OwnsArrays
 from gnak_env.render import RENDER_FPS
 from gnak_env.rules import DEFAULT_RULES, Rules, check_rules
@@ -62,16 +63,21 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = spaces.batch_action_space(self.num_envs)
         self._ended, self._steps = np.zeros(self.num_envs, np.bool_), np.zeros(self.num_envs, np.int64)
-        self._has_reset = False
+        self._members, self._has_reset = Members(self.batch, self.single_observation_space), False
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """One seed gives each game an independent seed of its own. A list gives them directly.
 
-        `options["reset_mask"]` picks the games to reset, and `options["position"]` is where they start.
+        `options["reset_mask"]` picks the games to reset, and the infos hold those alone. `options["position"]` is where
+        they start.
         """
-        games = self._games_to_reset((options or {}).get("reset_mask"))
+        is_reset = self._check_mask((options or {}).get("reset_mask"))
+        self._reset(np.flatnonzero(is_reset), seed, options)
+        return self._observations(), self._info(np.zeros(self.num_envs, np.bool_), only=is_reset)
+
+    def _reset(self, games: Array, seed: Any = None, options: dict[str, Any] | None = None) -> None:
         self.batch.check_start(options)
         if seed is None:
             self.batch.reset(games)
@@ -86,14 +92,13 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
         for index in games.tolist() if options else ():
             self.batch.start_from(index, options)
         self._ended[games], self._steps[games], self._has_reset = False, 0, True
-        return self._observations(), self._info(np.zeros(self.num_envs, np.bool_))
 
-    def _games_to_reset(self, mask: Any) -> Array:
+    def _check_mask(self, mask: Any) -> Array:
         if mask is None:
-            return np.arange(self.num_envs)
+            return np.ones(self.num_envs, np.bool_)
         if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
             raise ValueError(f"reset_mask must be an array of {self.num_envs} booleans, not {shown(mask)}")
-        return np.flatnonzero(mask)
+        return mask
 
     def _own_seeds(self, seeds: Any) -> Array:
         """Where a list has None, the game takes the seed that follows its present one."""
@@ -134,20 +139,17 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
         observations = np.full(self.num_envs, None, object)
         for index in games.tolist():
             observations[index] = self.batch.observations[index].astype(self.observation_space.dtype)
-        last_info = self._facts(illegal)
-        for values in last_info.values():
-            values[~ended] = 0
-        final = _held_by(ended, {"final_obs": observations, "final_info": _held_by(ended, last_info)})
-        return self.reset(options={"reset_mask": ended})[1] | final
+        final = _held_by(ended, {"final_obs": observations, "final_info": self._info(illegal, only=ended)})
+        self._reset(games)
+        return self._info(np.zeros(self.num_envs, np.bool_)) | final
 
-    def _info(self, illegal: Array) -> dict[str, Any]:
-        return _held_by(np.ones(self.num_envs, np.bool_), self._facts(illegal))
-
-    def _facts(self, illegal: Array) -> dict[str, Array]:
-        seats = self.batch.acting_seats()
-        facts = {"action_mask": self.batch.masks.astype(np.int8), "illegal_action": illegal, "seat": seats}
-        facts |= self.batch.draws()
-        return facts | {"events": self.batch.events(seats)} if self._gives_events else facts
+    def _info(self, illegal: Array, only: Array | None = None) -> dict[str, Any]:
+        facts = self.batch.facts(slice(None), illegal, self._gives_events)
+        if only is None:
+            return _held_by(np.ones(self.num_envs, np.bool_), facts)
+        for values in facts.values():
+            values[~only] = 0
+        return _held_by(only, facts)
 
     def _observations(self) -> Array:
         return self.batch.observations.astype(self.observation_space.dtype)
@@ -157,6 +159,25 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
 
     def render(self) -> tuple[Any, ...]:
         return tuple(map(self.batch.render, range(self.num_envs)))
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """As in `SyncVectorEnv`: what each game's method returns, or the attribute itself if it is no method."""
+        games = range(self.num_envs)
+        values = self._members.get(name, games)
+        if name in ROLES or not callable(values[0]):
+            return tuple(values)
+        return tuple(self._members.call(name, games, *args, **kwargs))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """A list or a tuple has a value for each game. Anything else is for all of them."""
+        if not isinstance(values, list | tuple):
+            values = [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise ValueError(f"a list of values must have {self.num_envs}, one for each game, not {len(values)}")
+        self._members.set(name, dict(enumerate(values)))
 
 
 def _held_by(games: Array, info: dict[str, Any]) -> dict[str, Any]:

@@ -12,11 +12,11 @@ from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
 
 from agents import load_policy
 from agents.sb3 import TeamVecEnv
-from gnak_env import IllegalAction, Rules, TeamEnv
+from gnak_env import SEATS, IllegalAction, Rules, TeamEnv
 from gnak_env.render import render_rgb
 
 ID = "gnak_env:GnakGnak-v0"
@@ -174,13 +174,53 @@ def test_an_option_that_cannot_change_is_refused():
         TeamVecEnv(1).set_attr("rules", Rules(64))
 
 
-def test_the_infos_can_hold_the_seat_its_events_and_the_draw():
-    options = {"events": True, "opponent": [load_policy("greedy"), load_policy("random")]}
-    env, single = TeamVecEnv(1, seed=0, **options), TeamEnv(**options)
-    env.reset()
-    info, expected = env.reset_infos[0], single.reset(seed=int(env.batch.seeds[0]))[1]
-    for _ in range(20):
-        np.testing.assert_equal(info, {key: expected[key] for key in ("seat", "events", "opponent")})
-        assert env.get_attr("seat") == [info["seat"]]
-        action = single.game.legal_actions()[0]
-        info, expected = env.step(np.array([action]))[3][0], single.step(action)[4]
+def with_a_dummy(count, **options):
+    """Ours, and Stable-Baselines3's own vector of the same games."""
+    env, dummy = TeamVecEnv(count, **options), DummyVecEnv([lambda: TeamEnv(**options)] * count)
+    dummy._seeds = list(env.seed(0))
+    assert np.array_equal(env.reset(), dummy.reset())
+    return env, dummy
+
+
+@pytest.mark.filterwarnings("ignore:An illegal action")
+@pytest.mark.parametrize("is_full", [False, True])
+def test_the_infos_and_the_reset_infos_are_those_of_a_dummy_vec_env(is_full):
+    more = {"events": True, "opponent": [load_policy("greedy"), load_policy("random")]} if is_full else {}
+    env, dummy = with_a_dummy(3, rules=Rules(max_rounds=1), on_illegal="forfeit", **more)
+    ends = 0
+    for step in range(80):
+        np.testing.assert_equal(env.reset_infos, dummy.reset_infos)
+        assert env.get_attr("seat") == [SEATS.index(game.to_move) for game in dummy.get_attr("game")]
+        actions = get_action_masks(dummy).argmax(axis=1)
+        actions[1] = 126 if step == 5 else actions[1]
+        (*outcome, infos), (*expected, their_infos) = env.step(actions), dummy.step(actions)
+        np.testing.assert_equal(outcome, expected)
+        for done, info, theirs in zip(outcome[2], infos, their_infos, strict=True):
+            ends += info.pop("is_success", None) is not None
+            np.testing.assert_equal(info, theirs if done or is_full else {})
+    assert ends >= 6
+
+
+def test_some_games_can_be_given_attributes_and_players_as_in_a_dummy_vec_env():
+    greedy, heuristic, random = map(load_policy, ("greedy", "heuristic", "random"))
+    env, dummy = with_a_dummy(3, opponent=greedy, rules=Rules(max_rounds=1))
+    for each in (env, dummy):
+        each.set_attr("note", 1)
+        each.set_attr("note", 2, [0, -1])
+        each.set_attr("opponent", heuristic, 1)
+        assert each.env_method("set_players", random, indices=[2]) == [None]
+    for name in (
+        "note",
+        "opponent",
+        "partner",
+        "rules",
+        "render_mode",
+        "observation_space",
+        "action_space",
+        "metadata",
+    ):
+        assert env.get_attr(name) == dummy.get_attr(name)
+    assert env.get_attr("note", np.int8(1)) == [1]
+    for _ in range(60):
+        actions = get_action_masks(dummy).argmax(axis=1)
+        np.testing.assert_equal(env.step(actions)[:3], dummy.step(actions)[:3])

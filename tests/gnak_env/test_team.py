@@ -133,8 +133,55 @@ def test_each_autoreset_mode_matches_gymnasiums_own(mode):
         if mode == AutoresetMode.DISABLED and ended.any():
             with pytest.raises(gymnasium.error.ResetNeeded, match="reset_mask"):
                 native.step(actions)
-            np.testing.assert_equal(*(env.reset(options={"reset_mask": ended})[0] for env in (native, singles)))
+            np.testing.assert_equal(*(env.reset(options={"reset_mask": ended}) for env in (native, singles)))
     assert ends >= 12
+
+
+def with_gymnasiums_own(**options):
+    pair = gymnasium.make_vec(ID, 3, **options), gymnasium.make_vec(ID, 3, "sync", **options)
+    for env in pair:
+        env.reset(seed=[5, 6, 7])
+    return pair
+
+
+def test_a_partial_reset_tells_of_its_own_games_alone_as_gymnasiums_does():
+    pair = with_gymnasiums_own(events=True, opponent=[first_legal, LastLegal()])
+    for seeds, mask in ((None, [True, False, False]), ([1, 2, None], [False, True, True])):
+        np.testing.assert_equal(*(env.reset(seed=seeds, options={"reset_mask": np.array(mask)}) for env in pair))
+        actions = pair[0].action_masks().argmax(axis=1)
+        np.testing.assert_equal(*(env.step(actions) for env in pair))
+
+
+def test_call_get_attr_and_set_attr_reach_each_game_as_in_gymnasiums_own():
+    native, singles = pair = with_gymnasiums_own(render_mode="ansi", rules=Rules(max_rounds=1))
+    for env in pair:
+        env.set_attr("note", [1, 2, 3])
+        env.set_attr("other", "same")
+        assert env.call("set_players", first_legal) == (None,) * 3
+        env.set_attr("opponent", [first_legal, LastLegal(), load_policy("greedy")])
+        with pytest.raises(ValueError, match="3"):
+            env.set_attr("note", [1])
+        with pytest.raises(AttributeError):
+            env.call("unknown")
+    for name in ("note", "other", "rules", "partner", "action_masks", "render", "np_random_seed", "observation_space"):
+        np.testing.assert_equal(native.get_attr(name), singles.get_attr(name))
+    assert [*map(str, native.call("game"))] == [*map(str, singles.call("game"))]
+    for _ in range(70):
+        actions = np.argmax(native.call("action_masks"), axis=1)
+        np.testing.assert_equal(native.step(actions), singles.step(actions))
+
+
+def test_players_that_one_batch_cannot_mix_are_refused_and_nothing_changes():
+    env, last = TeamVectorEnv(2, opponent=first_legal), LastLegal()
+    for opponents in ([last, None], [last, [last, first_legal]]):
+        with pytest.raises(ValueError, match="different players"):
+            env.set_attr("opponent", opponents)
+        assert env.get_attr("opponent") == (first_legal, first_legal)
+    env.set_attr("opponent", [last, first_legal])
+    with pytest.raises(ValueError, match="get_attr"):
+        _ = env.opponent
+    env.set_players(last)
+    assert env.opponent is last
 
 
 def test_a_reset_mask_leaves_the_other_games_alone():
