@@ -11,5 +11,5 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def own_import_path(monkeypatch):
-    """Loading a policy file adds its folder, where a later test would find a module of the same name."""
+    """Training a user's network adds its folder, where a later test would find a module of the same name."""
     monkeypatch.setattr(sys, "path", sys.path.copy())

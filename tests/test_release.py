@@ -28,7 +28,7 @@ def assert_plays_as_pinned(policy, choices):
     for line, (observations, masks, seeds) in played.items():
         actions, expected = policy.act_batch(observations, masks, seeds), np.array(choices[line])
         for row in np.flatnonzero(actions != expected):
-            assert policy.sha256, f"game {line}, decision {row}: only a network rounds"
+            assert policy.files, f"game {line}, decision {row}: only a network rounds"
             ratings = policy.rate_batch(observations[row : row + 1], seeds[row : row + 1])[0]
             assert ratings[actions[row]] == pytest.approx(ratings[expected[row]], abs=ROUNDING)
         assert np.mean(actions != expected) < 0.01

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.evaluation.statistics import ratio_margin
-from agents.policies.afterstate import values_by_chance
+from agents.policies.afterstate import rates_by_chance
 from agents.policies.base import Policy, ScoringPolicy
 from agents.policies.custom import unwrapped
-from agents.policies.search import Search
 from gnak_env import SEATS, Record
 from gnak_env.engine import Array, layout
 from gnak_env.engine.state import DEALING, EXCHANGING
@@ -34,8 +33,7 @@ class Judgement(NamedTuple):
 
 
 def gives_chances(policy: Policy) -> bool:
-    judge = unwrapped(policy)
-    return isinstance(judge, Search) or values_by_chance(judge)
+    return rates_by_chance(unwrapped(policy))
 
 
 def judge_game(policy: Policy, record: Record) -> Judgement:

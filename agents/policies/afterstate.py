@@ -55,7 +55,14 @@ class AfterstatePolicy(WholeTurnPolicy):
 
 def values_by_chance(policy: object) -> bool:
     """Whether it can value afterstates as chances of winning. A PPO network only ranks them."""
-    return isinstance(policy, AfterstatePolicy) and getattr(policy, "algo", "td") == "td"
+    if isinstance(policy, AfterstatePolicy):
+        return getattr(policy, "algo", "td") == "td"
+    return getattr(policy, "values_by_chance", False) is True
+
+
+def rates_by_chance(policy: object) -> bool:
+    """Whether its ratings of moves are chances of winning."""
+    return values_by_chance(policy) or getattr(policy, "rates_by_chance", False) is True
 
 
 def _are_chances(values: Array) -> bool:

@@ -1,5 +1,7 @@
 """What every policy offers."""
 
+import hashlib
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,9 +21,9 @@ class Policy(ABC):
 
     name = "policy"
     sha256: str | None = None
-    """Of the file that the policy was loaded from, if there is one."""
+    """Differs between two policies that differ. Of a weights file, it is the file's. None for an object of a user's."""
     argument_sha256: str | None = None
-    """Of the file that `file.py:name@ARG` names."""
+    """Of the file or folder that `file.py:name@ARG` names."""
     files: Mapping[Path, str] = {}
     """The hash of every file that it is known to come from."""
     trained_rules: tuple[Rules, ...] = ()
@@ -126,6 +128,11 @@ class ScoringPolicy(BatchPolicy):
     def rate(self, game: Game) -> dict[int, float]:
         ratings = self.rate_batch(view_to_move(game))[0]
         return {action: float(ratings[action]) for action in game.legal_actions()}
+
+
+def digest_of(*parts: object) -> str:
+    """Of texts, numbers and lists of these."""
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
 def view_to_move(game: Game) -> Array:

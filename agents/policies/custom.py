@@ -1,13 +1,12 @@
 """Users' functions and objects as policies."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from agents.packing import pack, unpack
 from agents.policies.base import Policy
 from gnak_env import SEATS, Game, Rules
 from gnak_env.checks import shown
@@ -17,49 +16,25 @@ from gnak_env.runner import ask_one
 
 
 class ObjectPolicy(Policy):
-    """A user's object with `act(game)`. Its code runs inside `context()`."""
+    """A user's object with `act(game)`."""
 
     games_at_once = 64
-    reload: Callable[[], "ObjectPolicy"] | None = None  # of one that was loaded by name
 
     def __init__(self, player: Any) -> None:
         self.player, self.name = player, name_of(player)
-        self.context: Callable[[], AbstractContextManager[Any]] = nullcontext
         self.is_stateless = getattr(player, "is_stateless", False) is True
         self.games_at_once = getattr(player, "games_at_once", self.games_at_once)
         self.trained_rules = player.trained_rules if isinstance(player, Policy) else ()
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Code that was loaded by name cannot be imported elsewhere, so it goes by value, or else is loaded again."""
-        if self.reload is None:
-            return vars(self)
-        try:
-            return vars(self) | {"player": pack(self.player)}
-        except Exception:  # pickling raises whatever the object's own code does
-            return vars(self) | {"player": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if self.reload and self.player:
-            self.player = unpack(self.player)
-        elif self.reload:
-            vars(self).update(vars(self.reload()))
-            if self.files != state["files"]:
-                raise ValueError(f"the policy {self.name} cannot be pickled, and its files have changed")
-
-    def _call(self, method: str, *arguments: Any) -> Any:
-        with self.context():
-            return getattr(self.player, method)(*arguments)
-
     def act(self, game: Game) -> int:
-        return self._call("act", game)
+        return self.player.act(game)
 
     def rate(self, game: Game) -> dict[int, float]:
-        return self._call("rate", game) if hasattr(self.player, "rate") else super().rate(game)
+        return self.player.rate(game) if hasattr(self.player, "rate") else super().rate(game)
 
     def check_rules(self, rules: Rules) -> None:
         if hasattr(self.player, "check_rules"):
-            self._call("check_rules", rules)
+            self.player.check_rules(rules)
 
 
 class FunctionPolicy(ObjectPolicy):
@@ -69,14 +44,14 @@ class FunctionPolicy(ObjectPolicy):
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Any:
         if callable(self.player):
-            return self._call("__call__", observations, masks)
+            return self.player(observations, masks)
         generator = vars(self).setdefault("_generator", np.random.default_rng(0))
         seeds = generator.integers(2**32, size=len(np.asarray(masks)), dtype=np.uint64)
-        return self._call("act_batch", observations, masks, seeds)
+        return self.player.act_batch(observations, masks, seeds)
 
     def act_batch(self, observations: Array, masks: Array, seeds: Array) -> Any:
         if hasattr(self.player, "act_batch"):
-            return self._call("act_batch", observations, masks, seeds)
+            return self.player.act_batch(observations, masks, seeds)
         return self(observations, masks)
 
     def act(self, game: Game) -> int:
@@ -89,10 +64,10 @@ class MemoryPolicy(ObjectPolicy):
     games_at_once = 1024
 
     def initial_memory(self, count: int) -> Any:
-        return self._call("initial_memory", count)
+        return self.player.initial_memory(count)
 
     def act_with_memory(self, observations: Array, masks: Array, events: Array, memory: Any) -> Any:
-        return self._call("act_with_memory", observations, masks, events, memory)
+        return self.player.act_with_memory(observations, masks, events, memory)
 
     def act(self, game: Game) -> int:
         """It first goes through the seat's earlier decisions in the game, to build its memory."""
@@ -118,11 +93,23 @@ class PerSeat(Policy):
     def __init__(self, factory: Callable[[], Any]) -> None:
         if not callable(factory):
             raise ValueError(f"PerSeat takes a class or a function that makes a policy, not {shown(factory)}")
-        self._factory, self._copies = factory, dict[int, Policy]()
-        self.unseated = as_policy(factory())
+        self._factory = factory
+        self._hold(as_policy(factory()))
+
+    def _hold(self, unseated: Policy) -> None:
+        self._copies: dict[int, Policy] = {}
+        self.unseated = unseated
         """The copy that answers a direct call on a batch, which names no seat."""
-        for fact in ("name", "sha256", "argument_sha256", "files", "trained_rules", "is_stateless", "games_at_once"):
+        for fact in ("name", "argument_sha256", "trained_rules", "is_stateless", "games_at_once"):
             setattr(self, fact, getattr(self.unseated, fact))
+
+    @property
+    def sha256(self) -> str | None:  # type: ignore[override]
+        return self.unseated.sha256
+
+    @property
+    def files(self) -> Mapping[Path, str]:  # type: ignore[override]
+        return self.unseated.files
 
     def copy_for_seat(self, seat: int) -> Policy:
         if self.is_stateless:
@@ -137,8 +124,8 @@ class PerSeat(Policy):
     def anew(self) -> Policy:
         fresh = object.__new__(type(self))
         vars(fresh).update(vars(self), _copies={})
-        for seat in range(len(SEATS)):  # now, since a Ray worker may lack the files
-            fresh.copy_for_seat(seat)
+        if not self.is_stateless:  # now, since a Ray worker may lack the factory's files
+            fresh._copies = {seat: self._make_copy() for seat in range(len(SEATS))}
         return fresh
 
     def act(self, game: Game) -> int:

@@ -7,15 +7,16 @@ from functools import partial
 from pathlib import Path
 
 from agents.network.files import is_weights_file, weights_file
-from agents.policies.base import Policy
+from agents.policies.base import Policy, digest_of
 from agents.policies.greedy import GreedyPolicy
 from agents.policies.heuristic import HeuristicPolicy
+from agents.policies.hosted import LoadedPolicy
 from agents.policies.network import load_network
 from agents.policies.pair import Pair, split_pair
 from agents.policies.partners import STYLES, Partner
-from agents.policies.search import DEFAULT_WORLDS, Search
+from agents.policies.search import DEFAULT_WORLDS, Search, SearchWith
 from agents.policies.uniform import RandomPolicy
-from agents.policies.user_code import NAMED_CODE, LoadedPolicy, Loader, NamedCode
+from agents.policies.user_code import NAMED_CODE, NamedCode
 from agents.runs import warn_if_unfinished
 from gnak_env.checks import check_seed, shown, unknown
 
@@ -30,6 +31,12 @@ def _named(name: str, policy: Policy) -> Policy:
     return policy
 
 
+def _load_scripted(kind: Callable[[int], Policy], seed: int) -> Policy:
+    policy = kind(seed)
+    policy.sha256 = digest_of(policy.name)  # a name never changes how it plays
+    return policy
+
+
 def _load_shipped(name: str, seed: int) -> Policy:
     network = load_network(NETWORKS[name])
     network.trained_rules = ()  # it is no run of the user's
@@ -37,9 +44,7 @@ def _load_shipped(name: str, seed: int) -> Policy:
 
 
 BUILT_IN: dict[str, Callable[[int], Policy]] = {
-    "random": RandomPolicy,
-    "greedy": GreedyPolicy,
-    "heuristic": HeuristicPolicy,
+    **{kind.name: partial(_load_scripted, kind) for kind in (RandomPolicy, GreedyPolicy, HeuristicPolicy)},
     **{name: partial(_load_shipped, name) for name in NETWORKS},
     "search": lambda seed: _named("search", Search(load_policy("champion"), seed=seed)),
 }
@@ -67,7 +72,7 @@ def load_policy(policy: str | os.PathLike[str], seed: int = 0) -> Policy:
     if search:
         return _load_search(search[1], search[2], seed)
     if ":" in spec:
-        return LoadedPolicy(Loader(NamedCode.parse(spec), spec))
+        return LoadedPolicy(NamedCode.parse(spec), spec, seed)
     known = STYLES if spec.lower().startswith("partner") else BUILT_IN
     raise ValueError(f"{unknown('policy', spec, known)}, or give a run folder or file.py:name")
 
@@ -92,8 +97,8 @@ def _load_file(spec: str, path: Path) -> Policy:
 
 
 def _load_search(worlds: str | None, inner: str | None, seed: int) -> Policy:
-    around = partial(Search, worlds=DEFAULT_WORLDS if worlds is None else int(worlds), seed=seed)
+    around = SearchWith(DEFAULT_WORLDS if worlds is None else int(worlds), seed)
     name = "search" + (f":{worlds}" if worlds else "") + (f"@{inner}" if inner else "")
     if inner and NAMED_CODE.fullmatch(inner) and not os.path.exists(inner):
-        return LoadedPolicy(Loader(NamedCode.parse(inner), name, around))
+        return LoadedPolicy(NamedCode.parse(inner), name, seed, around)
     return _named(name, around(load_policy(inner or "champion")))

@@ -1,8 +1,10 @@
 """`A+B`: a team of two different policies."""
 
 import os
+from collections.abc import Mapping
+from pathlib import Path
 
-from agents.policies.base import Policy
+from agents.policies.base import Policy, digest_of
 from agents.policies.user_code import NAMED_CODE
 from gnak_env import SEATS, Game, Rules
 from gnak_env.players import at_seat, check_plays_under, seat_to_move
@@ -13,8 +15,17 @@ class Pair(Policy):
 
     def __init__(self, first: Policy, second: Policy) -> None:
         self.members, self.name = (first, second), f"{first.name}+{second.name}"
-        self.is_stateless, self.files = first.is_stateless and second.is_stateless, {**first.files, **second.files}
+        self.is_stateless = first.is_stateless and second.is_stateless
         self.trained_rules = first.trained_rules + second.trained_rules
+
+    @property
+    def sha256(self) -> str | None:  # type: ignore[override]
+        hashes = [member.sha256 for member in self.members]
+        return digest_of("pair", hashes) if all(hashes) else None
+
+    @property
+    def files(self) -> Mapping[Path, str]:  # type: ignore[override]
+        return {**self.members[0].files, **self.members[1].files}
 
     def copy_for_seat(self, seat: int) -> Policy:
         return at_seat(self.members[seat // 2], seat)

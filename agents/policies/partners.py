@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.policies.base import ScoringPolicy
+from agents.policies.base import ScoringPolicy, digest_of
 from agents.policies.network import NetworkPolicy
 from agents.policies.whole_turn import best_by_action
 from gnak_env import CARDS, Rules
@@ -49,7 +49,8 @@ class Partner(ScoringPolicy):
     def __init__(self, name: str, champion: NetworkPolicy, seed: int = 0) -> None:
         super().__init__(seed)
         self.name, self._style, self._champion = name, STYLES[name], champion
-        self.sha256, self.files = champion.sha256, champion.files
+        self.sha256, self.files = digest_of(name, champion.sha256), champion.files
+        champion.name = name  # for its refusals
         self._gives, self._waits_on = _ranks(self._style.gives), _ranks(self._style.waits_on)
 
     def check_rules(self, rules: Rules) -> None:

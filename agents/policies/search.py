@@ -1,13 +1,14 @@
 """Search by determinization: it deals the hidden cards many times, and lets a policy play each hand out."""
 
 import os
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from agents.policies.afterstate import ALMOST_SURE, AfterstatePolicy, values_by_chance, win_chance
-from agents.policies.base import ScoringPolicy
+from agents.policies.base import ScoringPolicy, digest_of
 from agents.policies.custom import unwrapped
 from agents.policies.play_outs import END_OF_HAND, play_out
 from agents.policies.whole_turn import best_by_action
@@ -38,6 +39,7 @@ class Search(ScoringPolicy):
     """
 
     games_at_once = 64
+    rates_by_chance = True
     _opponents: Sequence[Any] = ()
 
     def __init__(self, policy: Any, worlds: int = DEFAULT_WORLDS, seed: int = 0) -> None:
@@ -52,8 +54,17 @@ class Search(ScoringPolicy):
                 f"search needs the chances of a TD run or an AfterstatePolicy, and {name_of(policy)} is neither"
             )
         self.name, self.is_stateless = f"search@{policy.name}", self._policy.is_stateless
-        self.sha256, self.argument_sha256, self.files = policy.sha256, policy.argument_sha256, policy.files
-        self.trained_rules = policy.trained_rules
+        self.argument_sha256, self.trained_rules = policy.argument_sha256, policy.trained_rules
+
+    @property
+    def sha256(self) -> str | None:  # type: ignore[override]
+        """None for a user's subclass, whose code it does not know."""
+        inner = self._policy.sha256
+        return SearchWith(self._worlds).sha256_with(inner) if inner and type(self) is Search else None
+
+    @property
+    def files(self) -> Mapping[Path, str]:  # type: ignore[override]
+        return self._policy.files
 
     def check_rules(self, rules: Rules) -> None:
         self._policy.check_rules(rules)
@@ -116,6 +127,19 @@ class Search(ScoringPolicy):
         return chances.reshape(len(moves), len(worlds))
 
 
+class SearchWith(NamedTuple):
+    """A search that still lacks its policy."""
+
+    worlds: int
+    seed: int = 0
+
+    def __call__(self, policy: Any) -> Search:
+        return Search(policy, self.worlds, self.seed)
+
+    def sha256_with(self, policy_sha256: str) -> str:
+        return digest_of("search", self.worlds, policy_sha256)
+
+
 class InformedSearch(Search):
     """Search that knows the other team: in its play-outs, that team's own two batch policies hold their seats."""
 
@@ -123,6 +147,11 @@ class InformedSearch(Search):
         super().__init__(policy, worlds, seed)
         self.name, self._opponents = f"informed {self.name}", opponents
         self.is_stateless &= all(opponent.is_stateless for opponent in opponents)
+
+    @property
+    def sha256(self) -> str | None:  # type: ignore[override]
+        hashes = [policy.sha256 for policy in (self._policy, *self._opponents)]
+        return digest_of("informed search", self._worlds, hashes) if all(hashes) else None
 
 
 def _gaps_to_leader(outcomes: Array, prior: Array, is_open: Array) -> tuple[Array, Array]:

@@ -1,28 +1,28 @@
-"""Loads users' own policies: `file.py:name` and `package.module:name`, each with an optional `@ARG`."""
+"""Names in users' own code: `file.py:name` and `package.module:name`, each with an optional `@ARG`."""
 
 import hashlib
+import importlib
 import os
 import re
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from agents.network.files import is_weights_file, weights_file
-from agents.packing import pack, unpack
-from agents.policies.base import Policy
-from agents.policies.custom import ObjectPolicy, PerSeat, wrap
-from agents.policies.network import load_network
-from agents.policies.workspace import Workspace
-from agents.runs import warn_if_unfinished
+from agents.policies.sources import Sources
 from agents.storage import sha256_of
 from gnak_env.checks import unknown
-from gnak_env.players import WAYS_TO_ACT, check_player
+from gnak_env.modules import is_installed, is_users_own
 
 NAMED_CODE = re.compile(r"(.*?):\s*([^\W\d]\w*)\s*(?:@(.*))?", re.DOTALL)
+
+_importing = threading.RLock()
+_left_here: dict[str, ModuleType] = {}  # by the last `import_here`, as are these folders in `sys.path`
+_left_on_path: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class NamedCode:
         if not (parts := NAMED_CODE.fullmatch(spec.strip())):
             raise ValueError(f"cannot load {spec}: give file.py:name or package.module:name")
         source = parts[1].strip()
+        if source == "__main__":
+            raise ValueError(f"cannot load {spec}, which would run the program again: pass {parts[2]} itself")
         if not source.lower().endswith(".py"):
             return cls(spec, source, parts[2], parts[3], Path.cwd(), None)  # as `python -m` does
         path = Path(source).expanduser().resolve()
@@ -48,84 +50,89 @@ class NamedCode:
             raise ValueError(f"cannot load {spec}: there is no file {source}")
         return cls(spec, str(path), parts[2], parts[3], path.parent, path.read_bytes())
 
-    def run(self) -> tuple[Any, Workspace, dict[Path, str]]:
-        """Run the user's code afresh. Returns what has the name, and the hash of each file, the named one first."""
+    @property
+    def module_name(self) -> str:
+        if self.code is None:
+            return self.source
+        return f"gnak_policy_{hashlib.sha256(os.fsencode(self.source)).hexdigest()[:12]}"
+
+    def sources(self, known: Mapping[Path, str]) -> Sources:
+        return Sources(self.module_name.partition(".")[0], known)
+
+    def import_path(self, entries: Sequence[str]) -> list[str]:
+        """An installed module wins over a file of its name, and the code's own folder over any other."""
+        installed = [entry for entry in entries if is_installed(entry + os.sep)]
+        return list(dict.fromkeys([*installed, str(self.folder), *entries]))
+
+    def run(self, sources: Sources) -> tuple[Any, Path | None]:
+        """Returns what has the name, and the file that has it. `sources` must be installed."""
+        importlib.invalidate_caches()
         try:
-            workspace = Workspace(self.folder, self.source.partition(".")[0] if self.code is None else None)
-            module = (
-                workspace.run_module(self.source)
-                if self.code is None
-                else workspace.run_file(Path(self.source), self.code)
-            )
+            if self.code is None:
+                module = importlib.import_module(self.source)
+            else:
+                module = sys.modules[self.module_name] = ModuleType(self.module_name)
+                module.__file__ = self.source
+                exec(sources.compiled(Path(self.source), self.code), vars(module))
         except (Exception, SystemExit) as error:
             raise self.failure(error) from error
         if (found := getattr(module, self.name, None)) is None:
             names = [key for key, value in vars(module).items() if key[0] != "_" and not isinstance(value, ModuleType)]
             raise unknown(f"name in {os.path.basename(self.source)}", self.name, names)
-        paths = [Path(getattr(module, "__file__", None) or ""), *workspace.files()]
-        hashes = {} if self.code is None else {paths[0]: hashlib.sha256(self.code).hexdigest()}
-        return (
-            found,
-            workspace,
-            hashes | {path: sha256_of(path) for path in paths if path.is_file() and path not in hashes},
-        )
+        file = Path(name) if (name := getattr(module, "__file__", None)) else None
+        if file and file not in sources.hashes:
+            sources.hashes[file] = sha256_of(file)
+        return found, file
+
+    def import_here(self) -> tuple[Any, dict[Path, str]]:
+        """Run the code and the user's modules that it imports afresh, in this process, as training must.
+
+        Returns what has the name, and the hash of each file, the named one first. The modules stay until the next call.
+        """
+        with _importing:
+            _clear_last_import()
+            before, path, sources = _take_users_modules(), sys.path.copy(), self.sources({})
+            sys.path[:] = self.import_path(path)
+            sources.install()
+            try:
+                found, file = self.run(sources)
+                sources.note_late_imports()
+            finally:
+                sys.meta_path.remove(sources)
+                fresh = _take_users_modules()
+                _left_here.update({name: module for name, module in fresh.items() if name not in before})
+                _left_on_path[:] = [entry for entry in sys.path if entry not in path]
+                sys.path[:] = [*path, *_left_on_path]
+                sys.modules.update(fresh | before)
+        for name in sorted(fresh.keys() & before.keys()):
+            if (wanted := _place_of(fresh[name])) != (had := _place_of(before[name])):
+                raise ValueError(
+                    f"cannot load {self.spec}: it imports {name} from {wanted}, but this program has imported {name} "
+                    f"from {had}. Rename one of them, or use a new process"
+                )
+        return found, ({file: sources.hashes[file]} if file else {}) | sources.hashes
 
     def failure(self, error: BaseException) -> ValueError:
         return ValueError(f"cannot load {self.spec}: {type(error).__name__}: {error}")
 
 
-@dataclass(frozen=True)
-class Loader:
-    """Makes one copy of a named policy. `around` builds another policy on it, as `search@` does."""
-
-    named: NamedCode
-    name: str
-    around: Callable[[Any], Any] | None = None
-
-    def __call__(self) -> ObjectPolicy:
-        named = self.named
-        argument_file = weights_file(Path(os.path.expanduser(named.argument or ""))).absolute()
-        argument_hash = sha256_of(argument_file) if named.argument and os.path.isfile(argument_file) else None
-        found, workspace, hashes = named.run()
-        with workspace.entered():
-            player = self._make(found)
-        check_player(f"the policy {named.spec}", player)
-        policy = wrap(self.around(player) if self.around else player)
-        policy.name, policy.argument_sha256, policy.reload = self.name, argument_hash, self
-        policy.sha256 = next(iter(hashes.values()), None)
-        policy.files = hashes | ({argument_file: argument_hash} if argument_hash else {})
-        # Entering takes a lock, which would keep threads from sharing a stateless policy.
-        if not policy.is_stateless or workspace.may_import_later():
-            policy.context = workspace.entered
-        return policy
-
-    def _make(self, found: Any) -> Any:
-        argument = self.named.argument
-        if argument is not None and _is_network(found) and is_weights_file(weights_file(Path(argument).expanduser())):
-            from agents.training.module_design import ModuleDesign
-
-            warn_if_unfinished(run := Path(argument).expanduser())
-            return load_network(run, ModuleDesign.loader(found, self.named))
-        try:
-            if argument is not None:
-                return found(argument)
-            return found() if isinstance(found, type) else found
-        except (Exception, SystemExit) as error:
-            raise self.named.failure(error) from error
+def _clear_last_import() -> None:
+    for name, module in _left_here.items():
+        if sys.modules.get(name) is module:
+            del sys.modules[name]
+    _left_here.clear()
+    sys.path[:] = [entry for entry in sys.path if entry not in _left_on_path]
 
 
-def _is_network(found: object) -> bool:
-    module_class = getattr(sys.modules.get("torch.nn"), "Module", ())
-    is_module = isinstance(found, type) and issubclass(found, module_class)
-    return is_module and not any(hasattr(found, way) for way in WAYS_TO_ACT)
+def _take_users_modules() -> dict[str, ModuleType]:
+    """A package with compiled parts stays, since those cannot be imported twice."""
+    files = {name: str(sys.modules[name].__file__) for name in list(sys.modules) if is_users_own(name)}
+    compiled = {name.partition(".")[0] for name, file in files.items() if file.endswith(tuple(EXTENSION_SUFFIXES))}
+    packages = {name.partition(".")[0] for name in files} - compiled - {"__main__", "__mp_main__"}
+    packages = {name for name in packages if name in files or not getattr(sys.modules.get(name), "__file__", None)}
+    return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in packages}
 
 
-class LoadedPolicy(PerSeat):
-    """A policy that was loaded by name: each seat's copy comes from a fresh run of the user's code."""
-
-    def _make_copy(self) -> Policy:
-        with suppress(ValueError, OSError):
-            if (copy := super()._make_copy()).files == self.files:
-                return copy
-        # Its files have changed or gone, or its code cannot run twice. Every seat must still play the same policy.
-        return unpack(pack(self.unseated))
+def _place_of(module: ModuleType) -> str:
+    file = vars(module).get("__file__")
+    return os.path.realpath(file) if file else "a folder"

@@ -45,9 +45,8 @@ class Origin:
             named = NamedCode.parse(str(settings.network))
             if named.argument is not None:
                 raise ValueError(f"--network takes no @: to start from a run, add --init {named.argument}")
-            found, workspace, hashes = named.run()
-            with workspace.entered():
-                return ModuleDesign(found, named, settings.rules, settings.seed), hashes
+            found, hashes = named.import_here()
+            return ModuleDesign(found, named, settings.rules, settings.seed), hashes
 
         return self._as_before("network", str(settings.network), load, ["."])
 

@@ -53,7 +53,7 @@ def test_an_argument_goes_to_the_function_and_its_hash_to_the_results(gnak):
     _, out, error = gnak(
         "evaluate", "mine.py:load@a+b/mo:del@1.pt+greedy", "random", *SHORT, "--json", "--csv", "g.csv"
     )
-    hashes = [hashlib.sha256(text.encode()).hexdigest() for text in (code, "weights")]
+    hashes = [load_policy("mine.py:load@a+b/mo:del@1.pt").sha256, hashlib.sha256(b"weights").hexdigest()]
     assert [json.loads(out)["policies"][0][key] for key in ("sha256", "argument_sha256")] == hashes, error
     assert " ".join(hashes) in Path("g.csv").read_text()
 
@@ -200,4 +200,5 @@ def test_a_policy_tells_the_rules_of_the_users_runs_that_it_plays_with():
     run, net = DATA / "release/run-td", f"{ROOT}/examples/own_network.py:Net@{DATA}/run-module"
     counts = {"champion+search": 0, "partner-wary": 0, f"search:2@{run}+{run}": 2, f"search@{net}+greedy": 1}
     for name, count in counts.items():
-        assert load_policy(name).trained_rules == (Rules(),) * count
+        assert len(load_policy(name).trained_rules) == count
+    assert load_policy(run).trained_rules == (Rules(idle_switch=True),)

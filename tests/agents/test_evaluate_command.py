@@ -60,7 +60,9 @@ def test_json_carries_the_result_and_what_reproduces_it(results):
     match = results("champion", "greedy", "--games", 41, "--seed", 5, "--rules", "max_rounds=50")
     assert (match["games"], match["seed"], match["rules"]["max_rounds"], match["environment_version"]) == (42, 5, 50, 0)
     assert match["interval"][0] < match["win_rate"] <= match["interval"][1]
-    assert [policy["sha256"] for policy in match["policies"]] == [load_policy("champion").sha256, None]
+    assert [policy["sha256"] for policy in match["policies"]] == [
+        load_policy(name).sha256 for name in ("champion", "greedy")
+    ]
     assert match["policies"][0]["pawns_eaten"] == match["policies"][1]["pawns_lost"] > 0
 
 

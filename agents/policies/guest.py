@@ -1,0 +1,180 @@
+"""One copy of a named policy, inside the process that hosts it."""
+
+import os
+import random
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agents.hosting.launcher import LIBRARIES
+from agents.network.files import is_weights_file, weights_file
+from agents.packing import pack, unpack
+from agents.policies.afterstate import rates_by_chance, values_by_chance
+from agents.policies.base import digest_of
+from agents.policies.custom import ObjectPolicy, unwrapped, wrap
+from agents.policies.network import load_network
+from agents.policies.search import SearchWith
+from agents.policies.sources import files_in
+from agents.policies.user_code import NamedCode
+from agents.runs import warn_if_unfinished
+from agents.storage import sha256_of
+from gnak_env import Rules
+from gnak_env.players import WAYS_TO_ACT, check_player
+
+WRAPPERS_METHODS = ("act_batch", "initial_memory", "act_with_memory")
+PLAYERS_METHODS = ("rate_batch", "value", "logits")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A policy as it was entered. `around` builds another policy on the named one, as `search@` does."""
+
+    named: NamedCode
+    name: str
+    around: SearchWith | None
+    working_folder: str
+    import_path: list[str]
+
+
+class Program(NamedTuple):
+    """What a host takes over from the program, as it is when the host starts."""
+
+    environment: dict[str, str]
+    arguments: list[str]
+    import_path: list[str]
+    torch_threads: int | None
+
+    @classmethod
+    def now(cls) -> "Program":
+        threads = getattr(sys.modules.get("torch"), "get_num_threads", lambda: None)()
+        return cls(dict(os.environ), sys.argv, [os.path.abspath(entry) for entry in sys.path], threads)
+
+
+class Facts(NamedTuple):
+    """What the program must know of a policy without calling it."""
+
+    methods: frozenset[str]
+    is_stateless: bool
+    games_at_once: int
+    trained_rules: tuple[Rules, ...]
+    values_by_chance: bool
+    rates_by_chance: bool
+    libraries: list[str]
+    named_file: Path | None
+    argument_files: Mapping[Path, str]
+    argument_sha256: str | None
+    files: Mapping[Path, str]  # all that loading it has read, or that it says it will import
+
+
+class Guest:
+    def __init__(self, entry: Entry, program: Program, seed: int, files: Mapping[Path, str]) -> None:
+        """`files` are those that earlier copies have come from."""
+        self._entry, self._sources = entry, entry.named.sources(files)
+        self._reported = len(files)
+        self._policy: ObjectPolicy
+        os.environ.clear()
+        os.environ.update(program.environment)
+        with suppress(OSError):  # a Ray worker may have no such folder
+            os.chdir(entry.working_folder)
+        sys.argv, sys.path[:] = program.arguments, entry.named.import_path([*entry.import_path, *program.import_path])
+        self._sources.install()
+        random.seed(seed)  # or the forks of one launcher would all make the same draws
+        np.random.seed(seed % 2**32)
+        if torch := sys.modules.get("torch"):
+            torch.manual_seed(seed)
+            torch.set_num_threads(program.torch_threads or torch.get_num_threads())
+
+    def load(self, first: Facts | None) -> Facts:
+        """Run the user's code. `first` is what the first copy found, and this one must be the same policy."""
+        named, sources = self._entry.named, self._sources
+        argument_files, argument_sha256 = _hash_argument(named.argument)
+        if first:
+            self._check_unchanged(first, argument_files)
+        sources.hashes.update(argument_files)
+        sources.note_what_is_read()
+        found, named_file = named.run(sources)
+        check_player(f"the policy {named.spec}", player := self._make(found))
+        sources.note_late_imports()
+        policy = self._policy = wrap(self._entry.around(player) if self._entry.around else player)
+        policy.name, player = self._entry.name, unwrapped(policy)
+        methods = [name for name in WRAPPERS_METHODS if hasattr(policy, name)]
+        methods += [name for name in PLAYERS_METHODS if callable(getattr(player, name, None))]
+        return Facts(
+            frozenset(methods),
+            policy.is_stateless,
+            policy.games_at_once,
+            policy.trained_rules,
+            values_by_chance(player),
+            rates_by_chance(player),
+            [library for library in LIBRARIES if library in sys.modules],
+            named_file,
+            argument_files,
+            argument_sha256,
+            sources.inputs(),
+        )
+
+    def _check_unchanged(self, first: Facts, argument_files: Mapping[Path, str]) -> None:
+        named = self._entry.named
+        changed = [path for path, _ in argument_files.items() ^ first.argument_files.items()]
+        for path, digest in first.files.items():
+            is_in_hand = path in argument_files or (named.code is not None and path == first.named_file)
+            if not is_in_hand and not (path.is_file() and sha256_of(path) == digest):
+                changed.append(path)
+        if changed:
+            raise ValueError(f"{changed[0]} has changed since it was loaded")
+
+    def _make(self, found: Any) -> Any:
+        named = self._entry.named
+        argument = named.argument
+        if argument is not None and _is_network(found) and is_weights_file(weights_file(Path(argument).expanduser())):
+            from agents.training.module_design import ModuleDesign
+
+            warn_if_unfinished(run := Path(argument).expanduser())
+            network = load_network(run, ModuleDesign.loader(found, named))
+            network.name = named.spec
+            return network
+        try:
+            if argument is not None:
+                return found(argument)
+            return found() if isinstance(found, type) else found
+        except (Exception, SystemExit) as error:
+            raise named.failure(error) from error
+
+    def pack(self) -> bytes:
+        """The policy as it is now, with the user's code and all that it has loaded."""
+        return pack((sys.path, self._policy))
+
+    def unpack(self, packed: bytes) -> None:
+        if (named := self._entry.named).code is not None:
+            sys.modules[named.module_name] = ModuleType(named.module_name)  # Numba looks up a kernel's module
+        self._sources.note_what_is_read()
+        path, self._policy = unpack(packed)
+        sys.path[:] = named.import_path([*path, *sys.path])
+
+    def call(self, method: str, *arguments: Any) -> tuple[Any, dict[Path, str]]:
+        """Also returns the files that it has come from by now, if there is a new one."""
+        answer = getattr(unwrapped(self._policy) if method in PLAYERS_METHODS else self._policy, method)(*arguments)
+        has_news, self._reported = len(self._sources.hashes) > self._reported, len(self._sources.hashes)
+        return answer, self._sources.inputs() if has_news else {}
+
+
+def _hash_argument(argument: str | None) -> tuple[dict[Path, str], str | None]:
+    """The files that it names, and one hash for them. Of a run only the weights count."""
+    if not argument or not os.path.exists(path := Path(os.path.abspath(os.path.expanduser(argument)))):
+        return {}, None
+    if path.is_file() or is_weights_file(weights_file(path)):
+        return {weights_file(path): (digest := sha256_of(weights_file(path)))}, digest
+    files = {file: sha256_of(file) for file in files_in(path)}
+    return files, digest_of(*((file.relative_to(path).as_posix(), digest) for file, digest in files.items()))
+
+
+def _is_network(found: object) -> bool:
+    module_class = getattr(sys.modules.get("torch.nn"), "Module", ())
+    is_module = isinstance(found, type) and issubclass(found, module_class)
+    return is_module and not any(hasattr(found, way) for way in WAYS_TO_ACT)
