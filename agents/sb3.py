@@ -82,13 +82,7 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
         result, forfeited = self.batch.play(self._actions, self._games)
         rewards = result.rewards(self.batch.seating.team)
         ended = np.flatnonzero(result.ended)
-        if self._gives_events or self.batch.seating.has_lists:
-            infos = [info | {"TimeLimit.truncated": False} for info in self._infos(self._games, forfeited)]
-        else:
-            # Filling an info takes longer than a step. The empty ones serve again, unless a wrapper wrote in one.
-            if any(self._empty_infos):
-                self._empty_infos = [{} for _ in range(self.num_envs)]
-            infos = self._empty_infos.copy()
+        infos = self._running_infos()
         if len(ended):
             for index, info in zip(ended.tolist(), self._infos(ended, forfeited[ended]), strict=True):
                 infos[index] = info | {
@@ -101,10 +95,19 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
                 self.reset_infos[index] = info
         return self.batch.observations.astype(self.observation_space.dtype), rewards, result.ended, infos
 
+    def _running_infos(self) -> list[dict[str, Any]]:
+        """Only what was asked for, since filling an info takes longer than a step."""
+        if self._gives_events:
+            unset = np.zeros(self.num_envs, np.bool_)
+            return _by_game(self.batch.facts(self._games, unset, with_events=True) | {"TimeLimit.truncated": unset})
+        if self.batch.seating.has_lists:
+            return _by_game(self.batch.seating.draws(self.batch.seeds))
+        if any(self._empty_infos):  # they serve again, unless a wrapper has written in one
+            self._empty_infos = [{} for _ in range(self.num_envs)]
+        return self._empty_infos.copy()
+
     def _infos(self, games: Array, illegal: Array) -> list[dict[str, Any]]:
-        facts = self.batch.facts(games, illegal, self._gives_events)
-        columns = [values.tolist() if values.ndim == 1 else values for values in facts.values()]
-        return [dict(zip(facts, row, strict=True)) for row in zip(*columns, strict=True)]
+        return _by_game(self.batch.facts(games, illegal, self._gives_events))
 
     def action_masks(self) -> Array:
         return self.batch.masks.copy()
@@ -135,3 +138,8 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
 
     def close(self) -> None:
         pass
+
+
+def _by_game(facts: dict[str, Array]) -> list[dict[str, Any]]:
+    columns = [values.tolist() if values.ndim == 1 else values for values in facts.values()]
+    return [dict(zip(facts, row, strict=True)) for row in zip(*columns, strict=True)]

@@ -177,7 +177,7 @@ class GnakGnakState(pyspiel.State):
 def state_of(game: Game, seed: int = 0, spiel_game: Any = None) -> GnakGnakState:
     """One of our games as an OpenSpiel state. `seed` fills in the earlier gifts that its history leaves hidden."""
     state = (spiel_game or pyspiel.load_game(NAME, asdict(game.rules))).new_initial_state()
-    dealer, deals, actions = deals_and_actions(game, seed)
+    dealer, deals, actions = deals_and_actions(game, check_seed(seed))
     state.apply_action(dealer)
     for action in actions:
         state.apply_action(action)

@@ -173,6 +173,7 @@ def _by_seat(fields: dict[str, Any], key: str) -> Iterator[tuple[int, Any]]:
 
 
 def _as_list(what: str, values: object) -> list[Any]:
+    values = values.tolist() if isinstance(values, np.ndarray) else values
     if not isinstance(values, list | tuple):
         raise ValueError(f"{what} must be a list, not {shown(values)}")
     return list(values)

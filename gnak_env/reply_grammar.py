@@ -33,7 +33,7 @@ _NOUN = r"(?:move|option|action|choice|number)"
 # Words that may stand before and after a choice, and say nothing of their own.
 _BEFORE = (
     r"ok|okay|well|so|sure|alright|please|thanks|i think|i|i'll|i'd|i'm|it's|will|would|like to|want to|let's|let me|"
-    r"choose|pick|select|play|take|use|go with|go for|going with|"
+    r"choose|pick|select|play|take|go with|go for|going with|"
     r"(?:my |the )?(?:final |best )?(?:answer|choice|move) is|(?:my |final )?(?:answer|choice|move$|move (?=$))"
 )
 _AFTER = r"please|it is|is (?:the )?best(?: move| choice| option)?|is my (?:final )?(?:move|choice|answer|pick)"
@@ -69,6 +69,7 @@ _PHRASES: list[tuple[re.Pattern[str], Callable[..., bool] | None]] = [
         (r"(?:deal (?:a hand of )?([45])(?: cards)?|([45]) cards)(?: each)?", lambda move, *sizes: (
             move.kind == "deal" and str(move.steps) in sizes
         )),
+        (r"give ([6-9]|10)", lambda move, card: move.kind == "give" and move.card == card),  # no gift has these numbers
         (r"give (?:my |the )?partner|give|to (?:my |the )?partner", lambda move: move.kind == "give"),
         (r"discard(?: (?:the |my )?(?:whole )?hand)?", lambda move: move.kind == "discard"),
         (r"(?:it )?to no effect", lambda move: move.kind == "idle_switch"),
@@ -97,7 +98,7 @@ _PHRASES: list[tuple[re.Pattern[str], Callable[..., bool] | None]] = [
         (r"(?:the |my |an? )?(?:card )?(ace|k|q|j|-4)(?: card)?", _has_card),
         (r"(?:the card |the |my |an? |(?=\d+ card))(\d+)(?: card)?", _has_card),
         (r"(?:the )?card(?= $)", lambda move: False),  # as in "5 (the card)": the number before it is no move's
-        (r"with|using|play|and(?= (?:enter|move|eating) )|to(?= (?:enter|move|switch|eating) )", None),
+        (r"with|use|using|play|and(?= (?:enter|move|eating) )|to(?= (?:enter|move|switch|eating) )", None),
     )
 ]  # fmt: skip
 

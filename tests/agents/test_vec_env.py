@@ -201,6 +201,12 @@ def test_the_infos_and_the_reset_infos_are_those_of_a_dummy_vec_env(is_full):
     assert ends >= 6
 
 
+def test_every_info_says_which_of_a_list_its_game_has_drawn():
+    env, dummy = with_a_dummy(6, opponent=[load_policy("greedy"), load_policy("random")])
+    actions = get_action_masks(env).argmax(axis=1)
+    assert env.step(actions)[3] == [{"opponent": info["opponent"]} for info in dummy.step(actions)[3]]
+
+
 def test_some_games_can_be_given_attributes_and_players_as_in_a_dummy_vec_env():
     greedy, heuristic, random = map(load_policy, ("greedy", "heuristic", "random"))
     env, dummy = with_a_dummy(3, opponent=greedy, rules=Rules(max_rounds=1))

@@ -97,6 +97,7 @@ def test_the_words_of_a_move_that_is_not_legal_are_never_read_as_another(seed, r
         (SEVEN, "Use the 7 to move the pawn on 5 forward 2 squares", "7: move the pawn on 5 forward by 2"),
         (SPLIT, "move the pawn on 5 forward by 4", "forward by 4"),
         (EXCHANGE, "give the 7", "the 7"),
+        (EXCHANGE, "Answer: give 7", "the 7"),
         (EXCHANGE, "I give my partner the two.", "the 2"),
         (EXCHANGE, "Give the King to my partner", "the K"),
         (EXCHANGE, "Answer: 3", "the 7"),
@@ -193,7 +194,10 @@ def test_a_marked_answer_is_read_whatever_stands_around_it(reply):
         (ONE_PAWN, ["anything but 2", "avoid move 4", "No 3", "Move 4 is bad.", "~~3~~", "\N{CROSS MARK} 3"]),
         (ONE_PAWN, ["I won't play the 7", "keep the 7", "blanc plays 2", "Should I enter?", "I have 1 pawn out"]),
         (ONE_PAWN, ["move 5 forward", "move pawn 1", "Pawn: 1", "Card: 5", "forward (2), or more", "the second card"]),
-        (ONE_PAWN, ["I play the 3", "I play the ace", "1. A: enter a pawn", "move the pawn on 10 forward by 6"]),
+        (
+            ONE_PAWN,
+            ["I play the 3", "I use 7", "I play the ace", "1. A: enter a pawn", "move the pawn on 10 forward by 6"],
+        ),
         (ONE_PAWN, ["Answer: 3 or 4", "Answer: 3, or maybe 4", "Answer: 3 (or 4)", "Answer: 3, 4", "Answer: not 3"]),
         (
             ONE_PAWN,
