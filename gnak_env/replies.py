@@ -25,6 +25,7 @@ _CHOOSING = "play|pick|choose|take|prefer|go with"
 _ONLY_DISCUSSED = re.compile(r"[^.!]*[,)] (?:is|was|would|looks|seems)\b(?![^(]*\))")
 _CHOSEN = rf"(?:{_CHOOSING}|make that|i meant?) (?:move |option )?(\d{{1,3}})\b"
 _CONCLUDED = re.compile(rf"\b(?:so|but|instead),? i(?:'ll| will)? {_CHOSEN}", re.I)
+_LISTED = re.compile(r"[.;] (?:move|option) (\d{1,3}):", re.I)
 _TAKEN_BACK = re.compile(
     rf"\b(?:wait[,.!]|actually,|correction|second thoughts?|scratch that|sorry,).{{0,80}}?{_CHOSEN}", re.I
 )
@@ -81,8 +82,8 @@ def _fit_last(text: str, last: Mark, others: list[Mark], moves: Sequence[Move]) 
     """The last firm mark replaces the answers of earlier sentences, and must agree with any other."""
     fitting = _fit_mark(text, last, moves)
     for other in others:
-        is_earlier = other.start < last.start and re.search(r"[.!?\n]", text[other.start : last.start])
-        if fitting and not is_earlier and (fit := _fit_mark(text, other, moves)):
+        is_replaced = last.replaces and re.search(r"[.!?\n]", text[other.start : last.start])
+        if fitting and not is_replaced and (fit := _fit_mark(text, other, moves)):
             fitting &= fit
     return fitting
 
@@ -95,11 +96,13 @@ def _fit_mark(text: str, mark: Mark, moves: Sequence[Move]) -> Fitting:
     if _ONLY_DISCUSSED.match(answer) or _begins_a_list(text, mark):
         return None
     first, *later = (_REASON.sub("", each) for each in _SENTENCE_END.split(_ORNAMENT.sub(";", answer)))
-    fitting = fit_opening(first[:1] + _HEDGE.sub("", first[1:]), moves)
+    fit_first = fit_opening if mark.may_have_comment else fit_whole
+    fitting = fit_first(first[:1] + _HEDGE.sub("", first[1:]), moves)
     for sentence in later:
         if fitting and (fit := fit_whole(_HEDGE.sub("", sentence), moves)) is not None:
             fitting &= fit
-    changes = _CONCLUDED.findall(answer) + _TAKEN_BACK.findall(text, mark.start, mark.end + LONGEST)
+    changes = _CONCLUDED.findall(answer) + _LISTED.findall(answer)
+    changes += _TAKEN_BACK.findall(text, mark.start, mark.end + LONGEST)
     return None if fitting and any(int(number) not in fitting for number in changes) else fitting
 
 

@@ -165,6 +165,7 @@ def _words(text: str) -> str:
     text = text.lower().replace("\n", ";").replace("\u2019", "'")
     text = re.sub(r"(?<!\w)(?:[\u2212\u2013]|minus )(?=4|four)", "-", text).replace("-four", "-4")
     text = re.sub(r"\b(\d+)(?:st|nd|rd)\b", r"\1th", re.sub(r"^\s*#+ |[\u2018\u201c\u201d]", " ", text))
+    text = re.sub(r"^\W*(?:first|1th),", "firstly,", text)
     words = "".join(f"{_SPELLINGS.get(word, word)} " for word in _WORD.findall(text))
     words = re.sub(r"\b(the|my|an|card) a\b|\ba(?= (?:[^\w-]|$))", r"\1 ace", words)
     return re.sub(r"\bhome (?=[1-4] )", "home", re.sub(" +", " ", words).lstrip())

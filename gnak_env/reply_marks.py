@@ -41,6 +41,8 @@ class Mark(NamedTuple):
     end: int
     answer: str
     is_firm: bool  # "Answer: 3" can be nothing but an answer. "Move: 3" and "..., so the answer is 3" can
+    replaces: bool = True  # the marks before it. If not, it must agree with them
+    may_have_comment: bool = True
 
 
 def spoken_part(reply: str) -> tuple[str, bool]:
@@ -77,7 +79,8 @@ def _in_json(text: str) -> Iterator[Mark]:
         except (ValueError, RecursionError):
             return
         if answers := _answers_in(pairs):
-            yield Mark(opening.start(), end, "; ".join(sorted(answers, key=lambda answer: not answer.isdigit())), True)
+            answers.sort(key=lambda answer: not answer.isdigit())
+            yield Mark(opening.start(), end, "; ".join(answers), is_firm=True, replaces=False)
 
 
 def _answers_in(pairs: object) -> list[str]:
@@ -98,7 +101,7 @@ def _in_prose(text: str, start: int, end: int) -> Iterator[Mark]:
 def _labelled(text: str, label: re.Match[str]) -> Mark | None:
     before = _SENTENCE_END.split(text[max(label.start() - 100, 0) : label.start()])[-1]
     is_answer, has_colon = label["noun"].lower() == "answer", label["sign"].lower() != "is"
-    if _OPENING.fullmatch(before):
+    if opens := _OPENING.fullmatch(before):
         is_firm = is_answer and (has_colon or bool(label["final"]))
     else:
         # A capital inside a sentence begins something new, but for a title such as "Wrong Answer".
@@ -109,4 +112,6 @@ def _labelled(text: str, label: re.Match[str]) -> Mark | None:
         if _QUOTING.search(before) or (_SUPPOSING.search(before) and not (is_firm and has_colon)):
             return None
     answer = text[label.end() : label.end() + LONGEST + 1].partition("\n")[0]
-    return Mark(label.start(), label.end() + len(answer), answer, is_firm)
+    end = label.end() + len(answer)
+    heads_a_passage = label[0].endswith("\n") and end < len(text)
+    return Mark(label.start(), end, answer, is_firm, bool(opens or label["final"]), is_firm and not heads_a_passage)

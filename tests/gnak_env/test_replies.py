@@ -212,6 +212,12 @@ def test_a_marked_answer_is_read_whatever_stands_around_it(reply):
         (ONE_PAWN, ['[{"move": 1}, {"move": 4}]', '{"weighed": [{"move": 1}, {"move": 4}', '{"move": 3, "move": 4}']),
         (ONE_PAWN, ['{"move": true}', '{"move": null}', '{"move": {"pawn": 1}}', '{"card": 5}', '{"move": [3, 4]}']),
         (ONE_PAWN, ["Answer: 4\nWait, no. I play 3.", "<answer>4</answer>\nOn second thought, I'll go with move 3."]),
+        (
+            ONE_PAWN,
+            ["Answer: First, let me look.", "Answer: Move 4: risky. Move 3: safe.", "Answer:\n4: risky\n3: safe"],
+        ),
+        (ONE_PAWN, ["The answer is 4, but 3 is safer.", "Choice: 4, risky; 3, safe", "Answer: 3\nRunner-up Answer: 4"]),
+        (ONE_PAWN, ['{"move": 3, "verdict": "good"}\n{"move": 4, "verdict": "bad"}']),
         (SEVEN, ["move the pawn on 28 forward by 5", "I play the 7", "Split the 7: 3 and 4", "move the 5 forward"]),
         (SEVEN, ["7: move the pawn on 28 forward by 3, and the pawn on 5 forward by 4", "2: move the pawn on 5 by 7"]),
         (SPLIT, ["4", "Answer: 4", "move the pawn on 31 forward by 4", "move the pawn on 5 forward by 3"]),
