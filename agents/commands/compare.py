@@ -23,6 +23,7 @@ from agents.evaluation.curves import Point
 from agents.evaluation.match import MatchResult, Protocol
 from agents.evaluation.paper import paper_files
 from agents.evaluation.playing import Outputs, play
+from agents.evaluation.seeds import check_each_once
 from agents.evaluation.teams import Team
 from agents.evaluation.tournament import Schedule
 from agents.network.files import MAX_CHECKPOINT_BYTES, load_tensors
@@ -52,6 +53,9 @@ def run(arguments: argparse.Namespace) -> None:
     with only_results_on_stdout():
         teams = protocol.load_teams([*opponents, *(name for names in groups.values() for name in names)])
         protocol = protocol.for_teams(teams, rules)
+        places = [f"in the group {group}" for group, names in groups.items() for _ in names]
+        check_each_once(teams[: len(opponents)], ["after --against"] * len(opponents), protocol)
+        check_each_once(teams[len(opponents) :], places, protocol)
     schedule = _schedule(groups, teams, len(opponents))
     entrants = iter(teams[len(opponents) :])
     curves = {group: [curve for _ in names if (curve := _curve(next(entrants)))] for group, names in groups.items()}

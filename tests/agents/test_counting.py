@@ -1,7 +1,9 @@
 """Statistics count each run, each deal and each game once."""
 
 import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +15,70 @@ from agents.evaluation.comparison import compare_groups
 from agents.evaluation.match import MatchResult
 from agents.evaluation.mistakes import analyse
 from agents.evaluation.statistics import Z, mean_interval, ratio_margin
+from agents.network.files import save_tensors
 from gnak_env import Rules, read_records
+
+MINE = """
+def load(argument):
+    return lambda observations, masks: masks.argmax(axis=1)
+
+def other(observations, masks):
+    return masks.argmax(axis=1)
+"""
+SHORT = ["--games", 2, "--rules", "max_rounds=1"]
+
+
+@pytest.fixture
+def runs(gnak, make_run):
+    network = agents.load_policy(make_run("a"))
+    make_run("b", 1)
+    shutil.copytree("a", "copy")
+    Path("latest").symlink_to("a")
+    save_tensors(Path("saved.safetensors"), network.weights, network.rules, network.design, {"note": "another header"})
+    for name, text in {"mine.py": MINE, "0.pt": "0", "copy.pt": "0", "1.pt": "1"}.items():
+        Path(name).write_text(text)
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        "g=a,b,a",
+        "g=a,b,copy",
+        "g=a,latest",
+        "g=a,a/weights.safetensors",
+        "g=a,saved.safetensors",
+        "g=a,b h=copy",
+        "g=a+b,b+copy",
+        "g=search@a,search@copy",
+        "g=random,random",
+        "g=mine.py:load@*.pt",
+        "g=b --against a --against latest",
+    ],
+)
+def test_one_policy_is_never_taken_for_two_seeds(runs, refusal, groups):
+    assert "are the same policy" in refusal("compare", *groups.split(), *SHORT)
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        "g=a,b h=search:1@a,search:1@b i=search:2@a --against a",
+        "g=mine.py:load@0.pt,mine.py:load@1.pt,mine.py:load@7,mine.py:load@8,mine.py:other",
+        "g=champion,partner-wary,partner-timid,a+b,a+greedy",
+    ],
+)
+def test_policies_that_share_a_file_are_not_the_same(runs, gnak, groups):
+    assert gnak("compare", *groups.split(), *SHORT)[0] == 0
+
+
+def test_weights_that_are_read_only_in_play_tell_two_copies_of_a_script_apart(gnak, refusal):
+    late = "def act(views, masks):\n    open(__file__ + '.weights').close()\n    return masks.argmax(axis=1)"
+    for folder, weights in {"v1": "1", "v2": "2", "copy": "1"}.items():
+        Path(folder).mkdir()
+        Path(folder, "enter.py").write_text(late)
+        Path(folder, "enter.py.weights").write_text(weights)
+    assert gnak("compare", "g=v1/enter.py:act,v2/enter.py:act", *SHORT)[0] == 0
+    assert "are the same policy" in refusal("compare", "g=v1/enter.py:act,copy/enter.py:act", *SHORT)
 
 
 def match_with(wins, games=1000):
