@@ -109,6 +109,7 @@ def play(schedule: Schedule, protocol: Protocol, outputs: Outputs) -> dict[str, 
         stop = error
     results = results_of(schedule, protocol, matches)
     try:
+        outputs.check(schedule.files)  # again: a policy may have read more files in play, and a user edited some
         outputs.finish(results)
     except BaseException as error:
         stop = stop or error

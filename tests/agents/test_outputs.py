@@ -62,6 +62,14 @@ def test_every_output_is_checked_before_a_game_is_played(refusal, options, cause
     assert every_file() == before
 
 
+def test_a_file_that_a_policy_reads_only_in_play_is_kept_and_so_is_the_result(gnak):
+    Path("mine.py").write_text(FIRST.replace("return", "open('table.bin').close()\n    return"))
+    Path("table.bin").write_text("weights")
+    code, out, error = gnak("evaluate", "mine.py:act", "random", *SHORT, "--csv", "table.bin", "--json")
+    assert (code, json.loads(out)["games"], Path("table.bin").read_text()) == (2, 4, "weights")
+    assert "which this command reads" in error
+
+
 def test_a_report_replaces_a_report_and_a_file_keeps_its_permissions(gnak):
     command = "evaluate", "greedy", "random", *SHORT, "--report", "report", "--csv", "report/games.csv"
     assert gnak(*command)[0] == 0
