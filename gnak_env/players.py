@@ -64,11 +64,14 @@ def check_player(role: str, player: object) -> None:
 
 
 def check_plays_under(player: Any, rules: Rules) -> None:
-    """Raise ValueError if the player's own `check_rules` refuses the rules, or fails."""
+    """Raise a ValueError that names the player, if its own `check_rules` refuses the rules, or fails."""
     try:
         getattr(player, "check_rules", lambda rules: None)(rules)
-    except ValueError:
-        raise
+    except ValueError as error:
+        # One that only hands out other players lets the one at fault speak.
+        if str(error).startswith(f"{name_of(player)} ") or hasattr(player, "copy_for_seat"):
+            raise
+        raise ValueError(f"the policy {name_of(player)} refuses these rules: {error}") from error
     except (Exception, SystemExit) as error:
         raise ValueError(
             f"check_rules of the policy {name_of(player)} raised {type(error).__name__}: {error}"

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from agents.policies.masks import legal_masks
 from gnak_env import NUM_ACTIONS, Game, Rules
 from gnak_env.checks import check_integers, check_seed
 from gnak_env.engine import Array
@@ -66,12 +67,19 @@ class BatchPolicy(Policy):
     def _choose(self, observations: Array, masks: Array, seeds: Array) -> Array: ...
 
     def act_batch(self, observations: ArrayLike, masks: ArrayLike, seeds: ArrayLike) -> Array:
-        """An action for each row. It depends on that row's observation and seed, and on no other row."""
+        """An action for each row that is legal and that its mask allows. It depends on no other row."""
         checked, masks = check_observations(observations), np.asarray(masks)
         if masks.shape != (len(checked), NUM_ACTIONS):
             raise ValueError(f"masks must have the shape {(len(checked), NUM_ACTIONS)}, not {masks.shape}")
         salted = self._salted(seeds, len(checked))
         return self._choose(checked, masks.astype(np.bool_, order="C", copy=False), salted)
+
+    def _legal_within(self, observations: Array, masks: Array, rows: Array) -> Array:
+        """These rows' masks, less the illegal actions."""
+        allowed = legal_masks(observations[rows]) & masks[rows]
+        if len(empty := rows[~allowed.any(axis=1)]):
+            raise ValueError(f"mask {empty[0]} allows no legal action, so {self.name} has none to choose")
+        return allowed
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         """An action for each row of a batch."""
@@ -107,7 +115,15 @@ class ScoringPolicy(BatchPolicy):
         for first in range(0, len(observations), self.ROWS_AT_ONCE):
             rows = slice(first, first + self.ROWS_AT_ONCE)
             actions[rows] = self._best_actions(observations[rows], seeds[rows])
+        if len(barred := (~masks[np.arange(len(actions)), actions]).nonzero()[0]):
+            for rows in np.split(barred, range(self.ROWS_AT_ONCE, len(barred), self.ROWS_AT_ONCE)):
+                allowed = self._legal_within(observations, masks, rows)
+                actions[rows] = self._scores_within(observations[rows], seeds[rows], allowed).argmax(axis=1)
         return actions
+
+    def _scores_within(self, observations: Array, seeds: Array, allowed: Array) -> Array:
+        """`scores`, where only some of the legal actions are allowed."""
+        return np.where(allowed, self.scores(observations, seeds).clip(min=np.finfo(np.float32).min), -np.inf)
 
     def _best_actions(self, observations: Array, seeds: Array) -> Array:
         return self.scores(observations, seeds).argmax(axis=1)

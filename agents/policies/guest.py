@@ -101,7 +101,12 @@ class Guest:
         found, named_file = named.run(sources)
         check_player(f"the policy {named.spec}", player := self._make(found))
         sources.note_late_imports()
-        policy = self._policy = wrap(self._entry.around(player) if self._entry.around else player)
+        if self._entry.around:
+            try:
+                player = self._entry.around(player)
+            except ValueError as error:
+                raise ValueError(f"cannot load {self._entry.name}: {error}") from None
+        policy = self._policy = wrap(player)
         policy.name, player = self._entry.name, unwrapped(policy)
         methods = [name for name in WRAPPERS_METHODS if hasattr(policy, name)]
         methods += [name for name in PLAYERS_METHODS if callable(getattr(player, name, None))]
@@ -137,7 +142,7 @@ class Guest:
 
             warn_if_unfinished(run := Path(argument).expanduser())
             network = load_network(run, ModuleDesign.loader(found, named))
-            network.name = named.spec
+            network.name = self._entry.name
             return network
         try:
             if argument is not None:

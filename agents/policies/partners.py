@@ -9,7 +9,7 @@ import numpy as np
 
 from agents.policies.base import ScoringPolicy, digest_of
 from agents.policies.network import NetworkPolicy
-from agents.policies.whole_turn import best_by_action
+from agents.policies.whole_turn import best_by_action, turns_within
 from gnak_env import CARDS, Rules
 from gnak_env.engine import Array, draw, kernel, layout
 from gnak_env.engine.actions import ACTION_CARD
@@ -57,11 +57,16 @@ class Partner(ScoringPolicy):
         self._champion.check_rules(rules)
 
     def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
-        turns = list_turns(observations, WORTH_CHOOSING)
+        scores[:] = self._scores_of(observations, seeds, list_turns(observations, WORTH_CHOOSING))
+
+    def _scores_within(self, observations: Array, seeds: Array, allowed: Array) -> Array:
+        return self._scores_of(observations, seeds, turns_within(observations, allowed))
+
+    def _scores_of(self, observations: Array, seeds: Array, turns: Turns) -> Array:
         logits, noise = self._champion.logits(observations, turns), np.empty(len(turns.rows))
         _draw_noise(seeds, turns.rows, turns.actions, noise)
         liking = logits + self._style.noise * noise + self._habits(observations, turns)
-        scores[:] = best_by_action(len(observations), turns, liking)
+        return best_by_action(len(observations), turns, liking)
 
     def _habits(self, observations: Array, turns: Turns) -> Array:
         style, seen, cards = self._style, observations[:, : layout.TRACK][turns.rows], ACTION_CARD[turns.actions]

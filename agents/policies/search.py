@@ -11,14 +11,14 @@ from agents.policies.afterstate import ALMOST_SURE, AfterstatePolicy, values_by_
 from agents.policies.base import ScoringPolicy, digest_of
 from agents.policies.custom import unwrapped
 from agents.policies.play_outs import END_OF_HAND, play_out
-from agents.policies.whole_turn import best_by_action
+from agents.policies.whole_turn import best_by_action, turns_within
 from gnak_env import Rules
 from gnak_env.checks import check_integer
 from gnak_env.engine import STATE, Array, draw, guess_hidden_cards, kernel, layout, recall
 from gnak_env.engine.afterstates import BY_ACTION, WORTH_CHOOSING
 from gnak_env.engine.state import DEALING, OVER
 from gnak_env.players import name_of
-from gnak_env.results import list_turns, views_of
+from gnak_env.results import Turns, list_turns, views_of
 
 DEFAULT_WORLDS = 32
 MAX_WORLDS = 2**14
@@ -83,7 +83,14 @@ class Search(ScoringPolicy):
         return best_by_action(len(observations), turns, np.where(turns.afterstates["phase"] == OVER, 1, ratings))
 
     def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
-        turns = list_turns(observations, WORTH_CHOOSING)
+        self._search_turns(observations, seeds, list_turns(observations, WORTH_CHOOSING), scores)
+
+    def _scores_within(self, observations: Array, seeds: Array, allowed: Array) -> Array:
+        scores = np.empty(allowed.shape, np.float32)
+        self._search_turns(observations, seeds, turns_within(observations, allowed), scores)
+        return scores
+
+    def _search_turns(self, observations: Array, seeds: Array, turns: Turns, scores: Array) -> None:
         ratings = best_by_action(len(observations), turns, self._policy.logits(observations, turns))
         scores[:] = np.where(np.isfinite(ratings), win_chance(ratings), -np.inf)
         moves = np.argsort(-ratings, axis=1, kind="stable")[:, :MAX_CANDIDATES]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from agents.policies.base import BatchPolicy
+from agents.policies.masks import illegal_rows
 from gnak_env import Game
 from gnak_env.engine import NUM_ACTIONS, Array, draw_below, kernel
 
@@ -13,8 +14,12 @@ class RandomPolicy(BatchPolicy):
     name = "random"
 
     def _choose(self, observations: Array, masks: Array, seeds: Array) -> Array:
-        actions = np.zeros(len(masks), np.int64)
+        actions = np.full(len(masks), -1, np.int64)
         _pick_from_masks(masks, seeds, actions)
+        if len(rows := illegal_rows(actions, observations)):
+            again = np.zeros(len(rows), np.int64)
+            _pick_from_masks(self._legal_within(observations, masks, rows), ~seeds[rows], again)
+            actions[rows] = again
         return actions
 
     def rate(self, game: Game) -> dict[int, float]:

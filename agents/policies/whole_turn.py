@@ -27,6 +27,10 @@ class WholeTurnPolicy(ScoringPolicy):
         turns = list_turns(observations, WORTH_CHOOSING)
         scores[:] = best_by_action(len(observations), turns, self._score_turns(observations, turns))
 
+    def _scores_within(self, observations: Array, seeds: Array, allowed: Array) -> Array:
+        turns = turns_within(observations, allowed)
+        return best_by_action(len(observations), turns, self._score_turns(observations, turns))
+
     def _best_actions(self, observations: Array, seeds: Array) -> Array:
         turns = list_turns(observations, CHOICES)
         best = best_turns(turns.rows, self._score_turns(observations, turns)) if len(turns.rows) else turns.rows
@@ -36,6 +40,15 @@ class WholeTurnPolicy(ScoringPolicy):
         turns = list_turns(observations, BY_ACTION)
         scores = self._score_turns(observations, turns).astype(np.float64)
         return best_by_action(len(observations), turns, self._ratings(scores, turns.afterstates["phase"] == OVER))
+
+
+def turns_within(observations: Array, allowed: Array) -> Turns:
+    """The turns that begin with an allowed action. Where some of those win, only they are listed."""
+    turns = list_turns(observations, BY_ACTION)
+    is_allowed = allowed[turns.rows, turns.actions]
+    wins = is_allowed & (turns.afterstates["phase"] == OVER)
+    kept = wins | (is_allowed & ~np.isin(turns.rows, turns.rows[wins]))
+    return Turns(turns.rows[kept], turns.actions[kept], turns.afterstates[kept], allowed.argmax(axis=1))
 
 
 def best_by_action(count: int, turns: Turns, scores: Array) -> Array:

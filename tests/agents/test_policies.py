@@ -1,10 +1,13 @@
+import hashlib
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from agents import load_policy, play_match
-from agents.policies.loading import NETWORKS, is_built_in
-from gnak_env import Game, GameBatch, Rules
+from agents import AfterstatePolicy, Search, load_policy, play_match
+from agents.policies.loading import BUILT_IN, NETWORKS, is_built_in
+from agents.policies.partners import STYLES
+from gnak_env import Game, GameBatch, Rules, TeamEnv
 from tests.support import any_rules, position, random_play, running_games, seeds
 
 LADDER = ["random", "greedy", "heuristic", "champion", "champion-2", "search:4"]
@@ -32,6 +35,59 @@ def test_a_row_is_decided_the_same_in_any_batch(name):
     views = batch.observations, batch.masks, batch.decision_seeds()
     alone = [policy.act_batch(*(array[row : row + 1] for array in views))[0] for row in range(24)]
     assert policy.act_batch(*views).tolist() == alone
+
+
+@pytest.mark.parametrize("name", [*LADDER, "partner-novice", "afterstates"])
+def test_a_policy_keeps_to_its_mask(name):
+    lead = AfterstatePolicy(lambda observations: observations[:, :16] @ np.repeat([1, -1, 1, -1], 4))
+    batch, policy = GameBatch(200), lead if name == "afterstates" else load_policy(name)
+    for _ in range(100):
+        batch.step(batch.random_actions())
+    choices = batch.masks.sum(axis=1) > 1
+    views, legal, seeds = batch.observations[choices], batch.masks[choices], batch.decision_seeds()[choices]
+    rows, best, masks = np.arange(len(views)), policy.act_batch(views, legal, seeds), np.ones_like(legal)
+    masks[rows, best] = False
+    actions = policy.act_batch(views, masks, seeds)
+    assert (legal & masks)[rows, actions].all()
+    if name in ("heuristic", "champion", "afterstates"):
+        ratings = np.where(masks, policy.rate_batch(views), -np.inf)
+        assert ratings[rows, actions] == pytest.approx(ratings.max(axis=1), abs=1e-5)
+    for barring in (~legal[3], False):
+        masks[3] = barring
+        with pytest.raises(ValueError, match="mask 3 allows no legal action"):
+            policy.act_batch(views, masks, seeds)
+
+
+def test_search_tries_the_moves_that_its_mask_leaves():
+    """With one move barred, it must sometimes overrule its network among the rest."""
+    batch, champion, search = GameBatch(100), load_policy("champion"), load_policy("search:8")
+    for _ in range(100):
+        batch.step(batch.random_actions())
+    views, masks = (array[batch.masks.sum(axis=1) > 3] for array in (batch.observations, batch.masks))
+    seeds = np.arange(len(views))
+    masks[seeds, search.act_batch(views, masks, seeds)] = False
+    assert 0 < np.mean(search.act_batch(views, masks, seeds) != champion(views, masks)) < 0.6
+
+
+def test_built_in_policies_that_differ_have_different_hashes():
+    names = [*BUILT_IN, *STYLES, "search:4", "search@champion-2", "greedy+random", "random+greedy"]
+    assert len({load_policy(name).sha256 for name in names} - {None}) == len(names)
+    assert load_policy("search", seed=1).sha256 == Search("champion", worlds=32).sha256
+    assert load_policy(NETWORKS["champion"]).sha256 == hashlib.sha256(NETWORKS["champion"].read_bytes()).hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("team", "culprit"),
+    [("greedy+partner-wary", "partner-wary"), ("search:2+greedy", "search:2"), ("random+champion-2", "champion-2")],
+)
+def test_a_refusal_names_the_policy_at_fault(team, culprit):
+    rules = Rules(48)
+    for enter in (
+        lambda: play_match(team, "random", rules=rules),
+        lambda: TeamEnv(partner=load_policy(team), rules=rules),
+    ):
+        with pytest.raises(ValueError, match=f"^(the policy )?{culprit} .*track_length=48"):
+            enter()
 
 
 @settings(max_examples=10)
