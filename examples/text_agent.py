@@ -4,7 +4,7 @@ import argparse
 import re
 from collections.abc import Callable
 
-from agents import play_match
+from agents import PerSeat, play_match
 from gnak_env import Game, describe_rules
 
 
@@ -48,7 +48,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     policy = TextPolicy(scripted_player)
-    print(play_match(policy, "random", arguments.games, arguments.seed))
+    everywhere = PerSeat(lambda: policy)  # it keeps no cards, so the seats can share it and its counts
+    print(play_match(everywhere, "random", arguments.games, arguments.seed))
     print(
         f"{policy.invalid_replies} of {policy.replies} replies were invalid, and {policy.moves_given_up} moves given up"
     )

@@ -1,5 +1,6 @@
 """A policy's memories: a row for each seat of each game."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,17 @@ from gnak_env.pickling import OwnsArrays
 class Memories(OwnsArrays):
     """They keep the form that `initial_memory` gave them: an array or tensor, or a tuple of those."""
 
-    def __init__(self, player: Any, games: int) -> None:
-        self._player, self._is_tuple = player, False
+    _owner: tuple[Any, int] | None = None
+
+    def __init__(self, player: Any, games: int, owner: tuple[Any, int] | None = None) -> None:
+        """`owner` is the object that the player is a copy of, and the seat. A later copy takes the memories over."""
+        self._player, self._owner, self._is_tuple = player, owner, False
         self._parts: list[Any] = []
         self._is_stale = np.ones(games * NUM_SEATS, np.bool_)
+
+    @property
+    def key(self) -> object:
+        return (id(self._owner[0]), self._owner[1]) if self._owner else id(self._player)
 
     def forget(self, games: Array) -> None:
         self._is_stale.reshape(-1, NUM_SEATS)[games] = True
@@ -48,12 +56,35 @@ class Memories(OwnsArrays):
         expected = [(len(rows), *part.shape[1:]) for part in self._parts]
         if [getattr(part, "shape", None) for part in parts] != expected:
             raise ValueError(f"the memory must keep the shape {', '.join(map(str, expected))}, not {_shapes(parts)}")
-        for kept, part in zip(self._parts, parts, strict=True):
-            is_numpy = isinstance(kept, np.ndarray) and isinstance(part, np.ndarray)
-            if is_numpy and part.dtype.kind == "f" and kept.dtype.kind in "biu":
-                raise ValueError(f"the memory began as {kept.dtype}, which would round the {part.dtype} returned")
+        converted = [_as_kind_of(kept, part) for kept, part in zip(self._parts, parts, strict=True)]
+        for kept, part in zip(self._parts, converted, strict=True):
             kept[rows] = part
         self._is_stale[rows] = False
+
+
+def _as_kind_of(kept: Any, part: Any) -> Any:
+    """The part in the type of number that the memory began with, if that changes no value."""
+    if isinstance(kept, np.ndarray):
+        part = np.asarray(part.detach().cpu() if hasattr(part, "detach") else part)
+    elif isinstance(part, np.ndarray):
+        part = sys.modules["torch"].tensor(part, device=kept.device)
+    if part.dtype == kept.dtype:
+        return part
+    with np.errstate(all="ignore"):
+        converted = _cast(part, kept.dtype)
+        # There and back alone would miss a change of sign, and the comparison alone may round both sides.
+        is_same = (converted == part) & (_cast(converted, part.dtype) == part)
+    if (is_lost := ~(is_same | ((converted != converted) & (part != part)))).any():
+        raise ValueError(
+            f"the memory began as {kept.dtype}, which would round or wrap the {part.dtype} returned: "
+            f"{part[is_lost].tolist()[0]!r} would become {converted[is_lost].tolist()[0]!r}. "
+            "Use one type in initial_memory and act_with_memory"
+        )
+    return converted
+
+
+def _cast(part: Any, dtype: Any) -> Any:
+    return part.astype(dtype) if isinstance(part, np.ndarray) else part.to(dtype)
 
 
 def _shapes(parts: Any) -> str:

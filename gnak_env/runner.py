@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from gnak_env.batch import GameBatch
+from gnak_env.copies import Copies
 from gnak_env.engine import loops
 from gnak_env.engine.state import NOBODY, Array
 from gnak_env.game import Game
 from gnak_env.memory import Memories
 from gnak_env.pickling import OwnsArrays
 from gnak_env.players import Player, ask, at_seat, has_memory, seat_to_move, takes_games
+from gnak_env.retracing import earlier_decisions
 from gnak_env.rules import SEATS
 from gnak_env.stopping import stop_if_cancelled
 
@@ -31,17 +33,20 @@ class Runner(OwnsArrays):
 
     def seat(self, *lineups: Lineup) -> None:
         """Change the players. One that stays keeps its memories."""
-        kept = {id(player): memories for player, memories in zip(self.players, self._memories, strict=True)}
+        kept = {memories.key: memories for memories in filter(None, self._memories)}
         seated = [[at_seat(player, seat) for seat, player in enumerate(lineup)] for lineup in lineups]
         self.players = list({id(each): each for lineup in seated for each in lineup if each is not None}.values())
         numbers = {id(player): number for number, player in enumerate(self.players)}
         self.player_at = np.array([[numbers.get(id(player), NOBODY) for player in lineup] for lineup in seated])
         self.lineup_of = np.arange(len(self.batch)) % len(lineups)
         self.seconds = np.zeros(len(self.players))  # that each player has taken
-        self._memories = [
-            kept.get(id(player)) or (Memories(player, len(self.batch)) if has_memory(player) else None)
-            for player in self.players
-        ]
+        self._memories = [None] * len(self.players)
+        for lineup, copies in zip(lineups, seated, strict=True):
+            for seat, (player, copy) in enumerate(zip(lineup, copies, strict=True)):
+                if has_memory(copy):
+                    owner = (player.original, seat) if isinstance(player, Copies) else None
+                    memories = Memories(copy, len(self.batch), owner)
+                    self._memories[numbers[id(copy)]] = kept.setdefault(memories.key, memories)
         if any(self._memories) or any(map(takes_games, self.players)):
             self.batch._keep_events(are_whole=any(map(takes_games, self.players)))
 
@@ -95,9 +100,14 @@ def run_one(game: Game, lineup: Lineup, random_seats: int = 0) -> Runner:
     batch = BatchOfOne(game, random_seats)
     runner = Runner(batch, lineup)
     if any(runner._memories):
+        seats = [seat for seat, player in enumerate(lineup) if has_memory(at_seat(player, seat))]
+        for seat in seats:
+            for earlier in earlier_decisions(game, seat):
+                batch.only = earlier
+                runner.choose(ONLY_GAME)
         batch.only = game._rewound()
         for action in game._actions:
-            if has_memory(lineup[SEATS.index(seat_to_move(batch.only))]):
+            if SEATS.index(seat_to_move(batch.only)) in seats:
                 runner.choose(ONLY_GAME)
             batch.only.step(action)
         batch.only = game

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from agents.policies.base import Policy
-from agents.policies.custom import as_policy
+from agents.policies.custom import as_policy, for_a_match
 from agents.policies.loading import load_policy
 from agents.policies.pair import split_pair
 from gnak_env.players import Player
@@ -36,7 +36,7 @@ class Team(NamedTuple):
     def anew(self) -> "Team":
         """For a new match, in which no copy of a policy may know the deals from an earlier one."""
         fresh = {id(member): member for member in self.members}
-        fresh = {key: member.anew() for key, member in fresh.items()}
+        fresh = {key: for_a_match(member) for key, member in fresh.items()}
         return self._replace(members=(fresh[id(self.members[0])], fresh[id(self.members[1])]))
 
 

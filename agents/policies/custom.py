@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from agents.policies.base import Policy
 from gnak_env import SEATS, Game, Rules
 from gnak_env.checks import shown
+from gnak_env.copies import copy_of_player, needs_copies
 from gnak_env.engine import Array
 from gnak_env.players import check_player, check_plays_under, has_memory, name_of, seat_to_move, takes_games
 from gnak_env.runner import ask_one
@@ -147,6 +148,21 @@ class PerSeat(Policy):
         if name not in ("act_batch", "initial_memory", "act_with_memory"):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         return getattr(self.unseated, name)
+
+
+class CopiedPolicy(PerSeat):
+    def __init__(self, original: Policy) -> None:
+        self._hold(original)
+
+    def _make_copy(self) -> Policy:
+        return copy_of_player(self.unseated)
+
+
+def for_a_match(policy: Policy) -> Policy:
+    """With fresh copies for the seats, unless it keeps nothing. An object that a user has passed never plays itself."""
+    if needs_copies(policy) and needs_copies(policy.player if isinstance(policy, ObjectPolicy) else policy):
+        return CopiedPolicy(policy).anew()
+    return policy.anew()
 
 
 def unwrapped(policy: Any) -> Any:
