@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from gnak_env.checks import check_seed
+from gnak_env.copies import with_copies
 from gnak_env.deals import (
     awaiting_cards,
     cards_to_deal,
@@ -215,6 +216,7 @@ class PolicyBot(pyspiel.Bot):
         super().__init__()
         check_player("the bot's policy", policy)
         self._policy, self._seed, self._draws = policy, check_seed(seed), 0
+        self._copies = with_copies(policy)
         self._last_asked: dict[int, tuple[Runner, list[int]]] = {}  # by seat, with the state's history
 
     def restart(self) -> None:
@@ -230,7 +232,7 @@ class PolicyBot(pyspiel.Bot):
         runner, known = self._last_asked.pop(seat, (None, history))
         if runner is None or len(history) == len(known) or history[: len(known)] != known:
             check_plays_under(self._policy, state.game.rules)
-            lineup = [self._policy if each == seat else None for each in range(NUM_SEATS)]
+            lineup = [self._copies if each == seat else None for each in range(NUM_SEATS)]
             runner, known = run_one(Game(0, state.game.rules), lineup), []
         if has_memory(self._policy):
             for missed in _decisions_before(state, after=len(known)):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from typing import Any, TypeAlias, cast
 
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from gnak_env.batch import GameBatch, StepResult
 from gnak_env.checks import check_integers, check_name
+from gnak_env.copies import with_copies
 from gnak_env.engine import loops
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.state import NOBODY, NUM_SEATS, Array
@@ -67,10 +68,24 @@ class Seating:
     @property
     def lineups(self) -> list[Lineup]:
         """One for each opponent and partner that can be drawn."""
-        pairs = product(as_choices(self.opponent), as_choices(self.partner))
+        return self._lineups_of(as_choices(self.opponent), as_choices(self.partner))
+
+    @cached_property
+    def copied_lineups(self) -> list[Lineup]:
+        """What an environment seats: an object that may keep state has a copy for each of its seats."""
+        left, across, right = ((self.seat + place) % NUM_SEATS for place in (1, 2, 3))
+        rivals = [with_copies(rival, [left, right]) for rival in as_choices(self.opponent)]
+        return self._lineups_of(rivals, [with_copies(mate, [across]) for mate in as_choices(self.partner)])
+
+    def copied_now(self) -> "Seating":
+        """So that an object that cannot be copied is refused before anything has changed."""
+        _ = self.copied_lineups
+        return self
+
+    def _lineups_of(self, rivals: Sequence[Any], mates: Sequence[Any]) -> list[Lineup]:
         return [
             [(None, rival, mate, rival)[(seat - self.seat) % NUM_SEATS] for seat in range(NUM_SEATS)]
-            for rival, mate in pairs
+            for rival, mate in product(rivals, mates)
         ]
 
     def draw_lineups(self, seeds: Array) -> Array:
@@ -85,11 +100,11 @@ class Seating:
         return {role: indices for role, players, indices in roles if isinstance(players, tuple)}
 
     def _lineup_in(self, game: Game) -> Lineup:
-        return self.lineups[self.draw_lineups(seed_array(game.seed))[0]]
+        return self.copied_lineups[self.draw_lineups(seed_array(game.seed))[0]]
 
     def changed(self, opponent: Players, partner: Players, rules: Rules) -> "Seating":
         """With other players, for the games under way."""
-        seating = Seating(self.team, opponent, partner, rules)
+        seating = Seating(self.team, opponent, partner, rules).copied_now()
         if (partner is None) != (self.partner is None):
             raise ValueError("a partner can be replaced, but not added or removed")
         if self._runner:
@@ -183,14 +198,14 @@ class TeamBatch(GameBatch):
         self._allocate(size, seed, rules, threads, restart=False)
         if events:
             self._keep_events(are_whole=False)
-        self._runner = Runner(self, *seating.lineups)
+        self._runner = Runner(self, *seating.copied_lineups)
         self.seat(seating)
         self.reseed(seed)
 
     def seat(self, seating: Seating) -> None:
         self.seating, self._random_seats = seating, seating.random_seats
         self.own_seatings: list[Seating] = []  # one for each game, if they differ
-        self._runner.seat(*seating.lineups)
+        self._runner.seat(*seating.copied_lineups)
         self._runner.lineup_of[:] = seating.draw_lineups(self.seeds)
 
     def seating_in(self, index: int) -> Seating:
@@ -216,7 +231,7 @@ class TeamBatch(GameBatch):
             )
         numbers = {each: number for number, each in enumerate(distinct.values())}
         self.seating, self.own_seatings, self._random_seats = seatings[0], seatings, seatings[0].random_seats
-        self._runner.seat(*(each.lineups[0] for each in numbers))
+        self._runner.seat(*(each.copied_lineups[0] for each in numbers))
         self._runner.lineup_of[:] = [numbers[each] for each in seatings]
 
     def reset(self, games: ArrayLike | None = None, seeds: ArrayLike | None = None) -> None:

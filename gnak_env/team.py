@@ -37,7 +37,7 @@ class TeamEnv(HasPlayers, gymnasium.Env[Array, Any]):
         events: bool = False,
     ) -> None:
         self.rules = check_rules(rules)
-        self._seating = Seating(team, opponent, partner, rules)
+        self._seating = Seating(team, opponent, partner, rules).copied_now()
         self._forfeits = forfeits(on_illegal)
         self._renderer = Renderer(render_mode)
         self.render_mode = self._renderer.mode

@@ -1,16 +1,26 @@
 """Policies with memory, and what a policy can learn through its own state."""
 
 import gc
+import importlib
 import pickle
+import random
+import threading
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from agents import PerSeat, evaluate, load_policy, play_match
+from agents import AfterstatePolicy, PerSeat, evaluate, load_policy, play_match
 from agents.evaluation.failure import PolicyFailure
 from gnak_env import SEATS, Game, Rules, TeamEnv, TeamVectorEnv, read_records
 from gnak_env.engine import STATE
+from gnak_env.runner import ask_one
+from tests.support import any_rules, running_games, seeds
 
 # Each move depends on all that the seat has seen, and on how often it has decided.
 REMEMBERING = """
@@ -56,6 +66,7 @@ def test_each_seat_of_each_game_of_a_match_has_its_own_memory(tmp_path, monkeypa
 
 def test_memory_works_in_the_environments_through_restarts_and_copies():
     players = {"opponent": Remembering(), "partner": Remembering(), "rules": SHORT}
+    players["opponent"].is_stateless = False
     single, vector = TeamEnv(**players), TeamVectorEnv(1, autoreset_mode="SameStep", **players)
     observation, observations = single.reset(seed=4)[0], vector.reset(seed=[4])[0]
     for step in range(150):
@@ -77,6 +88,44 @@ def test_act_rebuilds_the_memory_from_the_game(tmp_path):
         actions.append(policy.act(game))
         game.step(actions[-1])
     assert_played_from_memory(2, actions, SEATS, game.rules)
+
+
+@settings(max_examples=25)
+@given(seeds, any_rules, st.integers(0, 40))
+def test_a_resampled_game_shows_a_memory_all_that_the_true_game_does(seed, rules, skipped):
+    class Noting(Remembering):
+        def act_with_memory(self, *views):
+            shown[-1].append(b"".join(view.tobytes() for view in views[:3]))
+            return super().act_with_memory(*views)
+
+    games, generator = running_games(seed, replace(rules, max_rounds=2)), random.Random(seed)
+    game = Game.from_position(games[skipped % len(games)].to_position()) if skipped % 2 else games[0]
+    for _ in range(generator.randrange(150)):
+        (after := game.clone()).step(generator.choice(game.legal_actions()))
+        game = after if after.to_move else game
+    shown = []
+    for each in (game, pickle.loads(pickle.dumps(game.resample(game.to_move, 1)))):
+        shown.append([])
+        ask_one(Noting(), each)
+    assert shown[0] == shown[1]
+
+
+def test_a_policy_with_memory_keeps_it_inside_another_policy(tmp_path):
+    (tmp_path / "mine.py").write_text(REMEMBERING)
+    inner, rules = load_policy(f"{tmp_path}/mine.py:Remembering"), Rules(max_rounds=1)
+
+    class Outer:
+        def act(self, game):
+            other = game.clone()  # a search asks about other seats too, whose earlier cards it cannot know
+            other.step(game.legal_actions()[0])
+            assert other.to_move is None or inner.act(other) in other.legal_actions()
+            return inner.act(game)
+
+    evaluate(Outer(), "greedy", games=2, rules=rules, record=tmp_path / "games.jsonl")
+    for record in read_records(tmp_path / "games.jsonl"):
+        assert_played_from_memory(
+            record.seed, record.actions, [s for s in SEATS if record.players[s] == "Outer"], rules
+        )
 
 
 @pytest.mark.parametrize("algo", ["td", "ppo"])
@@ -126,6 +175,36 @@ def test_a_bad_memory_is_named(initial, answer, cause):
         play_match(Bad(), "greedy", 4)
 
 
+@pytest.mark.parametrize("library", ["numpy", "torch"])
+@pytest.mark.parametrize(
+    ("began", "returned", "value", "is_kept"),
+    [
+        ("int8", "int64", 200, False),
+        ("int8", "uint8", 200, False),
+        ("bool", "int64", 2, False),
+        ("float32", "float64", 0.1, False),
+        ("float32", "int64", 2**24 + 1, False),
+        ("int32", "float32", np.nan, False),
+        ("int8", "int64", -100, True),
+        ("float32", "float64", np.nan, True),
+    ],
+)
+def test_a_memory_comes_back_as_it_was_returned_or_is_refused(library, began, returned, value, is_kept):
+    arrays, handed = importlib.import_module(library), []
+
+    class Storing:
+        def initial_memory(self, count):
+            return arrays.zeros(count, dtype=getattr(arrays, began))
+
+        def act_with_memory(self, observations, masks, events, memory):
+            handed.append(memory.tolist()[0])
+            return masks.argmax(axis=1), arrays.full((len(masks),), value, dtype=getattr(arrays, returned))
+
+    with nullcontext() if is_kept else pytest.raises(ValueError, match=f"began as .*{began}.* would become"):
+        ask_one(Storing(), running_games(0, SHORT)[20])
+    np.testing.assert_equal(handed[-1], value if is_kept else 0)
+
+
 # It keeps every hand that it is shown, in each place where state can hide, and fails on seeing a second seat's.
 HOARDER = """
 import notes
@@ -161,21 +240,85 @@ def test_a_policy_loaded_by_name_sees_one_seat_and_each_deal_once(gnak, name):
         env.step(env.game.legal_actions()[0])
 
 
-def test_an_object_is_shared_by_its_seats_and_a_factory_gives_each_its_own():
-    made = []
+class Watcher:
+    """Tells the test how many hands of one game it has been shown."""
 
-    class Watcher:
-        def __init__(self):
-            made.append(seats := set())
-            self.seats = seats
+    def __init__(self, report):
+        self.report, self.seats = report, set()
 
-        def act(self, game):
-            self.seats.add(game.to_move)
-            return game.legal_actions()[0]
+    def act(self, game):
+        self.seats.add(game.to_move)
+        self.report(len(self.seats))
+        return game.legal_actions()[0]
 
-    play_match(Watcher(), "greedy", 2, rules=SHORT)
-    play_match(PerSeat(Watcher), "greedy", 2, rules=SHORT)
-    assert sorted(map(len, made)) == [0, 1, 1, 1, 1, 4]
+
+def in_a_match(player):
+    play_match(player, player, 2, rules=SHORT)
+
+
+def in_an_environment(make):
+    def play(player):
+        env = make(opponent=[player], partner=player)
+        env.reset(seed=0)
+        for _ in range(10):
+            env.step(env.action_masks().argmax(axis=-1))
+
+    return play
+
+
+@pytest.mark.parametrize("play", [in_a_match, in_an_environment(TeamEnv), in_an_environment(partial(TeamVectorEnv, 2))])
+def test_each_seat_gets_its_own_copy_of_an_object(play):
+    counts = []
+    play(watcher := Watcher(lambda count: counts.append(count)))
+    assert (set(counts), watcher.seats) == ({1}, set())
+    play(PerSeat(lambda: watcher))
+    assert max(counts) > 2
+
+
+class Hoard:
+    def __init__(self, report):
+        self.report, self.calls = report, []
+
+    def __call__(self, observations, masks):
+        self.calls.append(1)
+        self.report(self)
+        return masks.argmax(axis=1)
+
+    def value(self, observations):
+        self(observations, observations)
+        return np.zeros(len(observations))
+
+
+@pytest.mark.parametrize("enter", [lambda it: it.__call__, partial, lambda it: AfterstatePolicy(it.value)])
+def test_an_object_behind_a_method_is_copied_too(enter):
+    asked = set()
+    play_match(enter(hoard := Hoard(lambda it: asked.add(it))), "greedy", 2, rules=SHORT)
+    assert (len(asked), hoard.calls) == (4, [])
+
+
+def test_copies_share_parameters_and_generators_and_follow_set_players():
+    import torch
+
+    asked = set()
+    hoard = Hoard(lambda it: asked.add(it))
+    hoard.net, hoard.generator, hoard.level = torch.nn.Linear(2, 2), np.random.default_rng(0), 0
+    hoard.last, hoard.library = hoard.net(torch.ones(2)), np
+    env = TeamEnv(opponent=hoard)
+    for hoard.level in (1, 2):
+        env.set_players(hoard)
+        env.reset(seed=0)
+        env.step(env.game.legal_actions()[0])
+        env.step(env.game.legal_actions()[0])
+    assert sorted(it.level for it in asked) == [1, 1, 2, 2]
+    assert all(it.net.weight is hoard.net.weight and it.generator is hoard.generator for it in asked)
+
+
+def test_an_object_that_cannot_be_copied_is_refused_and_nothing_changes():
+    env, hoard = TeamEnv(), Hoard(threading.Lock())
+    for enter in (in_a_match, env.set_players, lambda it: TeamEnv(partner=it)):
+        with pytest.raises(ValueError, match=r"Hoard cannot be copied .*PerSeat"):
+            enter(hoard)
+    assert env.opponent is None
 
 
 def reachable(root):

@@ -322,6 +322,8 @@ def test_a_learner_that_ignores_the_mask_is_warned_once(make):
 
 
 class Counting:
+    is_stateless = True  # so that it plays itself, and no copy
+
     def __init__(self):
         self.calls = 0
 
