@@ -1,0 +1,266 @@
+"""Each copy of a named policy runs in a process of its own, and its hash says what it came from."""
+
+import os
+import pickle
+import py_compile
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from agents import Search, load_policy, play_match
+from agents.evaluation.failure import PolicyFailure
+from agents.policies.user_code import NamedCode
+from gnak_env import Game, GameBatch, Rules, afterstates
+from tests.agents.test_entering import FIRST, LAST, write
+from tests.support import ROOT, running_games
+
+SHORT = Rules(max_rounds=1)
+ACT = "def act(observations, masks):\n    return {}\n"
+FROM_THE_REPOSITORY = "import sys, pathlib\nsys.path.insert(0, str(pathlib.Path(__file__).parents[1]))\n"
+NOTES_ITS_PROCESS = "import os\nprint(os.getpid(), file=open('pids', 'a'))\n"
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def choice(policy):
+    """0 for the first legal action of a new game, and 1 for the last."""
+    return policy.act(Game())
+
+
+def noted_processes():
+    return [int(pid) for pid in Path("pids").read_text().split()]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def wait_until(is_so):
+    deadline = time.monotonic() + 120
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from model import act",
+        "def act(*views):\n    from model import act\n    return act(*views)",
+        "import importlib\ndef act(*views):\n    return importlib.import_module('mod' + 'el').act(*views)",
+    ],
+)
+def test_two_repositories_each_play_their_own_model_under_their_own_hash(code):
+    for name, move in (("v1", FIRST), ("v2", LAST)):
+        write({f"{name}/scripts/enter.py": FROM_THE_REPOSITORY + code, f"{name}/model.py": ACT.format(move)})
+    shutil.copytree("v1", "moved")
+    path, policies = sys.path.copy(), [load_policy(f"{name}/scripts/enter.py:act") for name in ("v1", "v2", "moved")]
+    assert (policies[0].sha256 != policies[1].sha256) == ("importlib" not in code)
+    assert [choice(policy) for policy in policies] == [0, 1, 0]
+    assert policies[2].sha256 == policies[0].sha256 != policies[1].sha256
+    assert Path("v2/model.py").absolute() in policies[1].files
+    assert (sys.path, "model" in sys.modules) == (path, False)
+
+
+def test_the_hash_follows_the_name_the_argument_and_the_data():
+    code = f"DATA = open('data.txt').read()\n{ACT.format(FIRST)}other = act\ndef load(argument):\n    return act"
+    write({"mine.py": code, "data.txt": "1", "a/deep/x": "1", "b/deep/x": "2", "c/deep/y": "1", "d/deep/x": "1"})
+    names = ["act", "other", "load@1", "load@2", "load@a", "load@b", "load@c"]
+    hashes = [load_policy(f"mine.py:{name}").sha256 for name in names]
+    assert (policy := load_policy("mine.py:load@d")).sha256 == hashes[4]
+    assert policy.argument_sha256
+    write({"data.txt": "2"})
+    assert len({*hashes, load_policy("mine.py:act").sha256}) == len(names) + 1
+
+
+def test_an_edit_in_the_same_second_plays_but_never_reaches_a_loaded_policy():
+    late = "def late(*views):\n    import helper\n    return helper.act(*views)"
+    write({"early.py": "from helper import act", "late.py": late, "helper.py": ACT.format(FIRST.ljust(len(LAST)))})
+    stamp, cached = os.stat("helper.py"), py_compile.compile("helper.py")
+    early, late = load_policy("early.py:act"), load_policy("late.py:late")
+    write({"helper.py": ACT.format(LAST)})
+    os.utime("helper.py", ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    assert Path(cached).exists()
+    assert [choice(early), choice(load_policy("early.py:act"))] == [0, 1]
+    with pytest.raises(ValueError, match=r"helper\.py has changed since the policy was loaded"):
+        choice(late)
+
+
+def test_a_policy_calls_another_from_a_thread_pool():
+    outer = """
+from concurrent.futures import ThreadPoolExecutor
+from agents import load_policy
+inner, pool = load_policy("inner.py:act"), ThreadPoolExecutor(2)
+def act(*views):
+    return pool.submit(inner, *views).result()
+"""
+    write({"outer.py": outer, "inner.py": ACT.format(LAST)})
+    policy, batch = load_policy("outer.py:act"), GameBatch(2)
+    assert policy(batch.observations, batch.masks).tolist() == [1, 1]
+    assert Path("inner.py").absolute() in policy.files
+
+
+def test_threads_are_inside_one_stateless_policy_at_once():
+    code = f"""
+import threading
+class Mine:
+    is_stateless, both = True, threading.Barrier(2)
+    def __call__(self, observations, masks):
+        self.both.wait(120)
+        return {LAST}
+"""
+    write({"mine.py": code})
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(choice, [load_policy("mine.py:Mine")] * 2)) == [1, 1]
+
+
+def test_the_copies_of_a_match_end_with_it_and_close_their_files():
+    write({"mine.py": f"{NOTES_ITS_PROCESS}log = open('log', 'a')\nlog.write('x')\n{ACT.format(FIRST)}"})
+    policy = load_policy("mine.py:act")
+    results = [play_match(policy, "random", 2, rules=SHORT) for _ in range(2)]
+    first, *seats = noted_processes()
+    wait_until(lambda: not any(map(is_running, seats)))
+    assert (len(set(seats)), is_running(first)) == (8, True)
+    del policy, results
+    wait_until(lambda: not is_running(first))
+    assert Path("log").read_text() == "x" * 9
+
+
+@pytest.mark.parametrize(("harm", "cause"), [("os._exit(3)", "exit code 3"), ("os.kill(os.getpid(), 9)", "signal 9")])
+def test_a_crash_names_the_policy_and_its_position(harm, cause):
+    write(
+        {
+            "mine.py": "import os\n" + ACT.format(f"{harm} if masks[:, 15].any() else {FIRST}"),
+            "bad.py": f"import os\n{harm}",
+        }
+    )
+    with pytest.raises(PolicyFailure, match=rf"the policy mine\.py:act .*{cause}") as failure:
+        play_match("mine.py:act", "random", 4, rules=SHORT)
+    assert 15 in Game.from_position(failure.value.position).legal_actions()
+    with pytest.raises(ValueError, match=rf"cannot load bad\.py:act: .*{cause}"):
+        load_policy("bad.py:act")
+
+
+def test_prints_input_warnings_and_errors_reach_the_program(capsys, monkeypatch):
+    code = """
+import sys, warnings
+class Odd(KeyError):
+    def __init__(self, one, two):
+        super().__init__(one + two)
+class Mine:
+    def act(self, game):
+        print("é", file=sys.stderr)
+        warnings.warn("careful", RuntimeWarning)
+        return int(input("move? "))
+    def rate(self, game):
+        raise Odd(1, 2)
+    def check_rules(self, rules):
+        raise ValueError("too short")
+"""
+    write({"mine.py": code})
+    policy = load_policy("mine.py:Mine")
+    monkeypatch.setattr("builtins.input", lambda: "1")
+    with pytest.warns(RuntimeWarning, match="careful"):
+        assert choice(policy) == 1
+    assert capsys.readouterr() == ("move? ", "é\n")
+    with pytest.raises(KeyError, match=r'(?s)^3\n.*mine\.py", line 12, in rate') as error:
+        policy.rate(Game())
+    assert type(error.value).__name__ == "Odd"
+    with pytest.raises(ValueError, match=r"^the policy mine\.py:Mine refuses these rules: too short"):
+        play_match(("greedy", policy), "random")
+
+
+def test_global_draws_differ_between_seats_and_repeat_with_the_programs_seed():
+    write({"mine.py": "import numpy\nprint(numpy.random.random(), file=open('draws', 'a'))\n" + ACT.format(FIRST)})
+    for _ in range(2):
+        np.random.seed(1)
+        play_match("mine.py:act", "random", 2, rules=SHORT)
+    draws = Path("draws").read_text().split()
+    assert (draws[:5], len(set(draws))) == (draws[5:], 5)
+
+
+def test_a_named_value_rates_and_searches_as_it_does_in_the_program():
+    code = "import agents\npolicy = agents.AfterstatePolicy(lambda views: views[:, :4].sum(axis=1) / 400)"
+    write({"mine.py": code})
+    exec(code, here := {})
+    named, local, game = load_policy("mine.py:policy"), here["policy"], running_games(1, SHORT)[30]
+    views = game.observe(game.to_move)[None]
+    np.testing.assert_equal(named.rate_batch(views), local.rate_batch(views))
+    assert named.value(after := afterstates(views).observations).tolist() == local.value(after).tolist()
+    searches = Search(named, 2), load_policy("search:2@mine.py:policy")
+    assert searches[0].sha256 == searches[1].sha256 != named.sha256
+    ratings = Search(local, 2).rate_batch(views, [5])
+    for search in (*searches, pickle.loads(pickle.dumps(searches[0]))):
+        np.testing.assert_equal(search.rate_batch(views, [5]), ratings)
+
+
+# It has no guard for __main__. A fork of it plays, and then its policy hangs without ever letting go of the GIL.
+PROGRAM = """
+import os, agents, gnak_env
+policy = agents.load_policy("mine.py:Mine")
+if not (fork := os.fork()):
+    os._exit(10 + policy.act(gnak_env.Game()))
+print(os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1]), flush=True)
+for _ in range(2):
+    try:
+        policy.rate(gnak_env.Game())
+    except KeyboardInterrupt:
+        print(policy.act(gnak_env.Game()), flush=True)
+"""
+HANGING = """
+import subprocess
+class Mine:
+    def act(self, game):
+        return 1
+    def rate(self, game):
+        print(os.getppid(), subprocess.Popen(["sleep", "600"]).pid, file=open("pids", "a"))
+        print("hanging")
+        sum(range(10**15))
+"""
+
+
+def test_a_program_forks_goes_on_after_ctrl_c_and_leaves_no_process_when_it_is_killed():
+    write({"program.py": PROGRAM, "mine.py": NOTES_ITS_PROCESS + HANGING})
+    options = {"env": {**os.environ, "PYTHONPATH": str(ROOT)}, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "program.py"], **options) as program:
+        try:
+            assert [program.stdout.readline() for _ in range(2)] == ["11\n", "hanging\n"]
+            program.send_signal(signal.SIGINT)
+            assert [program.stdout.readline() for _ in range(2)] == ["1\n", "hanging\n"]
+        finally:
+            program.kill()
+    wait_until(lambda: not any(map(is_running, noted_processes())))
+
+
+def test_training_imports_each_folders_own_modules_afresh_or_refuses(monkeypatch):
+    def imported(folder):
+        return NamedCode.parse(f"{folder}/scripts/net.py:WIDTH").import_here()
+
+    for folder, width in (("a", 1), ("b", 2)):
+        code = f"{FROM_THE_REPOSITORY}from own_widths import WIDTH"
+        write({f"{folder}/scripts/net.py": code, f"{folder}/own_widths.py": f"WIDTH = {width}"})
+    width, files = imported("a")
+    assert (width, [path.name for path in files]) == (1, ["net.py", "own_widths.py"])
+    write({"a/own_widths.py": "WIDTH = 3"})
+    assert [imported(folder)[0] for folder in "ab"] == [3, 2]
+
+    del sys.modules["own_widths"]
+    monkeypatch.syspath_prepend("a")
+    programs = __import__("own_widths")
+    assert imported("a")[0] == 3
+    with pytest.raises(ValueError, match=r"imports own_widths from .*b.own_widths\.py, but this program"):
+        imported("b")
+    assert sys.modules.pop("own_widths") is programs
