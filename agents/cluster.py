@@ -15,6 +15,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import gnak_env
+from agents.hosting.remote import Crashed
 from agents.packing import pack, unpack
 from gnak_env.extras import require_extra
 from gnak_env.modules import OUR_PACKAGES
@@ -48,7 +49,8 @@ class Cluster(Executor):
         except (ConnectionError, RuntimeError, TimeoutError) as error:
             raise ValueError(f"cannot join the Ray cluster at {address}: {error}") from None
         self.cores = int(ray.cluster_resources().get("CPU", 0))
-        self._task = ray.remote(max_retries=RETRIES)(_make_task())
+        retries: dict[str, Any] = {"max_retries": RETRIES, "retry_exceptions": [Crashed]}
+        self._task = ray.remote(**retries)(_make_task())
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:  # type: ignore[override]
         outcome: Future[Any] = Future()
@@ -80,6 +82,7 @@ def _make_task() -> Callable[[str, bytes], bytes]:
         """Returns bytes, since Ray would make arrays read-only, and wrap an error in a traceback."""
         try:
             from agents import cluster, packing
+            from agents.hosting.remote import Crashed
         except ImportError as error:
             return pickle.dumps(ValueError(f"a Ray worker lacks this release of Gnak Gnak: {error}"))
         try:
@@ -90,6 +93,8 @@ def _make_task() -> Callable[[str, bytes], bytes]:
         except ImportError as error:
             return pickle.dumps(ValueError(f"a Ray worker lacks a package that this machine has: {error}"))
         except ValueError as error:
+            if isinstance(error.__cause__, Crashed):  # a named policy's process has died, as a worker can
+                raise error.__cause__ from None
             return pickle.dumps(error)
 
     return run_on_worker

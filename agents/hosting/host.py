@@ -155,7 +155,7 @@ def serve(launcher: Connection, key: bytes, program: int, unused: list[Connectio
     host = Host(listener := listening(key))
     for name in ("stdin", "stdout", "stderr"):
         setattr(sys, name, io.TextIOWrapper(_Stream(host, name), "utf-8", "backslashreplace", "\n", write_through=True))
-    warnings.showwarning = host.warn
+    warnings.showwarning = host.warn  # type: ignore[assignment]
     if os.name == "posix":
         os.setpgid(0, 0)
         os.register_at_fork(after_in_child=host.close)

@@ -20,7 +20,6 @@ from typing import IO, Any, ClassVar, cast
 from agents.hosting.host import RAISED, READS, RETURNED, SECONDS_TO_LEAVE, WARNED, WROTE
 from agents.hosting.launcher import GREETING
 from gnak_env.modules import is_installed
-from gnak_env.stopping import stop_if_cancelled
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 _LAUNCH = "import sys; sys.path[:] = sys.argv[1:]; from agents.hosting.launcher import main; main()"
@@ -111,14 +110,15 @@ def _converse(connection: Connection, request: bytes) -> tuple[int, Any]:
     _or_lost(connection.send_bytes, request)
     while True:
         while not _or_lost(connection.poll, _SECONDS_BETWEEN_LOOKS):
-            stop_if_cancelled()
+            pass  # a wait with no end is not woken by every signal
         kind, content = pickle.loads(_or_lost(connection.recv_bytes))
         if kind in (RETURNED, RAISED):
             return kind, content
         if kind == WROTE:
             print(content[1], end="", file=getattr(sys, content[0]), flush=True)
         elif kind == WARNED:
-            warnings.warn_explicit(*content, registry=_warned)
+            message, category, file, line = content
+            warnings.warn_explicit(message, category, file, line, registry=_warned)
         elif kind == READS:
             _or_lost(connection.send, _next_line())
 

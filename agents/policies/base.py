@@ -115,10 +115,11 @@ class ScoringPolicy(BatchPolicy):
         for first in range(0, len(observations), self.ROWS_AT_ONCE):
             rows = slice(first, first + self.ROWS_AT_ONCE)
             actions[rows] = self._best_actions(observations[rows], seeds[rows])
-        if len(barred := (~masks[np.arange(len(actions)), actions]).nonzero()[0]):
-            for rows in np.split(barred, range(self.ROWS_AT_ONCE, len(barred), self.ROWS_AT_ONCE)):
-                allowed = self._legal_within(observations, masks, rows)
-                actions[rows] = self._scores_within(observations[rows], seeds[rows], allowed).argmax(axis=1)
+        barred = (~masks[np.arange(len(actions)), actions]).nonzero()[0]
+        for first in range(0, len(barred), self.ROWS_AT_ONCE):
+            again = barred[first : first + self.ROWS_AT_ONCE]
+            allowed = self._legal_within(observations, masks, again)
+            actions[again] = self._scores_within(observations[again], seeds[again], allowed).argmax(axis=1)
         return actions
 
     def _scores_within(self, observations: Array, seeds: Array, allowed: Array) -> Array:

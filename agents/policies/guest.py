@@ -40,6 +40,7 @@ class Entry:
     around: SearchWith | None
     working_folder: str
     import_path: list[str]
+    packed_player: bytes | None = None  # from an older pickle, in the place of the code
 
 
 class Program(NamedTuple):
@@ -98,8 +99,11 @@ class Guest:
             self._check_unchanged(first, argument_files)
         sources.hashes.update(argument_files)
         sources.note_what_is_read()
-        found, named_file = named.run(sources)
-        check_player(f"the policy {named.spec}", player := self._make(found))
+        if self._entry.packed_player:
+            player, named_file = self._unpacked(self._entry.packed_player), None
+        else:
+            found, named_file = named.run(sources)
+            check_player(f"the policy {named.spec}", player := self._make(found))
         sources.note_late_imports()
         if self._entry.around:
             try:
@@ -156,11 +160,14 @@ class Guest:
         return pack((sys.path, self._policy))
 
     def unpack(self, packed: bytes) -> None:
+        self._sources.note_what_is_read()
+        path, self._policy = self._unpacked(packed)
+        sys.path[:] = self._entry.named.import_path([*path, *sys.path])
+
+    def _unpacked(self, packed: bytes) -> Any:
         if (named := self._entry.named).code is not None:
             sys.modules[named.module_name] = ModuleType(named.module_name)  # Numba looks up a kernel's module
-        self._sources.note_what_is_read()
-        path, self._policy = unpack(packed)
-        sys.path[:] = named.import_path([*path, *sys.path])
+        return unpack(packed)
 
     def call(self, method: str, *arguments: Any) -> tuple[Any, dict[Path, str]]:
         """Also returns the files that it has come from by now, if there is a new one."""

@@ -3,6 +3,7 @@
 import os
 import pickle
 import random
+import secrets
 import sys
 import threading
 from collections.abc import Mapping
@@ -22,6 +23,9 @@ from agents.policies.search import SearchWith
 from agents.policies.sources import HASHED
 from agents.policies.user_code import NamedCode
 from gnak_env import Game, Rules
+from gnak_env.engine import STATE
+from gnak_env.engine.events import LOG_FIELDS
+from gnak_env.history import with_room
 
 
 class Source:
@@ -36,10 +40,13 @@ class Source:
         self._seed = digest_of(seed, random.getstate(), pickle.dumps(np.random.get_state()).hex(), torch_seed)
         self._hosts = 0
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _seed=secrets.token_hex())  # or all the blocks of a match on Ray would draw alike
+
     def start_host(self) -> Remote:
         self._hosts += 1
         seed = int(digest_of(self._seed, self._hosts)[:15], 16)
-        names_torch = b"import torch" in (self.entry.named.code or b"")
+        names_torch = b"torch" in (self.entry.named.code or b"")
         libraries = self.facts.libraries if hasattr(self, "facts") else ["torch"] * names_torch
         return Remote(Guest, self.entry, Program.now(), seed, self.files, libraries=libraries)
 
@@ -151,10 +158,10 @@ class Hosted(Policy):
         return answer
 
     def act(self, game: Game) -> int:
-        return self._call("act", game)
+        return self._call("act", _AsItIs(game))
 
     def rate(self, game: Game) -> dict[int, float]:
-        return self._call("rate", game)
+        return self._call("rate", _AsItIs(game))
 
     def check_rules(self, rules: Rules) -> None:
         self._call("check_rules", rules)
@@ -168,6 +175,24 @@ class Hosted(Policy):
         if name[0] == "_" or name not in self._source.facts.methods:
             raise AttributeError(f"the policy has no attribute {name!r}")
         return partial(self._call, name)
+
+
+class _AsItIs:
+    """Pickles a game's arrays. Its own pickle is made to last, and takes longer than most policies do to answer."""
+
+    def __init__(self, game: Game) -> None:
+        self._game = game
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        game, past = self._game, self._game._origin
+        origin = past._replace(states=past.states.tobytes(), log=past.log[: past.length].tobytes())  # type: ignore[arg-type]
+        return _game_from, (game._states.tobytes(), game.rules, origin, game._actions)
+
+
+def _game_from(states: bytes, rules: Rules, origin: Any, actions: bytearray) -> Game:
+    now, then = (np.frombuffer(bytearray(each), STATE) for each in (states, origin.states))
+    log = with_room(np.frombuffer(origin.log, np.int8).reshape(-1, LOG_FIELDS), origin.length, origin.length)
+    return Game._from_states(now, rules, origin._replace(states=then, log=log), actions)
 
 
 class LoadedPolicy(PerSeat):

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import os
+import re
 import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,6 +23,7 @@ HASHED = "agents.hashed"
 
 _OURS = tuple(f"{Path(__file__).parents[2] / package}{os.sep}" for package in OUR_PACKAGES)
 _SYSTEM = ("/dev/", "/etc/", "/proc/", "/run/", "/sys/", "/usr/lib", "/usr/share/")
+_OF_A_LIBRARY = re.compile(r"__pycache__|torchinductor_|\.(dist|egg)-info")
 
 
 class Sources:
@@ -45,8 +47,7 @@ class Sources:
                 spec.loader = _FromSource(name, spec.origin, self)
             else:
                 self.hashes[Path(spec.origin)] = sha256_of(Path(spec.origin))
-            return spec
-        return None
+        return spec
 
     def _is_users(self, name: str, origin: str) -> bool:
         return not origin.startswith(_OURS) and (name.partition(".")[0] == self._package or not is_installed(origin))
@@ -135,7 +136,7 @@ def _imports(nodes: list[ast.AST]) -> Iterator[tuple[str, int]]:
 def _is_input(path: Path) -> bool:
     """Not one of a library's or of the system's, nor in a library's cache or settings, which are hidden at home."""
     elsewhere = (*_OURS, *_SYSTEM, os.path.join(os.path.expanduser("~"), "."), f"{writable_root()}{os.sep}")
-    return not (is_installed(str(path)) or str(path).startswith(elsewhere) or path.suffix in (".nbc", ".nbi"))
+    return not (is_installed(str(path)) or str(path).startswith(elsewhere) or _OF_A_LIBRARY.search(str(path)))
 
 
 def files_in(folder: Path) -> list[Path]:

@@ -136,3 +136,10 @@ def _take_users_modules() -> dict[str, ModuleType]:
 def _place_of(module: ModuleType) -> str:
     file = vars(module).get("__file__")
     return os.path.realpath(file) if file else "a folder"
+
+
+def __getattr__(name: str) -> Any:
+    """For older pickles."""
+    if name not in ("LoadedPolicy", "Loader"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module("agents.policies.workspace"), name)

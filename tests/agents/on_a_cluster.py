@@ -32,17 +32,17 @@ if os.path.exists("vanish"):
     for name in (__file__, "my_helper.py", "weights.safetensors"):
         os.remove(name)
 """
-# The first time that it is asked about a late position on a worker, it does what `harm` says.
+# The first time that it is asked about a late position for a Ray worker, it does what `harm` says.
 HARMFUL = """
 import os, signal, time
 from pathlib import Path
-import ray
 
-DRIVER, MARK = os.getpid(), Path("harmed").resolve()
+MARK = Path("harmed").resolve()
 
 def act(observations, masks):
-    if os.getpid() != DRIVER and masks[:, 94:126].any() and not MARK.exists():
-        MARK.write_text(ray.get_runtime_context().get_node_id())
+    if "RAY_RAYLET_PID" in os.environ and masks[:, 94:126].any() and not MARK.exists():
+        MARK.write_text(os.environ["RAY_RAYLET_PID"])
+        worker = int(Path(f"/proc/{{os.getppid()}}/stat").read_text().rpartition(")")[2].split()[1])
         {harm}
     return masks.argmax(axis=1)
 """
@@ -104,8 +104,9 @@ def test_a_tournament_gives_the_local_result_with_no_shared_files(nodes, results
     assert not Path("mine.py").exists()
 
 
-def test_a_killed_worker_costs_only_its_block(nodes, results):
-    Path("mine.py").write_text(HARMFUL.format(harm="os.kill(os.getpid(), signal.SIGKILL)"))
+@pytest.mark.parametrize("victim", ["worker", "os.getpid()"])
+def test_a_killed_worker_or_policy_costs_only_its_block(nodes, results, victim):
+    Path("mine.py").write_text(HARMFUL.format(harm=f"os.kill({victim}, signal.SIGKILL)"))
     match = "mine.py:act", "random", "--games", 16, "--batch-size", 4
     assert results(*match, "--ray", nodes.address) == results(*match)
     assert Path("harmed").exists()
@@ -128,7 +129,8 @@ def test_training_gives_the_local_weights(nodes, gnak, kind):
 
 def test_a_lost_node_costs_only_its_blocks(nodes, results):
     (node,) = nodes.worker_nodes
-    stall = f"time.sleep(60) if MARK.read_text() == {node.node_id!r} else MARK.unlink()"
+    raylet = str(node.all_processes["raylet"][0].process.pid)
+    stall = f"time.sleep(60) if MARK.read_text() == {raylet!r} else MARK.unlink()"
     Path("mine.py").write_text(HARMFUL.format(harm=stall))
 
     def remove_the_node_once_it_stalls():
@@ -136,7 +138,7 @@ def test_a_lost_node_costs_only_its_blocks(nodes, results):
         while time.monotonic() < deadline:
             time.sleep(0.05)
             with contextlib.suppress(FileNotFoundError):
-                if Path("harmed").read_text() == node.node_id:
+                if Path("harmed").read_text() == raylet:
                     nodes.remove_node(node, allow_graceful=False)
                     return
 

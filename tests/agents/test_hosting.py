@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from agents.evaluation.failure import PolicyFailure
 from agents.policies.user_code import NamedCode
 from gnak_env import Game, GameBatch, Rules, afterstates
 from tests.agents.test_entering import FIRST, LAST, write
-from tests.support import ROOT, running_games
+from tests.support import DATA, ROOT, running_games
 
 SHORT = Rules(max_rounds=1)
 ACT = "def act(observations, masks):\n    return {}\n"
@@ -207,28 +208,41 @@ def test_a_named_value_rates_and_searches_as_it_does_in_the_program():
         np.testing.assert_equal(search.rate_batch(views, [5]), ratings)
 
 
-# It has no guard for __main__. A fork of it plays, and then its policy hangs without ever letting go of the GIL.
+def test_a_stored_environment_with_a_named_opponent_plays_on():
+    """Its opponent, whose file is gone, takes the legal action that its count of its own decisions points to."""
+    env = pickle.loads((DATA / "release/named-env.pickle").read_bytes())
+    for _ in range(30):
+        env.step(env.game.legal_actions()[0])
+    game, counts = Game(env.game.seed), Counter()
+    for action in env.game._actions:
+        counts[game.to_move] += game.to_move in ("blanc", "gris")
+        assert action == game.legal_actions()[counts[game.to_move] % len(game.legal_actions())]
+        game.step(action)
+    assert choice(pickle.loads(pickle.dumps(env.opponent.anew()))) == 1
+
+
+# It has no guard for __main__. A fork of it plays. Then its policy hangs twice, the second time holding the GIL.
 PROGRAM = """
 import os, agents, gnak_env
 policy = agents.load_policy("mine.py:Mine")
 if not (fork := os.fork()):
     os._exit(10 + policy.act(gnak_env.Game()))
 print(os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1]), flush=True)
-for _ in range(2):
+for seed in range(2):
     try:
-        policy.rate(gnak_env.Game())
+        policy.rate(gnak_env.Game(seed))
     except KeyboardInterrupt:
         print(policy.act(gnak_env.Game()), flush=True)
 """
 HANGING = """
-import subprocess
+import subprocess, time
 class Mine:
     def act(self, game):
         return 1
     def rate(self, game):
         print(os.getppid(), subprocess.Popen(["sleep", "600"]).pid, file=open("pids", "a"))
         print("hanging")
-        sum(range(10**15))
+        sum(range(10**15)) if game.seed else time.sleep(600)
 """
 
 
