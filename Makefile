@@ -6,17 +6,25 @@ BIN := $(VENV)/bin
 TORCH ?=
 CPU_INDEX := https://download.pytorch.org/whl/cpu
 
-.PHONY: train test test-slow lint bench examples matrix lowest
+.PHONY: train test test-slow test-jaxmarl lint bench examples matrix lowest
 
 train: $(VENV)/.has-train
 	exec $(BIN)/python train.py --team prune $(ARGS)
 
+# Compiling is most of the JAX tests' time, so only the slow ones have it optimise.
 test: $(VENV)/.has-dev
 	$(BIN)/python tests/agents/table/chromium.py
-	$(BIN)/python -m pytest -n 2 $(ARGS)
+	JAX_DISABLE_MOST_OPTIMIZATIONS=1 $(BIN)/python -m pytest -n 2 $(ARGS)
 
 test-slow: $(VENV)/.has-dev
 	$(BIN)/python -m pytest -n 2 -m slow $(ARGS)
+
+# JaxMARL gets a virtualenv of its own, since it needs an older Gymnasium.
+test-jaxmarl:
+	$(call new_venv,.venv-jaxmarl,$(PYTHON))
+	.venv-jaxmarl/bin/python -m pip install --quiet --editable ".[jaxmarl]" hypothesis pytest
+	.venv-jaxmarl/bin/python -c "import jaxmarl.wrappers.baselines"
+	.venv-jaxmarl/bin/python -m pytest tests/gnak_env/jax/test_jaxmarl.py -m "" $(ARGS)
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
@@ -29,11 +37,13 @@ bench: $(VENV)/.has-bench
 # Ray contacts outside addresses when it starts, so on Linux it gets no network but loopback.
 OFFLINE := $(if $(filter Linux,$(shell uname)),.venv-rllib/bin/python -m benchmarks.loopback)
 
-examples: $(VENV)/.has-train .venv-torchrl/.ready .venv-rllib/.ready
+examples: $(VENV)/.has-train $(VENV)/.has-jax .venv-torchrl/.ready .venv-rllib/.ready
 	$(BIN)/python examples/self_play_ppo.py $(ARGS)
 	$(BIN)/python examples/sb3_maskable_ppo.py $(ARGS)
 	$(BIN)/python examples/small_game_ppo.py $(ARGS)
 	$(BIN)/python examples/recurrent_ppo.py $(ARGS)
+	$(BIN)/python examples/jax_ppo.py $(ARGS)
+	$(BIN)/python examples/jax_search.py $(ARGS)
 	.venv-torchrl/bin/python examples/torchrl_ppo.py $(ARGS)
 	.venv-torchrl/bin/python tests/in_torchrl.py
 	RAY_USAGE_STATS_ENABLED=0 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 \

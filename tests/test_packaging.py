@@ -58,11 +58,11 @@ def test_the_bare_install_can_draw_and_has_no_training_library(wheel):
     requirements = message_from_string(wheel.read(name).decode()).get_all("Requires-Dist")
     bare = {re.match(r"[\w-]+", line)[0] for line in requirements if "extra ==" not in line}
     assert {"pillow", "resvg-py"} <= bare
-    assert not bare & {"torch", "stable-baselines3", "sb3-contrib", "ray", "torchrl", "matplotlib"}
+    assert not bare & {"torch", "stable-baselines3", "sb3-contrib", "ray", "torchrl", "matplotlib", "jax", "pgx"}
 
 
 def test_importing_the_environment_loads_no_drawing_or_training_library():
-    heavy = {"agents", "torch", "stable_baselines3", "ray", "PIL", "resvg_py", "pygame", "matplotlib"}
+    heavy = {"agents", "torch", "stable_baselines3", "ray", "PIL", "resvg_py", "pygame", "matplotlib", "jax"}
     assert python("-c", f"import sys, gnak_env; print({heavy} & set(sys.modules))").stdout == "set()\n"
 
 
@@ -75,6 +75,12 @@ def test_a_missing_extra_gives_the_install_command(command, module, extra, monke
     with pytest.raises(SystemExit, match="2"):
         main(command)
     assert f'pip install ".[{extra}]"' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("module", ["jax", "pgx"])
+def test_the_jax_engine_without_its_extra_gives_the_install_command(module):
+    run = python("-c", f"import sys; sys.modules[{module!r}] = None; import gnak_env.jax")
+    assert f'needs {module}, from the extra "jax": from a clone, run pip install ".[jax]"' in run.stderr
 
 
 def test_a_read_only_install_uses_the_users_cache_or_else_warns(site):

@@ -11,10 +11,8 @@ from gnak_env.engine import STATE, find_legal_actions
 from gnak_env.engine.actions import SHARE, is_legal
 from gnak_env.engine.board import plays_for, reach
 from gnak_env.engine.seven import has_had_share, play_share
-from gnak_env.engine.state import SPLITTING, blank_states
+from tests.gnak_env.crowds import BOARDS, crowded, splitting
 from tests.support import position
-
-BOARDS = [Rules(length, offset) for length in range(48, 97, 4) for offset in range(1, 9)]
 
 
 @numba.njit
@@ -44,43 +42,14 @@ def count_disagreements(states, games):
     return wrong
 
 
-def disagreements(rules, pawns, entrants, has_shared, steps_left):
-    """Prune is to move, and `pawns` are its own and rose's. An opponent matters only by its entrant."""
-    states, rows = blank_states(len(pawns), rules), np.arange(len(pawns))
-    board = np.zeros((len(pawns), 4, 4), np.int64)
-    board[:, ::2], board[:, 1::2, 0] = pawns, entrants[:, 1::2] * rules.gate_offset
-    states["pawns"] = board = -np.sort(-board)
-    states["entrant"] = entrants & (board == rules.gate_offset).any(axis=2)
-    owner = 2 * (board[:, 0, 3] > rules.track_length)
-    is_entrant = states["entrant"][rows, owner, None] & (board[rows, owner] == rules.gate_offset)
-    states["shared"] = -np.sort(-board[rows, owner] * (has_shared & (is_entrant == 0)))
-    states["phase"], states["steps_left"] = SPLITTING, steps_left
-
-    seats, length = np.arange(4)[:, None], rules.track_length
-    spots = np.where(board > length, board + 200 * seats + 200, (board + seats * length // 4) % length)
-    spots = np.sort(np.where(board == 0, -1 - np.arange(16).reshape(4, 4), spots).reshape(-1, 16))
-    possible = (spots[:, 1:] != spots[:, :-1]).all(axis=1)
-    assert possible.mean() > 0.1
-    return count_disagreements(states[possible], np.zeros(9, STATE))
-
-
-def crowded(rules, count, generator):
-    """Pawns in the lanes, in store, and just before the entries and the gates."""
-    length, offset = rules.track_length, rules.gate_offset
-    marks = [offset, offset + length // 4, offset + length // 2, offset + 3 * length // 4, length, length // 2]
-    shape = count, 2, 4
-    near = (generator.choice(marks, shape) - generator.geometric(0.35, shape)) % length + 1
-    lanes = generator.permuted(np.broadcast_to(length + 1 + np.arange(4), shape), axis=2)
-    at_home = np.arange(4) < generator.choice([0, 1, 2, 3, 3, 3, 4], (count, 2, 1))
-    pawns = np.where(at_home, lanes, near * (generator.random(shape) < 0.85))
-    entrants, has_shared = generator.random((count, 4)) < 0.8, generator.random((count, 4)) < 0.15
-    return pawns, entrants, has_shared, generator.integers(1, 8, count)
+def disagreements(states):
+    return count_disagreements(states, np.zeros(9, STATE))
 
 
 @pytest.mark.parametrize("count", [2000, pytest.param(100_000, marks=pytest.mark.slow)])
 def test_crowded_positions_on_every_board(count):
     generator = np.random.default_rng(count)
-    assert [rules for rules in BOARDS if disagreements(rules, *crowded(rules, count, generator))] == []
+    assert [rules for rules in BOARDS if disagreements(crowded(rules, count, generator))] == []
 
 
 @pytest.mark.slow
@@ -93,10 +62,12 @@ def test_every_placing_of_a_seats_pawns_on_the_tightest_boards(rules):
     rose_enters = np.broadcast_to([rules.gate_offset, 0, 0, 0], placings.shape)
     for steps_left in range(1, 8):
         has_shared = generator.random((count, 4)) < 0.05 * (7 - steps_left)
-        assert not disagreements(rules, np.stack([placings, rose_enters], 1), entrants, has_shared, steps_left)
+        assert not disagreements(
+            splitting(rules, np.stack([placings, rose_enters], 1), entrants, has_shared, steps_left)
+        )
     for to_gate in range(min(7, length // 4 - rules.gate_offset)):  # further back is the entrant of gris
         last_out = np.broadcast_to([length + 4, length + 3, length + 2, length - to_gate], placings.shape)
-        assert not disagreements(rules, np.stack([last_out, placings], 1), entrants, False, 7)
+        assert not disagreements(splitting(rules, np.stack([last_out, placings], 1), entrants, False, 7))
 
 
 @pytest.mark.parametrize(("name", "index", "value"), [("entrants", 2, 1), ("shared", 1, 1), ("pawns", 2, 4)])

@@ -1,0 +1,48 @@
+"""A wrong rule in either engine fails the tests that hold the two equal. Each is tried in a copy of the source."""
+
+import shutil
+
+import pytest
+
+from tests.support import ROOT, python
+
+pytest.importorskip("pgx")
+
+# The file, the right text, the wrong text, and the test that notices.
+FAULTS = {
+    "a -4 lands on an entrant": ("{}/board.py", "-1) > BACKWARD_STEPS", "-1) >= BACKWARD_STEPS", "listed_cases"),
+    "a lane move needs a spare square": ("{}/board.py", "target <= lane_limit", "target < lane_limit", "any_rules"),
+    "the deal passes to the left": ("{}/turn.py", "game.dealer, -1)", "game.dealer, 1)", "any_rules"),
+    "a 7 spares where it lands": ("jax/seven.py", "squares - source) <=", "squares - source) <", "listed_cases"),
+    "the owner's entrant takes room": ("jax/seven.py", " & (seat != EACH_SEAT)", "", "crowded"),
+    "an eaten pawn has room": ("engine/seven.py", "owner) - source) > covered", "owner) - source) > 0", "crowded"),
+    "a gift shows too soon": ("jax/observation.py", " * (game.phase != EXCHANGING)", "", "whole_games and usual"),
+    "the idle switch is always on": ("engine/legal.py", " & (game.idle_switch != 0)", "", "any_rules"),
+    "the shuffle loses a carry": ("jax/chance.py", " + (low < a[1])", "", "any_rules"),
+}  # fmt: skip
+each_fault = pytest.mark.parametrize(
+    ("file", "right", "wrong", "test"),
+    [
+        pytest.param(path, *rest, id=f"{path}: {name}")
+        for name, (file, *rest) in FAULTS.items()
+        for path in sorted({file.format("engine"), file.format("jax")})
+    ],
+)
+
+
+@each_fault
+def test_the_fault_has_one_place(file, right, wrong, test):
+    assert (ROOT / "gnak_env" / file).read_text().count(right) == 1
+
+
+@pytest.mark.slow
+@each_fault
+def test_the_fault_is_caught(file, right, wrong, test, tmp_path):
+    for folder in ("gnak_env", "tests"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    source = tmp_path / "gnak_env" / file
+    source.write_text(source.read_text().replace(right, wrong))
+    arguments = "-m", "pytest", "tests/gnak_env/jax/test_equal_engines.py", "-k", test
+    run = python(*arguments, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path), "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"})
+    assert "1 failed" in run.stdout and "AssertionError" in run.stdout, run.stdout
