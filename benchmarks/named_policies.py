@@ -23,6 +23,7 @@ class OneGame:
 NETWORK = """
 import torch
 
+torch.set_num_threads(1)
 net = torch.nn.Sequential(torch.nn.LazyLinear(256), torch.nn.ReLU(), torch.nn.Linear(256, 127))
 
 @torch.no_grad()
@@ -59,8 +60,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         (plain := Path(folder, "plain.py")).write_text(POLICIES)
         (network := Path(folder, "network.py")).write_text(NETWORK)
-        for what, name in (("the first load", f"{plain}:batch"), ("a later load", f"{plain}:batch")):
-            print(f"{what}: {seconds(partial(load_policy, name)):.3f} s")
+        load = partial(load_policy, f"{plain}:batch")
+        print(f"the first load {seconds(load):.3f} s, a later one {seconds(load, repeats + 1):.3f} s")
         for file, name, games in ((plain, "batch", 2000), (plain, "OneGame", 20), (network, "network", 2000)):
             found = runpy.run_path(str(file))[name]
             ways = {"named": load_policy(f"{file}:{name}"), "passed": found() if isinstance(found, type) else found}
