@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from agents.policies.masks import legal_masks
+from agents.policies.masks import allows_all, legal_masks
 from gnak_env import NUM_ACTIONS, Game, Rules
 from gnak_env.checks import check_integers, check_seed
 from gnak_env.engine import Array
@@ -74,12 +74,8 @@ class BatchPolicy(Policy):
         salted = self._salted(seeds, len(checked))
         return self._choose(checked, masks.astype(np.bool_, order="C", copy=False), salted)
 
-    def _legal_within(self, observations: Array, masks: Array, rows: Array) -> Array:
-        """These rows' masks, less the illegal actions."""
-        allowed = legal_masks(observations[rows]) & masks[rows]
-        if len(empty := rows[~allowed.any(axis=1)]):
-            raise ValueError(f"mask {empty[0]} allows no legal action, so {self.name} has none to choose")
-        return allowed
+    def _no_action_in(self, row: int) -> ValueError:
+        return ValueError(f"mask {row} allows no legal action, so {self.name} has none to choose")
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         """An action for each row of a batch."""
@@ -115,10 +111,14 @@ class ScoringPolicy(BatchPolicy):
         for first in range(0, len(observations), self.ROWS_AT_ONCE):
             rows = slice(first, first + self.ROWS_AT_ONCE)
             actions[rows] = self._best_actions(observations[rows], seeds[rows])
+        if allows_all(masks, actions):
+            return actions
         barred = (~masks[np.arange(len(actions)), actions]).nonzero()[0]
         for first in range(0, len(barred), self.ROWS_AT_ONCE):
             again = barred[first : first + self.ROWS_AT_ONCE]
-            allowed = self._legal_within(observations, masks, again)
+            allowed = legal_masks(observations[again]) & masks[again]
+            if len(empty := again[~allowed.any(axis=1)]):
+                raise self._no_action_in(empty[0])
             actions[again] = self._scores_within(observations[again], seeds[again], allowed).argmax(axis=1)
         return actions
 

@@ -3,9 +3,8 @@
 import numpy as np
 
 from agents.policies.base import BatchPolicy
-from agents.policies.masks import illegal_rows
 from gnak_env import Game
-from gnak_env.engine import NUM_ACTIONS, Array, draw_below, kernel
+from gnak_env.engine import STATE, Array, count_legal, draw_below, kernel, nth_legal, recall
 
 
 class RandomPolicy(BatchPolicy):
@@ -14,12 +13,9 @@ class RandomPolicy(BatchPolicy):
     name = "random"
 
     def _choose(self, observations: Array, masks: Array, seeds: Array) -> Array:
-        actions = np.full(len(masks), -1, np.int64)
-        _pick_from_masks(masks, seeds, actions)
-        if len(rows := illegal_rows(actions, observations)):
-            again = np.zeros(len(rows), np.int64)
-            _pick_from_masks(self._legal_within(observations, masks, rows), ~seeds[rows], again)
-            actions[rows] = again
+        actions = np.empty(len(masks), np.int64)
+        if (row := _pick_from_masks(observations, masks, seeds, np.empty(1, STATE), actions)) >= 0:
+            raise self._no_action_in(row)
         return actions
 
     def rate(self, game: Game) -> dict[int, float]:
@@ -27,14 +23,21 @@ class RandomPolicy(BatchPolicy):
 
 
 @kernel
-def _pick_from_masks(masks: Array, seeds: Array, actions: Array) -> None:
+def _pick_from_masks(observations: Array, masks: Array, seeds: Array, scratch: Array, actions: Array) -> int:
+    """Returns the first row whose mask allows no legal action, or -1."""
+    game = scratch[0]
     for row in range(len(masks)):
+        recall(observations[row], 0, game)
         count = 0
-        for action in range(NUM_ACTIONS):
-            count += masks[row, action]
-        to_skip = draw_below(seeds[row], 0, count)
-        for action in range(NUM_ACTIONS):
-            to_skip -= masks[row, action]
-            if to_skip < 0:
-                actions[row] = action
-                break
+        for index in range(count_legal(game)):
+            count += masks[row, nth_legal(game, index)]
+        if count == 0:
+            return row
+        index = to_skip = draw_below(seeds[row], 0, count)
+        if count < count_legal(game):
+            index = -1
+            while to_skip >= 0:
+                index += 1
+                to_skip -= masks[row, nth_legal(game, index)]
+        actions[row] = nth_legal(game, index)
+    return -1
