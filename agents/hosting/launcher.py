@@ -27,6 +27,12 @@ LIBRARIES = ("torch", "torch._dynamo", "stable_baselines3", "sb3_contrib", "pysp
 _CAN_FORK = sys.platform == "linux"
 
 
+def environment() -> dict[str, str]:
+    """Hosts take turns, so one's idle threads must not spin on the cores. And a look for a GPU must not open it."""
+    defaults = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4", "PYTORCH_NVML_BASED_CUDA_CHECK": "1"}
+    return defaults | dict(os.environ)
+
+
 class Launcher:
     def __init__(self, key: bytes, program: int, connection: Connection) -> None:
         self._key, self._program, self._connection = key, program, connection
@@ -46,7 +52,7 @@ class Launcher:
         finally:
             self._end(list(self._hosts))
 
-    def start(self, libraries: Iterable[str]) -> tuple[int, str]:
+    def start(self, libraries: Iterable[str]) -> tuple[int, str] | OSError:
         """A new host's process id, and the address at which it waits."""
         for library in libraries if _CAN_FORK else ():
             with suppress(Exception):  # the host will meet the same error, and report it
@@ -55,7 +61,10 @@ class Launcher:
         ours, theirs = self._context.Pipe()
         unused = [self._connection, ours] if _CAN_FORK else []
         host = self._context.Process(target=serve, args=(theirs, self._key, self._program, unused))
-        host.start()
+        try:
+            host.start()
+        except OSError as error:  # the other hosts go on
+            return error
         self._hosts[host.pid] = host
         theirs.close()
         with ours:
@@ -91,6 +100,11 @@ class Launcher:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: None)  # a scheduler signals all, and the program saves first
+    if sys.platform == "linux":
+        import resource
+
+        most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # it holds two for each host
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     key, program = pickle.load(sys.stdin.buffer)
     with suppress(EOFError, ConnectionError), listening(key) as listener:  # the program may have ended already
         os.write(1, b"\n" + GREETING + os.fsencode(listener.address) + b"\n")

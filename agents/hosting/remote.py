@@ -18,13 +18,11 @@ from pathlib import Path
 from typing import IO, Any, ClassVar, cast
 
 from agents.hosting.host import RAISED, READS, RETURNED, SECONDS_TO_LEAVE, WARNED, WROTE
-from agents.hosting.launcher import GREETING
+from agents.hosting.launcher import GREETING, environment
 from gnak_env.modules import is_installed
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 _LAUNCH = "import sys; sys.path[:] = sys.argv[1:]; from agents.hosting.launcher import main; main()"
-# Hosts take turns, so one's idle threads must not spin on the cores. And a look for a GPU must not open it.
-_DEFAULTS = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4", "PYTORCH_NVML_BASED_CUDA_CHECK": "1"}
 
 
 class Crashed(RuntimeError):
@@ -39,7 +37,9 @@ class Remote:
 
     def __init__(self, make: Callable[..., Any], *arguments: Any, libraries: Iterable[str] = ()) -> None:
         self._launcher = _Launcher.running()
-        self._pid, self._address = self._launcher.ask("start", list(libraries))
+        if isinstance(started := self._launcher.ask("start", list(libraries)), OSError):
+            raise Crashed(f"its process could not start: {started}")
+        self._pid, self._address = started
         self._idle: list[Connection] = []
         self._first = self._launcher.connect(self._address)
         self._first_is_busy, self._has_ended = threading.Lock(), False
@@ -158,7 +158,7 @@ class _Launcher:
             [sys.executable, "-c", _LAUNCH, *path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=_DEFAULTS | dict(os.environ),
+            env=environment(),
             start_new_session=True,  # Ctrl-C is for the program alone
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )

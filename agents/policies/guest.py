@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.hosting.launcher import LIBRARIES
+from agents.hosting.launcher import LIBRARIES, environment
 from agents.network.files import is_weights_file, weights_file
 from agents.packing import pack, unpack
 from agents.policies.afterstate import rates_by_chance, values_by_chance
@@ -54,7 +54,12 @@ class Program(NamedTuple):
     @classmethod
     def now(cls) -> "Program":
         threads = getattr(sys.modules.get("torch"), "get_num_threads", lambda: None)()
-        return cls(dict(os.environ), sys.argv, [os.path.abspath(entry) for entry in sys.path], threads)
+        return cls(environment(), sys.argv, [os.path.abspath(entry) for entry in sys.path], threads)
+
+
+class Files(NamedTuple):
+    read: Mapping[Path, str]  # with their hashes. The modules that it says it will import are among them
+    written: frozenset[Path]  # such as a cache, which may change while the policy stays the same
 
 
 class Facts(NamedTuple):
@@ -70,14 +75,14 @@ class Facts(NamedTuple):
     named_file: Path | None
     argument_files: Mapping[Path, str]
     argument_sha256: str | None
-    files: Mapping[Path, str]  # all that loading it has read, or that it says it will import
+    files: Files  # once it is loaded
 
 
 class Guest:
-    def __init__(self, entry: Entry, program: Program, seed: int, files: Mapping[Path, str]) -> None:
+    def __init__(self, entry: Entry, program: Program, seed: int, files: Files) -> None:
         """`files` are those that earlier copies have come from."""
-        self._entry, self._sources = entry, entry.named.sources(files)
-        self._reported = len(files)
+        self._entry, self._sources = entry, entry.named.sources(files.read)
+        self._known, self._reported = files, 0
         self._policy: ObjectPolicy
         os.environ.clear()
         os.environ.update(program.environment)
@@ -105,6 +110,8 @@ class Guest:
             found, named_file = named.run(sources)
             check_player(f"the policy {named.spec}", player := self._make(found))
         sources.note_late_imports()
+        if first and (new := sources.inputs().keys() - self._known.read.keys() - self._known.written):
+            raise ValueError(f"it now reads {min(new)}, which it did not when it was loaded")
         if self._entry.around:
             try:
                 player = self._entry.around(player)
@@ -125,18 +132,18 @@ class Guest:
             named_file,
             argument_files,
             argument_sha256,
-            sources.inputs(),
+            self._files(),
         )
 
     def _check_unchanged(self, first: Facts, argument_files: Mapping[Path, str]) -> None:
         named = self._entry.named
-        changed = [path for path, _ in argument_files.items() ^ first.argument_files.items()]
-        for path, digest in first.files.items():
+        changed = {path for path, _ in argument_files.items() ^ first.argument_files.items()}
+        for path, digest in first.files.read.items():
             is_in_hand = path in argument_files or (named.code is not None and path == first.named_file)
             if not is_in_hand and not (path.is_file() and sha256_of(path) == digest):
-                changed.append(path)
-        if changed:
-            raise ValueError(f"{changed[0]} has changed since it was loaded")
+                changed.add(path)
+        if changed := changed - self._known.written:
+            raise ValueError(f"{min(changed)} has changed since it was loaded")
 
     def _make(self, found: Any) -> Any:
         named = self._entry.named
@@ -169,11 +176,14 @@ class Guest:
             sys.modules[named.module_name] = ModuleType(named.module_name)  # Numba looks up a kernel's module
         return unpack(packed)
 
-    def call(self, method: str, *arguments: Any) -> tuple[Any, dict[Path, str]]:
-        """Also returns the files that it has come from by now, if there is a new one."""
+    def call(self, method: str, *arguments: Any) -> tuple[Any, Files | None]:
+        """Also returns the files that it has used by now, if there is a new one."""
         answer = getattr(unwrapped(self._policy) if method in PLAYERS_METHODS else self._policy, method)(*arguments)
-        has_news, self._reported = len(self._sources.hashes) > self._reported, len(self._sources.hashes)
-        return answer, self._sources.inputs() if has_news else {}
+        reported, self._reported = self._reported, len(self._sources.hashes) + len(self._sources.written)
+        return answer, self._files() if self._reported > reported else None
+
+    def _files(self) -> Files:
+        return Files(self._sources.inputs(), frozenset(self._sources.written))
 
 
 def _hash_argument(argument: str | None) -> tuple[dict[Path, str], str | None]:

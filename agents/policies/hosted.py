@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from agents.hosting.remote import Crashed, Remote
 from agents.policies.base import Policy, digest_of
 from agents.policies.custom import PerSeat
-from agents.policies.guest import Entry, Facts, Guest, Program
+from agents.policies.guest import Entry, Facts, Files, Guest, Program
 from agents.policies.search import SearchWith
 from agents.policies.sources import HASHED
 from agents.policies.user_code import NamedCode
@@ -34,7 +34,7 @@ class Source:
     facts: Facts
 
     def __init__(self, entry: Entry, seed: int) -> None:
-        self.entry, self.files = entry, dict[Path, str]()
+        self.entry, self.files = entry, Files({}, frozenset())
         # A program that seeds the global generators gets the same draws from its policies each time.
         torch_seed = getattr(sys.modules.get("torch"), "initial_seed", int)()
         self._seed = digest_of(seed, random.getstate(), pickle.dumps(np.random.get_state()).hex(), torch_seed)
@@ -50,20 +50,21 @@ class Source:
         libraries = self.facts.libraries if hasattr(self, "facts") else ["torch"] * names_torch
         return Remote(Guest, self.entry, Program.now(), seed, self.files, libraries=libraries)
 
-    def note(self, files: Mapping[Path, str]) -> None:
-        self.files = {**files, **self.files}
-        sys.audit(HASHED, self.files)  # this process may be the host of a policy that plays with this one
+    def note(self, files: Files) -> None:
+        read = {path: digest for path, digest in files.read.items() if path not in self.files.written}
+        self.files = Files({**read, **self.files.read}, files.written | self.files.written)
+        sys.audit(HASHED, self.files.read)  # this process may be the host of a policy that plays with this one
 
     @property
     def sha256(self) -> str:
         """Of the contents alone, so that it does not depend on where the files lie."""
-        named, facts = self.entry.named, self.facts
-        others = self.files.keys() - {facts.named_file, *facts.argument_files}
+        named, facts, hashes = self.entry.named, self.facts, self.files.read
+        others = hashes.keys() - {facts.named_file, *facts.argument_files}
         own = digest_of(
-            self.files[facts.named_file] if facts.named_file else named.source,
+            hashes[facts.named_file] if facts.named_file else named.source,
             named.name,
             facts.argument_sha256 or named.argument,
-            sorted((path.name, self.files[path]) for path in others),
+            sorted((path.name, hashes[path]) for path in others),
         )
         return self.entry.around.sha256_with(own) if self.entry.around else own
 
@@ -104,7 +105,7 @@ class Hosted(Policy):
 
     @property
     def files(self) -> Mapping[Path, str]:  # type: ignore[override]
-        return self._source.files
+        return self._source.files.read
 
     @property
     def _lock(self) -> threading.RLock:

@@ -34,7 +34,7 @@ class Sources:
 
     def __init__(self, package: str | None, hashes: Mapping[Path, str]) -> None:
         self._package, self.hashes = package, dict(hashes)
-        self._written: set[Path] = set()
+        self.written: set[Path] = set()
         self._hashing = threading.local()
 
     def install(self) -> None:
@@ -101,13 +101,13 @@ class Sources:
         if path.suffix == ".pyc":
             path = Path(source_from_cache(str(path)))
         if flags & (os.O_WRONLY | os.O_RDWR):
-            self._written.add(path)
-        elif path not in self.hashes and path not in self._written and _is_input(path) and path.is_file():
+            self.written.add(path)
+        elif path not in self.hashes and path not in self.written and _is_input(path) and path.is_file():
             self.hashes[path] = sha256_of(path)
 
     def inputs(self) -> dict[Path, str]:
         """A file that the code writes itself, such as a log, is none."""
-        return {path: digest for path, digest in self.hashes.copy().items() if path not in self._written}
+        return {path: digest for path, digest in self.hashes.copy().items() if path not in self.written}
 
 
 class _FromSource(SourceFileLoader):

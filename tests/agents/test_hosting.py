@@ -100,6 +100,25 @@ def test_an_edit_in_the_same_second_plays_but_never_reaches_a_loaded_policy():
         choice(late)
 
 
+def test_every_seat_plays_the_checkpoint_that_was_newest_at_loading():
+    code = "import glob\nMOVE = open(max(glob.glob('*.move'))).read()\nact = lambda _, masks: eval(MOVE)"
+    write({"mine.py": code, "1.move": FIRST})
+    policy = load_policy("mine.py:act")
+    write({"2.move": LAST})
+    assert choice(policy) == 0
+
+
+def test_a_policy_that_cannot_be_pickled_may_change_its_own_cache_but_not_its_code():
+    code = "import threading, helper\nLOCK, CACHE = threading.Lock(), open('cache').read()\n"
+    moves = f"LOCK and open('cache', 'a').write('x') and {FIRST}"
+    write({"mine.py": code + ACT.format(moves), "cache": "", "helper.py": ""})
+    policy = load_policy("mine.py:act")
+    assert [choice(policy.anew()) for _ in range(2)] == [0, 0]
+    write({"helper.py": "EDITED = True"})
+    with pytest.raises(ValueError, match=r"mine\.py:act cannot be pickled, nor loaded again: .*helper\.py has changed"):
+        choice(policy.anew())
+
+
 def test_a_policy_calls_another_from_a_thread_pool():
     outer = """
 from concurrent.futures import ThreadPoolExecutor
