@@ -88,5 +88,7 @@ def test_the_tables_of_options_match_the_code():
     assert set(rows) == {setting.name for setting in fields(Settings)}
     for algo in ("td", "ppo"):
         for name, value in vars(Settings.from_dict({"algo": algo})).items():
-            if isinstance(value, int | float | tuple):
+            if isinstance(value, bool):
+                assert str(value).lower() in rows[name]
+            elif isinstance(value, int | float | tuple):
                 assert (str(list(value)) if isinstance(value, tuple) else f"{value:g}") in rows[name]

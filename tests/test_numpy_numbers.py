@@ -96,7 +96,7 @@ def policies(n, flag):
 
 
 def matches(n, flag):
-    options = {"rules": Rules(max_rounds=1)}
+    options = {"rules": Rules(max_rounds=1), "batch_size": n(127), "threads": n(2)}
     match = agents.play_match("random", "greedy", n(127), n(127), **options)
     results = agents.evaluate("random", "greedy", games=n(127), seed=n(127), distinct_deals=flag(True), **options)
     json.dumps(results)

@@ -49,7 +49,9 @@ def run(arguments: argparse.Namespace) -> None:
     groups, opponents = parse_groups(arguments.groups), arguments.against or [DEFAULT_OPPONENT]
     threads = default_threads() if arguments.threads is None else arguments.threads
     rules = given_rules(arguments.rules)
-    protocol = Protocol(arguments.games, arguments.seed, batch_size=arguments.batch_size, threads=threads)
+    protocol = Protocol(
+        arguments.games, arguments.seed, batch_size=arguments.batch_size, threads=threads, device=arguments.device
+    )
     with only_results_on_stdout():
         teams = protocol.load_teams([*opponents, *(name for names in groups.values() for name in names)])
         protocol = protocol.for_teams(teams, rules)

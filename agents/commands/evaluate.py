@@ -96,6 +96,7 @@ def evaluate(
     report: PathLike | None = None,
     batch_size: int | None = None,
     threads: int | None = None,
+    device: str = "cpu",
     ray: str | None = None,
     _around_policies: Callable[[], AbstractContextManager[Any]] = nullcontext,
 ) -> dict[str, Any]:
@@ -119,6 +120,7 @@ def evaluate(
         keeps_actions=bool(record),
         distinct_deals=bool(distinct_deals),
         sequential=bool(sequential),
+        device=device,
     )
     with _around_policies():
         schedule = (

@@ -3,6 +3,7 @@
 import argparse
 import ctypes
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
@@ -15,6 +16,8 @@ from gnak_env import Rules
 from gnak_env.engine.threads import MAX_THREADS
 from gnak_env.files import parse_json, read_data, whole_if_possible
 
+_OUTSIDE_QUOTES = re.compile(r'("(?:[^"\\]|\\.)*")|[A-Z]')
+
 
 def add_rules_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -26,6 +29,10 @@ def add_ray_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ray", metavar="ADDRESS", help="play the games on Ray: local, or a cluster's HOST:PORT")
 
 
+def add_device_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", default="cpu", help="where torch networks play: cpu (default), cuda or mps")
+
+
 def add_match_options(parser: argparse.ArgumentParser, games: int | None = DEFAULT_GAMES, seed: int | None = 0) -> None:
     parser.add_argument("--games", type=int, default=games, help=f"for each pairing (default: {DEFAULT_GAMES})")
     parser.add_argument("--seed", type=int, default=seed, help="decides the deals (default: 0)")
@@ -33,6 +40,7 @@ def add_match_options(parser: argparse.ArgumentParser, games: int | None = DEFAU
     parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
     parser.add_argument("--batch-size", type=int, help="games played at once by a thread; the result is the same")
     parser.add_argument("--threads", type=int, help="the result is the same (default: all cores)")
+    add_device_option(parser)
     add_ray_option(parser)
 
 
@@ -72,7 +80,7 @@ def rules_files(rules: RulesSpec) -> list[Path]:
 
 
 def parse_assignments(assignments: list[str]) -> dict[str, Any]:
-    """`name=value` pairs. A value is JSON in any letter case, or else text."""
+    """`name=value` pairs. A value is JSON, with true, false and null in any letter case, or else text."""
     values: dict[str, Any] = {}
     for assignment in filter(str.strip, assignments):
         name, equals, text = (part.strip() for part in assignment.partition("="))
@@ -81,7 +89,9 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
         if name.lower() in values:
             raise ValueError(f"the key {name!r} is repeated")
         try:
-            values[name.lower()] = parse_json(text.lower(), whole_if_possible)
+            values[name.lower()] = parse_json(
+                _OUTSIDE_QUOTES.sub(lambda part: part[1] or part[0].lower(), text), whole_if_possible
+            )
         except ValueError:
             values[name.lower()] = text
     return values

@@ -35,6 +35,7 @@ _FLAGS = (
     "device",
     "threads",
     "network",
+    "architecture",
     "rules",
 )
 _NAMES = [setting.name for setting in fields(Settings)]
@@ -62,7 +63,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--init", metavar="POLICY", help="start from these weights: champion, champion-2 or a run folder"
     )
     parser.add_argument("--network", metavar="FILE.py:NAME", help="train your own torch.nn.Module by td")
-    parser.add_argument("--device", help="where torch learns, such as cuda (default: cpu)")
+    parser.add_argument("--architecture", help="of the built-in network: gated (default), or dense for a GPU")
+    parser.add_argument(
+        "--device", help="where a torch network plays and any network learns: cpu (default), cuda or mps"
+    )
     parser.add_argument("--threads", type=int, help="threads that play games (default: one for each core)")
     add_rules_option(parser)
     add_ray_option(parser)
@@ -93,7 +97,8 @@ def train(
         from_file = {name: value for name, value in from_file.items() if name not in ("steps", "minutes")}
     values, folder = from_file | values, None if out is None else Path(out)
     if not resume:
-        Settings.from_dict(values)  # a mistake shows before the slow import of torch
+        # A mistake shows before the slow import of torch.
+        Settings.from_dict(values | ({"network": "a class"} if isinstance(values.get("network"), type) else {}))
     require_training()
     from agents.training import trainer
 
@@ -104,14 +109,14 @@ def train(
 
 
 def _as_setting(name: str, value: Any) -> Any:
-    """Settings are stored as JSON, so paths and classes become their names."""
+    """Settings are stored as JSON, so paths become text."""
     if name == "rules":
         return parse_rules(value)
-    if name == "network" and isinstance(value, type):
-        return f"{value.__module__}:{value.__qualname__}"
     if name in ("opponent", "partner", "curve_opponents") and isinstance(value, list | tuple):
         names = [_as_setting(name, each) for each in value]
         return names[0] if len(names) == 1 else names
+    if name == "device" and type(value).__module__ == "torch":
+        return str(value)
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 

@@ -55,9 +55,9 @@ def attack(target: str, trained: Path, protocol: Protocol) -> dict[str, Any]:
     else:
         if not all(are_one_network(champion, member) for member in frozen.members):  # which is the copy
             try_attack(_CHAMPION, load_team(champion))
-    try_attack("copy", load_team(target, derived_seed(protocol.seed, _COPY)))
+    try_attack("copy", load_team(target, derived_seed(protocol.seed, _COPY), protocol.device))
     networks = [name for name, team in teams.items() if _is_td_network(team.members[0])]
-    try_attack("search", _search_around(teams[best(networks)], target, derived_seed(protocol.seed, _SEARCH)))
+    try_attack("search", _search_around(teams[best(networks)], target, protocol))
 
     # The best of several results is partly luck, so it counts only once it is played again.
     seed, winner = derived_seed(protocol.seed, _CONFIRMATION) >> 32, best(trials)
@@ -71,9 +71,10 @@ def _is_td_network(policy: object) -> bool:
     return isinstance(policy, NetworkPolicy) and values_by_chance(policy)
 
 
-def _search_around(network: Team, target: str, seed: int) -> Team:
+def _search_around(network: Team, target: str, protocol: Protocol) -> Team:
     """The play-outs get a copy of their own, so that the one in the match sees no imagined game."""
-    opponents = load_team(target, seed).members
+    seed = derived_seed(protocol.seed, _SEARCH)
+    opponents = load_team(target, seed, protocol.device).members
     if any(has_memory(member) or takes_games(member) for member in opponents):  # a play-out has no history
         return load_team(Search(network.members[0], _WORLDS, seed))
     return load_team(InformedSearch(network.members[0], opponents, _WORLDS, seed))

@@ -15,6 +15,7 @@ from agents.evaluation.entrants import rules_of_runs, with_members_apart
 from agents.evaluation.tally import EVENTS
 from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
 from agents.policies.base import Policy
+from agents.policies.network import MORE_ON_AN_ACCELERATOR, check_device
 from agents.signals import result_of
 from gnak_env import Rules
 from gnak_env.checks import check_integer, check_seed
@@ -109,19 +110,21 @@ class Protocol:
     cluster: Cluster | None = None
     distinct_deals: bool = False
     sequential: bool = False  # stop as soon as one team is shown stronger
+    device: str = "cpu"  # of the torch networks that are named
 
     def __post_init__(self) -> None:
         games = check_integer("games", self.games, 1, MAX_GAMES)
         object.__setattr__(self, "games", games + games % 2)  # each deal is played twice
         object.__setattr__(self, "seed", check_seed(self.seed))
+        object.__setattr__(self, "device", check_device(self.device))
         check_rules(self.rules)
-        check_integer("threads", self.threads, 1, MAX_THREADS)
+        object.__setattr__(self, "threads", check_integer("threads", self.threads, 1, MAX_THREADS))
         if self.batch_size is not None:
-            check_integer("batch_size", self.batch_size, 1, MAX_BATCH_SIZE)
+            object.__setattr__(self, "batch_size", check_integer("batch_size", self.batch_size, 1, MAX_BATCH_SIZE))
 
     def load_teams(self, specs: Sequence[TeamSpec]) -> list[Team]:
         """Each gets a seed of its own, or `random` against `random` would make the same moves on both sides."""
-        teams = [load_team(spec, derived_seed(self.seed, index)) for index, spec in enumerate(specs)]
+        teams = [load_team(spec, derived_seed(self.seed, index), self.device) for index, spec in enumerate(specs)]
         return with_members_apart(teams, specs)
 
     def for_teams(self, teams: Iterable[Team], rules: Rules | None) -> "Protocol":
@@ -134,7 +137,7 @@ class Protocol:
 
     def play(self, first: Team, second: Team, on_block: Callable[[BlockResult], None] | None = None) -> MatchResult:
         members = [*first.members, *second.members]
-        size = self.batch_size or min(map(_games_at_once, members))
+        size = self.batch_size or min(map(self._games_at_once, members))
         deals, workers = self.games // 2, self._workers(members)
         per_block = max(1, min(size // 2, -(-deals // workers)))
         blocks = (
@@ -159,6 +162,11 @@ class Protocol:
                 if last is not None:
                     break
         return result
+
+    def _games_at_once(self, policy: Policy) -> int:
+        if takes_games(policy):
+            return min(policy.games_at_once, _GAMES_WITH_HISTORIES)
+        return min(policy.games_at_once * (1 if self.device == "cpu" else MORE_ON_AN_ACCELERATOR), MAX_BATCH_SIZE)
 
     def _workers(self, members: list[Policy]) -> int:
         if self.cluster:
@@ -185,10 +193,6 @@ class Protocol:
                 pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _games_at_once(policy: Policy) -> int:
-    return min(policy.games_at_once, _GAMES_WITH_HISTORIES) if takes_games(policy) else policy.games_at_once
-
-
 def play_match(
     first: TeamSpec,
     second: TeamSpec,
@@ -198,12 +202,13 @@ def play_match(
     *,
     batch_size: int | None = None,
     threads: int = 1,
+    device: str = "cpu",
 ) -> MatchResult:
     """Play two teams against each other on duplicate deals. An odd number of games is rounded up.
 
     A team is anything that `load_policy` takes, `"A+B"`, a function `(observations, masks) -> actions`,
     an object as in docs/your-agent.md, or a pair of these. Without `rules`, runs play under their own.
     """
-    protocol = Protocol(games, seed, batch_size=batch_size, threads=threads)
+    protocol = Protocol(games, seed, batch_size=batch_size, threads=threads, device=device)
     teams = protocol.load_teams([first, second])
     return protocol.for_teams(teams, rules).play(teams[0], teams[1])

@@ -40,7 +40,7 @@ class Team(NamedTuple):
         return self._replace(members=(fresh[id(self.members[0])], fresh[id(self.members[1])]))
 
 
-def load_team(spec: TeamSpec, seed: int = 0) -> Team:
+def load_team(spec: TeamSpec, seed: int = 0, device: str = "cpu") -> Team:
     """From a policy, a pair of policies, or their names."""
     if isinstance(spec, Team):
         return spec
@@ -48,7 +48,9 @@ def load_team(spec: TeamSpec, seed: int = 0) -> Team:
     if not 1 <= len(parts) <= 2:
         raise ValueError(f"a team has one policy or two, but {spec} has {len(parts)}")
     members = [
-        load_policy(part, derived_seed(seed, place)) if isinstance(part, str | os.PathLike) else as_policy(part)
+        load_policy(part, derived_seed(seed, place), device=device)
+        if isinstance(part, str | os.PathLike)
+        else as_policy(part)
         for place, part in enumerate(parts)
     ]
     return Team("+".join(member.name for member in members), (members[0], members[-1]))

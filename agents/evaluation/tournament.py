@@ -72,6 +72,8 @@ def results_of(
         "matches": summaries,
         "policies": _policy_statistics(list(matches.values())),
     }
+    if protocol.device != "cpu":
+        results["device"] = protocol.device
     if protocol.distinct_deals:
         results["distinct_deals"] = True
     if missing := [pairing for pairing in schedule.pairings if pairing not in matches]:

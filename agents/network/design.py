@@ -32,10 +32,10 @@ MAX_FEATURES = 2**15  # the lists hold them in 16 bits
 
 
 class Design(Protocol):
-    """A built-in one is a `FeatureDesign`. That of a user's torch module is in training/module_design.py."""
+    """A `FeatureDesign`, a `DenseDesign`, or for any torch module the `ModuleDesign` of training/module_design.py."""
 
-    def header(self) -> dict[str, Any]:
-        """What a weights file says of it."""
+    def header(self, weights: Weights) -> dict[str, Any]:
+        """What a file of these weights says of it."""
 
     def initial_weights(self, seed: int) -> Weights: ...
 
@@ -73,7 +73,7 @@ class FeatureDesign:
         check_shapes(weights, design.initial_weights(0), f"the architecture {architecture}")
         return design
 
-    def header(self) -> dict[str, Any]:
+    def header(self, weights: Weights) -> dict[str, Any]:
         return asdict(self)
 
     def _groups(self, are_narrow: bool) -> list[str]:

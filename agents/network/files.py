@@ -11,7 +11,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from agents.network.design import FEATURES_VERSION, Design
+from agents.network.design import FEATURES_VERSION
 from agents.runs import WEIGHTS_FILE
 from agents.storage import sha256_of, write_whole
 from gnak_env import ENV_VERSION, Rules
@@ -21,7 +21,7 @@ from gnak_env.files import parse_json
 from gnak_env.rules import as_stored
 
 FORMAT_VERSION = 1
-MAX_WEIGHTS_BYTES, MAX_CHECKPOINT_BYTES = 2**26, 2**29
+MAX_WEIGHTS_BYTES, MAX_CHECKPOINT_BYTES = 2**33, 2**36
 
 _HEADER_KEY = "gnak_gnak"
 _VERSIONS_READ: dict[str, Sequence[int]] = {
@@ -40,14 +40,23 @@ class Stored(NamedTuple):
 
 
 def save_tensors(
-    path: Path, tensors: Mapping[str, Array], rules: Rules, design: Design, details: Mapping[str, Any]
+    path: Path, tensors: Mapping[str, Array], rules: Rules, network: Mapping[str, Any], details: Mapping[str, Any]
 ) -> None:
+    """Raises ValueError for what `load_tensors` would refuse, and the old file then stands."""
+    tensors = {
+        name: np.asarray(tensor, order="C") for name, tensor in tensors.items()
+    }  # the bytes are saved as they lie
     versions = {"format_version": FORMAT_VERSION, "environment_version": ENV_VERSION}
-    network = design.header()
+    network = dict(network)
     versions["features_version"] = network.pop("features_version", FEATURES_VERSION)
-    header = json.loads(json.dumps({**versions, "network": network, "rules": as_stored(rules), "details": details}))
+    header = {**versions, "network": network, "rules": as_stored(rules), "details": details}
+    try:
+        header = parse_json(json.dumps(header))
+        check_numbers(tensors, network)
+    except ValueError as error:
+        raise ValueError(f"cannot save {path}: {error}") from None
     metadata = {_HEADER_KEY: json.dumps({**header, "checksum": _checksum(header, tensors)})}
-    write_whole(path, safetensors.numpy.save(dict(tensors), metadata))
+    write_whole(path, safetensors.numpy.save(tensors, metadata))
 
 
 def load_tensors(path: Path, max_bytes: int) -> Stored:
@@ -56,7 +65,7 @@ def load_tensors(path: Path, max_bytes: int) -> Stored:
         if not path.is_file():
             raise ValueError("there is no such file")
         if path.stat().st_size > max_bytes:
-            raise ValueError(f"it is larger than the limit of {max_bytes // 2**20} MiB")
+            raise ValueError(f"it is larger than the limit of {max_bytes // 2**30} GiB")
         header, tensors = _read(path)
         for name, versions in _VERSIONS_READ.items():
             if (found := header.get(f"{name}_version")) not in versions:
@@ -65,13 +74,17 @@ def load_tensors(path: Path, max_bytes: int) -> Stored:
         if header.pop("checksum", None) != _checksum(header, tensors):
             raise ValueError("its checksum does not match, so it is damaged or was altered")
         network = {**header.get("network", {}), "features_version": header["features_version"]}
-        is_sound = (lambda tensor: ~np.isnan(tensor)) if "module" in network else np.isfinite  # a mask may hold -inf
-        if not all(is_sound(tensor).all() for tensor in tensors.values()):
-            raise ValueError("it holds numbers that are not finite")
+        check_numbers(tensors, network)
         rules = Rules.from_dict(header.get("rules", {}))
         return Stored(tensors, rules, header.get("details", {}), network, sha256_of(path))
     except ValueError as error:
         raise ValueError(f"cannot load {path}: {error}") from None
+
+
+def check_numbers(tensors: Mapping[str, Array], network: Mapping[str, Any]) -> None:
+    for name, tensor in tensors.items():
+        if np.isnan(tensor).any() if "module" in network else not np.isfinite(tensor).all():  # a mask may hold -inf
+            raise ValueError(f"it holds numbers that are not finite, in {name}")
 
 
 def weights_file(path: Path) -> Path:
@@ -104,5 +117,5 @@ def _checksum(header: Mapping[str, Any], tensors: Mapping[str, Array]) -> str:
     digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
     for name, tensor in sorted(tensors.items()):
         digest.update(f"{name} {tensor.dtype} {tensor.shape}".encode())
-        digest.update(tensor.tobytes())
+        digest.update(tensor.reshape(-1).view(np.uint8).data)
     return digest.hexdigest()

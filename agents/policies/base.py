@@ -94,7 +94,7 @@ class BatchPolicy(Policy):
 class ScoringPolicy(BatchPolicy):
     """A policy that scores each legal action and takes the best."""
 
-    ROWS_AT_ONCE = 512  # keeps the scores in the processor's cache, and memory flat
+    rows_at_once = 512  # keeps the scores in the processor's cache, and memory flat
 
     @abstractmethod
     def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
@@ -108,14 +108,14 @@ class ScoringPolicy(BatchPolicy):
 
     def _choose(self, observations: Array, masks: Array, seeds: Array) -> Array:
         actions = np.empty(len(observations), np.int64)
-        for first in range(0, len(observations), self.ROWS_AT_ONCE):
-            rows = slice(first, first + self.ROWS_AT_ONCE)
+        for first in range(0, len(observations), self.rows_at_once):
+            rows = slice(first, first + self.rows_at_once)
             actions[rows] = self._best_actions(observations[rows], seeds[rows])
         if allows_all(masks, actions):
             return actions
         barred = (~masks[np.arange(len(actions)), actions]).nonzero()[0]
-        for first in range(0, len(barred), self.ROWS_AT_ONCE):
-            again = barred[first : first + self.ROWS_AT_ONCE]
+        for first in range(0, len(barred), self.rows_at_once):
+            again = barred[first : first + self.rows_at_once]
             allowed = legal_masks(observations[again]) & masks[again]
             if len(empty := again[~allowed.any(axis=1)]):
                 raise self._no_action_in(empty[0])
@@ -134,8 +134,8 @@ class ScoringPolicy(BatchPolicy):
         checked = check_observations(observations)
         seeds = self._draw_seeds(len(checked)) if seeds is None else seeds
         salted, ratings = self._salted(seeds, len(checked)), np.empty((len(checked), NUM_ACTIONS))
-        for first in range(0, len(checked), self.ROWS_AT_ONCE):
-            rows = slice(first, first + self.ROWS_AT_ONCE)
+        for first in range(0, len(checked), self.rows_at_once):
+            rows = slice(first, first + self.rows_at_once)
             ratings[rows] = self._rate(checked[rows], salted[rows])
         return ratings
 

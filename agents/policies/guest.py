@@ -16,13 +16,12 @@ from agents.hosting.launcher import LIBRARIES, environment
 from agents.network.files import is_weights_file, weights_file
 from agents.packing import pack, unpack
 from agents.policies.afterstate import rates_by_chance, values_by_chance
-from agents.policies.base import digest_of
+from agents.policies.base import ScoringPolicy, digest_of
 from agents.policies.custom import ObjectPolicy, unwrapped, wrap
-from agents.policies.network import load_network
+from agents.policies.network import load_users_network
 from agents.policies.search import SearchWith
 from agents.policies.sources import files_in
 from agents.policies.user_code import NamedCode
-from agents.runs import warn_if_unfinished
 from agents.storage import sha256_of
 from gnak_env import Rules
 from gnak_env.players import WAYS_TO_ACT, check_player
@@ -38,6 +37,7 @@ class Entry:
     named: NamedCode
     name: str
     around: SearchWith | None
+    device: str
     working_folder: str
     import_path: list[str]
     packed_player: bytes | None = None  # from an older pickle, in the place of the code
@@ -68,6 +68,7 @@ class Facts(NamedTuple):
     methods: frozenset[str]
     is_stateless: bool
     games_at_once: int
+    rows_at_once: int
     trained_rules: tuple[Rules, ...]
     values_by_chance: bool
     rates_by_chance: bool
@@ -125,6 +126,7 @@ class Guest:
             frozenset(methods),
             policy.is_stateless,
             policy.games_at_once,
+            getattr(player, "rows_at_once", ScoringPolicy.rows_at_once),
             policy.trained_rules,
             values_by_chance(player),
             rates_by_chance(player),
@@ -149,10 +151,9 @@ class Guest:
         named = self._entry.named
         argument = named.argument
         if argument is not None and _is_network(found) and is_weights_file(weights_file(Path(argument).expanduser())):
-            from agents.training.module_design import ModuleDesign
-
-            warn_if_unfinished(run := Path(argument).expanduser())
-            network = load_network(run, ModuleDesign.loader(found, named))
+            self._sources.note_late_imports()
+            name, files = named.spec.removesuffix(f"@{argument}"), [*self._sources.hashes.values()]
+            network = load_users_network(Path(argument).expanduser(), found, name, self._entry.device, files)
             network.name = self._entry.name
             return network
         try:

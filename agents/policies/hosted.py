@@ -80,7 +80,7 @@ class Hosted(Policy):
         self._remote: Remote | None = None
         self._locks: dict[int, threading.RLock] = {}
         self._has_played, self.name = False, source.entry.name
-        for fact in ("is_stateless", "games_at_once", "trained_rules", "argument_sha256"):
+        for fact in ("is_stateless", "games_at_once", "rows_at_once", "trained_rules", "argument_sha256"):
             setattr(self, fact, getattr(source.facts, fact))
 
     @classmethod
@@ -201,8 +201,8 @@ class LoadedPolicy(PerSeat):
 
     unseated: Hosted
 
-    def __init__(self, named: NamedCode, name: str, seed: int, around: SearchWith | None = None) -> None:
-        entry = Entry(named, name, around, os.getcwd(), Program.now().import_path)
+    def __init__(self, named: NamedCode, name: str, seed: int, device: str, around: SearchWith | None = None) -> None:
+        entry = Entry(named, name, around, device, os.getcwd(), Program.now().import_path)
         self._hold(Hosted.load(entry, seed))
 
     def _make_copy(self) -> Policy:

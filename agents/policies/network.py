@@ -1,7 +1,7 @@
 """The policy of a trained network."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from agents.network.dense_design import DENSE, DenseDesign
 from agents.network.design import Design, FeatureDesign
 from agents.network.files import MAX_WEIGHTS_BYTES, Stored, load_tensors, save_tensors, weights_file
 from agents.network.layers import Weights
 from agents.policies.afterstate import AfterstatePolicy, win_chance
 from agents.policies.whole_turn import WholeTurnPolicy
-from agents.runs import fact_of, located
+from agents.runs import fact_of, located, warn_if_unfinished
 from gnak_env import Rules
 from gnak_env.engine import STATE, Array, layout
 from gnak_env.engine.afterstates import recall_afterstates
+from gnak_env.extras import require_extra
 from gnak_env.results import Turns, check_observations
 
 BOARD_OPTIONS = {
@@ -26,6 +28,8 @@ BOARD_OPTIONS = {
     "idle_switch": layout.IDLE_SWITCH_RULE,
 }
 """The rules that weights depend on, and where an observation holds them."""
+MORE_ON_AN_ACCELERATOR = 16
+"""Batches are so many times as large there."""
 _BOARD_ENTRIES = np.array([*BOARD_OPTIONS.values()])
 
 
@@ -35,7 +39,8 @@ class NetworkPolicy(AfterstatePolicy):
     def __init__(self, weights: Weights, rules: Rules, design: Design, algo: str = "td") -> None:
         WholeTurnPolicy.__init__(self)  # as an attribute, `value` would hold the weights in a reference cycle
         self.name, self.weights, self.rules, self.design, self.algo = "network", weights, rules, design, algo
-        self.is_stateless = isinstance(design, FeatureDesign)  # a user's module may keep anything
+        self.is_stateless = getattr(design, "is_stateless", True)
+        self.rows_at_once *= 1 if getattr(design, "device", "cpu") == "cpu" else MORE_ON_AN_ACCELERATOR
         self._width = layout.observation_size(rules)
         self._board = bytes(getattr(rules, option) for option in BOARD_OPTIONS)
 
@@ -80,7 +85,7 @@ class NetworkPolicy(AfterstatePolicy):
         return self.score(self.design.describe(afterstates), rows)
 
     def save(self, path: Path) -> None:
-        save_tensors(path, self.weights, self.rules, self.design, {"algo": self.algo})
+        save_tensors(path, self.weights, self.rules, self.design.header(self.weights), {"algo": self.algo})
 
 
 def are_one_network(first: object, second: object) -> bool:
@@ -94,7 +99,17 @@ def are_one_network(first: object, second: object) -> bool:
     )
 
 
-def load_network(path: Path, design_of: Callable[[Stored], Design] | None = None) -> NetworkPolicy:
+def check_device(device: object) -> str:
+    """Its name, if torch can use it. The CPU needs no torch."""
+    if (name := str(device).strip().lower()) != "cpu":
+        require_extra("train", "torch")
+        from agents.training.device import usable_device
+
+        usable_device(name)
+    return name
+
+
+def load_network(path: Path, design_of: Callable[[Stored], Design] | None = None, device: str = "cpu") -> NetworkPolicy:
     """The policy in a weights file, or in a run folder. `design_of` is for a network of the user's own."""
     stored = load_tensors(file := weights_file(path), MAX_WEIGHTS_BYTES)
     try:
@@ -104,11 +119,34 @@ def load_network(path: Path, design_of: Callable[[Stored], Design] | None = None
                 "its network is a user's own, and opening a run never runs code. If you trust that code, name the "
                 f"policy with it, as in: gnak evaluate {name}"
             )
-        design = design_of(stored) if design_of else FeatureDesign.of(stored.tensors, stored.network)
+        design = design_of(stored) if design_of else _built_in_design(stored, device)
     except ValueError as error:
         raise ValueError(f"cannot load {file}: {error}") from None
     algo = stored.details.get("algo") or fact_of(file, "settings", "algo") or "td"
     policy = NetworkPolicy(stored.tensors, stored.rules, design, algo)
     policy.sha256, policy.files = stored.sha256, {file.absolute(): stored.sha256}
     policy.trained_rules = (stored.rules,)
+    return policy
+
+
+def _built_in_design(stored: Stored, device: str) -> Design:
+    """`gated` stays on the CPU, where its features are worked out."""
+    if stored.network.get("architecture") != DENSE:
+        return FeatureDesign.of(stored.tensors, stored.network)
+    compiled = DenseDesign.of(stored.tensors, stored.rules)
+    if device == "cpu":
+        return compiled
+    from agents.network.dense import Dense
+    from agents.training.module_design import ModuleDesign
+
+    return ModuleDesign(Dense, compiled.header(stored.tensors), stored.rules).on(device)
+
+
+def load_users_network(run: Path, network: Any, name: str, device: str, files: Collection[str] = ()) -> NetworkPolicy:
+    """A run of this class, which was named so. `files` are the hashes of its code, if it was loaded by name."""
+    from agents.training.module_design import ModuleDesign
+
+    policy = load_network(run, lambda stored: ModuleDesign.of(stored, network, name, run, files).on(device))
+    warn_if_unfinished(run)
+    policy.name = f"{name}@{run}"
     return policy

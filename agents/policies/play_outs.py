@@ -20,8 +20,6 @@ END_OF_HAND, NEXT_CHOICE = range(2)
 """Where a play-out stops: when the hand is over, or when the first mover next has a choice of turns."""
 HORIZONS = {"choice": NEXT_CHOICE, "hand": END_OF_HAND}
 
-_GAMES_AT_ONCE = 512  # keeps the afterstates in the processor's cache
-
 
 def play_out(
     policy: AfterstatePolicy, states: Array, actions: Array, chances: Array, until: int, opponents: Sequence[Any] = ()
@@ -39,7 +37,7 @@ def play_out(
         stop_if_cancelled()
         logits[playing] = np.nan
         own = _ask_opponents(opponents, states, playing, seats, views, moves) if opponents else playing
-        for games in _in_parts(own):
+        for games in _in_parts(own, policy.rows_at_once):
             turns = list_turns(seen := views.take(games, axis=0), CHOICES)
             scores = policy.logits(seen, turns) if len(turns.rows) else np.empty(0)
             best = best_turns(turns.rows, scores)
@@ -49,7 +47,7 @@ def play_out(
             playing = playing[goes_on[playing]]
 
     # A turn that was forced, or an opponent's, has no score yet. Only the last one needs it.
-    for games in _in_parts(np.flatnonzero((deciders != NOBODY) & np.isnan(logits))):
+    for games in _in_parts(np.flatnonzero((deciders != NOBODY) & np.isnan(logits)), policy.rows_at_once):
         turns = list_turns(seen := views.take(games, axis=0), BY_ACTION)
         scores = np.where(turns.actions == moves[games][turns.rows], policy.logits(seen, turns), -np.inf)
         logits[games] = scores[best_turns(turns.rows, scores)]
@@ -57,8 +55,8 @@ def play_out(
     chances[games] = np.where((deciders - seats) % 2 == 0, for_decider, 1 - for_decider)[games]
 
 
-def _in_parts(games: Array) -> list[Array]:
-    return [games[first : first + _GAMES_AT_ONCE] for first in range(0, len(games), _GAMES_AT_ONCE)]
+def _in_parts(games: Array, size: int) -> list[Array]:
+    return [games[first : first + size] for first in range(0, len(games), size)]
 
 
 def _ask_opponents(

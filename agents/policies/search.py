@@ -28,26 +28,29 @@ PRIOR_WORLDS = 12  # the policy's own rating counts as this many worlds
 MOST_ROUNDS, FEWEST_IN_A_ROUND = 4, 8  # the worlds come in rounds, and a move that falls clearly behind is dropped
 CLEARLY = 1.0  # standard errors
 _A_HAIR = 1e-6
-_WORLDS_AT_ONCE = 2048  # over all the decisions that are searched together; it bounds the memory
+_BATCHES_OF_WORLDS = 4  # of the policy's, over all the decisions that are searched together; it bounds the memory
 
 
 class Search(ScoringPolicy):
     """Tries a policy's best moves in `worlds` determinizations, the same for each move.
 
     In each world all four seats play the policy, each from its own view, to the end of the hand. The policy then
-    values the position. It is an `AfterstatePolicy` or a TD run, or the name of one.
+    values the position. It is an `AfterstatePolicy` or a TD run, or the name of one, to load on `device`.
     """
 
     games_at_once = 64
     rates_by_chance = True
     _opponents: Sequence[Any] = ()
 
-    def __init__(self, policy: Any, worlds: int = DEFAULT_WORLDS, seed: int = 0) -> None:
+    def __init__(self, policy: Any, worlds: int = DEFAULT_WORLDS, seed: int = 0, *, device: Any = None) -> None:
         from agents.policies.loading import load_policy
 
         super().__init__(seed)
         self._worlds = check_integer("the number of worlds to search", worlds, 1, MAX_WORLDS)
-        policy = load_policy(policy) if isinstance(policy, str | os.PathLike) else policy
+        if isinstance(policy, str | os.PathLike):
+            policy = load_policy(policy, device=device or "cpu")
+        elif device is not None:
+            raise ValueError("a policy that is loaded stays where it is: give the device to load_policy")
         self._policy: AfterstatePolicy = unwrapped(policy)
         if not values_by_chance(self._policy):
             raise ValueError(
@@ -98,7 +101,7 @@ class Search(ScoringPolicy):
         is_close = best_ratings > best_ratings[:, :1] - MARGIN
         searched = np.flatnonzero(is_close[:, 1] & (observations[:, layout.PHASE] != DEALING))
 
-        at_once = max(_WORLDS_AT_ONCE // self._worlds, 1)
+        at_once = max(_BATCHES_OF_WORLDS * self._policy.rows_at_once // self._worlds, 1)
         for first in range(0, len(searched), at_once):
             rows = searched[first : first + at_once]
             prior = win_chance(best_ratings[rows])

@@ -15,7 +15,7 @@ from typing import Any
 
 from agents.policies.sources import Sources
 from agents.storage import sha256_of
-from gnak_env.checks import unknown
+from gnak_env.checks import shown, unknown
 from gnak_env.modules import is_installed, is_users_own
 
 NAMED_CODE = re.compile(r"(.*?):\s*([^\W\d]\w*)\s*(?:@(.*))?", re.DOTALL)
@@ -114,6 +114,15 @@ class NamedCode:
 
     def failure(self, error: BaseException) -> ValueError:
         return ValueError(f"cannot load {self.spec}: {type(error).__name__}: {error}")
+
+
+def name_of_class(network: Any) -> str:
+    """As `--network` would name it."""
+    if not isinstance(network, type):
+        raise ValueError(f"a network must be a subclass of torch.nn.Module, not {shown(network)}")
+    file = str(getattr(sys.modules.get(network.__module__), "__file__", None))
+    is_script = file.endswith(".py") and "." not in network.__module__
+    return f"{file.removeprefix(os.getcwd() + os.sep) if is_script else network.__module__}:{network.__qualname__}"
 
 
 def _clear_last_import() -> None:

@@ -29,7 +29,7 @@ class Loader:
     def restore(self, packed_player: bytes | None, files: Mapping[Path, str]) -> Hosted:
         """A player that could not be pickled is loaded again."""
         around = SearchWith(**self.around.keywords) if self.around and not packed_player else None
-        policy = Hosted.load(Entry(self.named, self.name, around, os.getcwd(), [], packed_player), seed=0)
+        policy = Hosted.load(Entry(self.named, self.name, around, "cpu", os.getcwd(), [], packed_player), seed=0)
         if not packed_player and not files.items() <= policy.files.items():
             raise ValueError(f"the policy {self.name} could not be pickled, and its files have changed")
         return policy

@@ -30,7 +30,9 @@ def carry_over(old: NetworkPolicy, design: Design, settings: Settings, given: Co
             if weights[name].shape == old.weights[name].shape
         }
         if not fitting:
-            raise ValueError(f"none of the weights of {settings.init} fit the network {settings.network}")
+            raise ValueError(
+                f"none of the weights of {settings.init} fit the network {settings.network or settings.architecture}"
+            )
         weights, new = weights | fitting, sorted(weights.keys() - fitting.keys())
 
     changed = [option for option in BOARD_OPTIONS if getattr(old.rules, option) != getattr(settings.rules, option)]

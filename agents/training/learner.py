@@ -13,6 +13,8 @@ from agents.cluster import Cluster
 from agents.network.layers import Weights
 from agents.policies.base import Policy
 from agents.policies.network import NetworkPolicy
+from agents.training.device import Device, if_out_of_memory
+from agents.training.module_design import ModuleDesign
 from agents.training.settings import Settings
 from agents.training.trainable import trainable
 from gnak_env.engine import Array
@@ -20,7 +22,10 @@ from gnak_env.seating import as_choices
 from gnak_env.stopping import StoppablePool
 
 POOL_SNAPSHOTS = 32  # in the course of a run; the pool keeps the latest
+WARM_UP_ITERATIONS = 40
+"""A new network loses every game to a strong opponent, which teaches nothing. So at first it also plays itself."""
 _FINAL_RATE = 0.01  # of the first learning rate
+_LARGEST_SANE_WEIGHT = 1e5  # beyond it, the next sums overflow
 
 Played = TypeVar("Played")
 Players = Policy | tuple[Policy, ...] | None  # of several, each game draws one
@@ -42,11 +47,18 @@ class Learner(ABC, Generic[Played]):
         # A user's policy may not be safe to call from two threads.
         self._threads = StoppablePool(settings.threads if all(other.is_stateless for other in others) else 1)
         self.workers: Executor = cluster or self._threads
-        self.network = trainable(start.design, start.weights, settings.hide_features).to(settings.device)
-        self.optimizer = torch.optim.Adam(self.network.parameter_groups(settings), settings.learning_rate, fused=True)
+        draws_in_play = False
+        if isinstance(self.design, ModuleDesign):
+            draws_in_play = self.design.draws_in_play
+            self.design = self.design.on("cpu" if cluster else settings.device)  # Ray's workers use their CPUs
+        self.device = Device(settings.device, settings.precision, is_exclusive=draws_in_play)
         self.pool: list[Weights] = []
         self.counters = {"steps": 0, "iterations": 0, "snapshots": 0}
-        self._set_up()
+        with self.device.turn(), if_out_of_memory(f"the network is too large for {settings.device}"):
+            self.network = trainable(start.design, start.weights, settings.hide_features).to(self.device.where)
+            groups = self.network.parameter_groups(settings)
+            self.optimizer = torch.optim.Adam(groups, settings.learning_rate, fused=True)
+            self._set_up()
 
     @abstractmethod
     def _set_up(self) -> None:
@@ -69,16 +81,26 @@ class Learner(ABC, Generic[Played]):
             for tensor in group["params"] if group["decay"] else ():
                 tensor.data *= math.exp(-group["decay"] * 2 * rate * budget_share)
         if self.settings.pool_share and progress * POOL_SNAPSHOTS >= self.counters["snapshots"] + 1:
-            self.pool = [*self.pool, self.network.weights()][-self.settings.pool_size :]
+            self.pool = [*self.pool, self.weights()][-self.settings.pool_size :]
             self.counters["snapshots"] += 1
         steps, figures = self._learn(played)
         self.counters["steps"] += steps
         self.counters["iterations"] += 1
-        return figures
+        return figures | {"learning_rate": self.settings.learning_rate * rate}
+
+    def is_sane(self) -> bool:
+        with self.device.turn():
+            largest = torch.stack([tensor.detach().abs().max() for tensor in self.network.trained().values()])
+            return bool(largest.max() < _LARGEST_SANE_WEIGHT)
+
+    def weights(self) -> Weights:
+        """A copy of the network's, which later updates leave alone."""
+        with self.device.turn():
+            return self.network.weights()
 
     def policy(self, weights: Weights | None = None) -> NetworkPolicy:
         """A frozen copy of the network, or one with earlier weights."""
-        return NetworkPolicy(weights or self.network.weights(), self.settings.rules, self.design, self.settings.algo)
+        return NetworkPolicy(weights or self.weights(), self.settings.rules, self.design, self.settings.algo)
 
     def result(self) -> NetworkPolicy:
         """What the run has to show."""
@@ -87,6 +109,13 @@ class Learner(ABC, Generic[Played]):
     def generator(self, *purpose: int) -> np.random.Generator:
         """Random numbers that depend only on the seed and the purpose, so that a resumed run draws the same."""
         return np.random.default_rng(np.random.SeedSequence(self.settings.seed, spawn_key=purpose))
+
+    def share_of_new_weights(self) -> float:
+        """In the mean over the last share of the run. Much of what one iteration changes is noise."""
+        return 1 / max(self.settings.averaging * self.counters["iterations"], 1)
+
+    def is_warming_up(self, iteration: int, block: int) -> bool:
+        return bool(block % 2 and self.opponent and self.settings.init is None and iteration < WARM_UP_ITERATIONS)
 
     def draw_opponent(self, generator: np.random.Generator) -> Players:
         """The fixed opponent, now and then a past version, or else None for the present network."""
@@ -112,14 +141,24 @@ class Learner(ABC, Generic[Played]):
     def restore(self, state: Mapping[str, Array], counters: Mapping[str, int]) -> None:
         self.counters = dict(counters)
         self.pool = [weights for index in range(self.settings.pool_size) if (weights := part(f"pool{index}", state))]
+        names = {tensor: name for name, tensor in self.network.trained().items()}
+        in_order = [tensor for group in self.optimizer.param_groups for tensor in group["params"]]
         moments = {
-            index: {key: torch.tensor(value) for key, value in part(f"optimizer/{name}", state).items()}
-            for index, name in enumerate(self.network.trained())
+            index: {
+                key: _laid_out_as(tensor, value) for key, value in part(f"optimizer/{names[tensor]}", state).items()
+            }
+            for index, tensor in enumerate(in_order)
         }
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _laid_out_as(weight: torch.Tensor, saved: Array) -> torch.Tensor:
+    """The fused optimiser walks through a weight and its moments in the order of their memory."""
+    tensor = torch.tensor(saved)
+    return torch.empty_like(weight).copy_(tensor) if tensor.shape == weight.shape else tensor
 
 
 def minibatches(order: Array, size: int) -> list[Array]:

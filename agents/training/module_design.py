@@ -1,7 +1,14 @@
-"""A user's `torch.nn.Module` as a network: it takes afterstates as float observations, and gives a logit for each."""
+"""A `torch.nn.Module` as a network: it takes afterstates as float observations, and gives a logit for each."""
 
 import copy
-from collections.abc import Callable
+import inspect
+import json
+import shlex
+import zlib
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,53 +17,92 @@ import torch
 from agents.network.design import check_shapes
 from agents.network.files import Stored
 from agents.network.layers import Weights
-from agents.policies.user_code import NamedCode
-from gnak_env import GameBatch, Rules, afterstates
+from agents.runs import fact_of
+from agents.training.device import Device, if_out_of_memory, is_out_of_memory
+from agents.training.fingerprints import has_same_files, probe_afterstates
+from gnak_env import Rules
 from gnak_env.checks import shown
 from gnak_env.engine import Array
 from gnak_env.engine.layout import observation_size
 from gnak_env.results import views_of
 
+NUM_AUXILIARY = 8
+_ROUNDING = 2e-3  # in logits, between one machine and another
+_ROWS_AT_ONCE = {False: 2**12, True: 2**16}  # on the CPU, and on an accelerator
+
 
 class ModuleDesign:
-    def __init__(self, make: Any, named: NamedCode, rules: Rules, seed: int = 0) -> None:
-        self._name, self._width = named.spec.removesuffix(f"@{named.argument}"), observation_size(rules)
+    """`header` is what a weights file says of the network. Its "arguments" go to the constructor."""
+
+    device = "cpu"
+    """Where it scores."""
+
+    def __init__(self, make: Any, header: Mapping[str, Any], rules: Rules, seed: int = 0) -> None:
+        self._header, self._rules, self._width = {"features": ["observation"], **header}, rules, observation_size(rules)
+        self.name = header.get("module", header["architecture"])
+        self.is_stateless = "module" not in header  # a user's module may keep anything
         if not (isinstance(make, type) and issubclass(make, torch.nn.Module)):
-            raise ValueError(f"the network {self._name} must be a subclass of torch.nn.Module, not {shown(make)}")
-        with torch.random.fork_rng(devices=[]), torch.no_grad():
-            torch.default_generator.manual_seed(seed)
-            try:
-                self._template = make().eval()
-            except Exception as error:
-                raise named.failure(error) from error
-            self.run(
-                self._template, afterstates(GameBatch(3, rules=rules).observations).observations
-            )  # sizes lazy layers
+            raise ValueError(f"the network {self.name} must be a subclass of torch.nn.Module, not {shown(make)}")
+        arguments = header.get("arguments", {})
+        takes_rules = "rules" in inspect.signature(make).parameters and "rules" not in arguments
+        sample = torch.from_numpy(probe_afterstates(rules)[::20].copy())
+        with Device().turn(seed), torch.no_grad(), if_out_of_memory(f"the network {self.name} is too large"):
+            with self.failing(f"when it was made with network_args = {arguments}"):
+                self._template = make(**copy.deepcopy(arguments), **({"rules": rules} if takes_rules else {}))
+                self._template = self._template.cpu().eval()
+            self.run(self._template, sample)  # which sizes lazy layers
+            before = torch.get_rng_state()
+            self.run(self._template, sample)
+            self.draws_in_play = not torch.equal(before, torch.get_rng_state())
+            """Whether it draws random numbers even in `eval` mode."""
         if not any(parameter.requires_grad for parameter in self._template.parameters()):
-            raise ValueError(f"the network {self._name} has no parameter to train")
+            raise ValueError(f"the network {self.name} has no parameter to train")
+        with self.failing("when its state_dict was turned into arrays, which a run stores"):
+            self.initial_weights(seed)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_name" in state:  # in an environment that 0.1.0 pickled
+            header = {"architecture": "module", "features": ["observation"], "module": state["_name"]}
+            state |= {"name": state["_name"], "_header": header, "is_stateless": False, "draws_in_play": False}
+        vars(self).update(state)
 
     @classmethod
-    def loader(cls, make: Any, named: NamedCode) -> Callable[[Stored], "ModuleDesign"]:
-        """For `load_network`."""
+    def of(cls, stored: Stored, make: Any, name: str, run: Path, files: Collection[str]) -> "ModuleDesign":
+        """Raises ValueError unless this is the code that the weights were trained with."""
+        if "module" not in stored.network:
+            raise ValueError(f"it has a built-in network, so name it alone, as {run}")
+        design = cls(make, stored.network | {"module": name}, stored.rules)
+        check_shapes(stored.tensors, design.initial_weights(0), name)
+        recorded = stored.network.get("files", fact_of(run, "origin", "network") or ())
+        if (files and not has_same_files(recorded, files)) or not design.fits_probe(stored.network, stored.tensors):
+            rules = ["--rules", json.dumps(asdict(stored.rules))] if stored.rules != Rules() else []
+            command = shlex.join(["gnak", "train", "--network", name, "--init", str(run), "--steps", "0", *rules])
+            raise ValueError(
+                f"the code of {name} has changed since it was trained. Restore it, or, if the change is meant, "
+                f"make a new run of these weights and this code: {command}"
+            )
+        return design
 
-        def design_of(stored: Stored) -> ModuleDesign:
-            if "module" not in stored.network:
-                raise ValueError(f"it has a built-in network, so name it alone, as {named.argument}")
-            design = cls(make, named, stored.rules)
-            design.check_weights(stored.tensors)
-            return design
+    def on(self, device: str) -> "ModuleDesign":
+        moved = copy.copy(self)
+        moved.device = device
+        return moved
 
-        return design_of
+    def header(self, weights: Weights) -> dict[str, Any]:
+        """Of a user's network it holds some logits too, which show a change that no file of its own does."""
+        has_probe = "module" in self._header and not self.draws_in_play
+        return self._header | ({"probe": self._probe(weights).round(4).tolist()} if has_probe else {})
 
-    def check_weights(self, weights: Weights) -> None:
-        check_shapes(weights, weights_of(self._template), self._name)
+    def fits_probe(self, header: Mapping[str, Any], weights: Weights) -> bool:
+        return "probe" not in header or np.allclose(self._probe(weights), header["probe"], _ROUNDING, _ROUNDING)
 
-    def header(self) -> dict[str, Any]:
-        return {"architecture": "module", "features": ["observation"], "module": self._name}
+    def _probe(self, weights: Weights) -> Array:
+        with torch.no_grad():
+            return self.run(self.module(weights), torch.from_numpy(probe_afterstates(self._rules)))[0].double().numpy()
 
     def initial_weights(self, seed: int) -> Weights:
         """The module was seeded when it was made."""
-        return weights_of(self._template)
+        return to_host(self._template.state_dict())
 
     def describe(self, afterstates: Array) -> Array:
         return views_of(afterstates, self._width)
@@ -64,34 +110,60 @@ class ModuleDesign:
     def lengths(self, inputs: Array) -> Array:
         return np.full(len(inputs), self._width)
 
-    def module(self, weights: Weights) -> torch.nn.Module:
+    def module(self, weights: Weights | None = None) -> torch.nn.Module:
+        """A new one on the CPU, in `eval` mode."""
         module: torch.nn.Module = copy.deepcopy(self._template)  # making one would draw on torch's global generator
-        module.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
+        if weights:
+            module.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
         return module
 
     def scorer(self, weights: Weights) -> Callable[[Array, Array], Array]:
-        module = self.module(weights)
+        device = Device(self.device, is_exclusive=self.draws_in_play)
+        with device.turn(), if_out_of_memory(f"the network {self.name} is too large for {self.device}"):
+            module = self.module(weights).to(device.where)
 
         def score(observations: Array, rows: Array) -> Array:
-            with torch.no_grad():
-                return self.run(module, observations).numpy()
+            seed = zlib.crc32(observations.data) if self.draws_in_play else None
+            with device.turn(seed), torch.no_grad(), if_out_of_memory("play fewer games at once, with batch_size"):
+                parts = device.upload(observations).split(_ROWS_AT_ONCE[device.is_accelerator])
+                logits = torch.cat([self.run(module, part)[0] for part in parts]).cpu().numpy()
+            if np.isnan(logits).any():
+                raise ValueError(f"the network {self.name} gave NaN")
+            return logits
 
         return score
 
-    def run(self, module: torch.nn.Module, observations: Array, device: Any = "cpu") -> torch.Tensor:
-        try:
-            logits = module(torch.from_numpy(observations).to(device).float())
-        except Exception as error:
-            raise ValueError(
-                f"the network {self._name} raised {type(error).__name__} on observations of the shape "
-                f"{observations.shape}: {error}"
-            ) from error
+    def run(self, module: Any, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
+        """The logits for these `int8` rows, and the auxiliary outputs if the network has them, as `float32`."""
+        with self.failing(f"on observations of the shape {tuple(observations.shape)}"):
+            outputs = module(observations.float())
+        logits, auxiliary = outputs if isinstance(outputs, tuple) and len(outputs) == 2 else (outputs, None)
         count = len(observations)
         if not isinstance(logits, torch.Tensor) or logits.shape not in ((count,), (count, 1)):
-            found = f"the shape {tuple(logits.shape)}" if isinstance(logits, torch.Tensor) else shown(logits)
-            raise ValueError(f"the network {self._name} must give one logit for each of {count} rows, not {found}")
-        return logits.reshape(count).float()
+            raise ValueError(
+                f"the network {self.name} must give one logit for each of {count} rows, not {_form(logits)}"
+            )
+        if auxiliary is not None and getattr(auxiliary, "shape", None) != (count, NUM_AUXILIARY):
+            raise ValueError(
+                f"the auxiliary outputs of the network {self.name} must have the shape {(count, NUM_AUXILIARY)}, "
+                f"not {_form(auxiliary)}"
+            )
+        return logits.reshape(count).float(), None if auxiliary is None else auxiliary.float()
+
+    @contextmanager
+    def failing(self, when: str) -> Iterator[None]:
+        """Blames the network for what its code raises."""
+        try:
+            yield
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise
+            raise ValueError(f"the network {self.name} raised {type(error).__name__} {when}: {error}") from error
 
 
-def weights_of(module: torch.nn.Module) -> Weights:
-    return {name: np.array(tensor.detach().cpu().numpy(), order="C") for name, tensor in module.state_dict().items()}
+def _form(output: object) -> str:
+    return f"the shape {tuple(output.shape)}" if isinstance(output, torch.Tensor) else shown(output)
+
+
+def to_host(tensors: Mapping[str, torch.Tensor]) -> Weights:
+    return {name: np.array(tensor.detach().cpu().numpy(), order="C") for name, tensor in tensors.items()}

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
-from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 from tqdm import tqdm
@@ -26,18 +26,22 @@ from agents.training.settings import Settings
 CURVE_FILE, LOG_FILE = "curve.png", "log.csv"
 CURVE_POINTS = 16
 CURVE_SEED = 2**63  # its deals serve nothing else, so that no published figure shares them
-_GAMES_PER_MINUTE, _FEWEST_GAMES, _MOST_GAMES = 800, 100, 4000  # the matches take about 3% of the time
+_FEWEST_GAMES, _MOST_GAMES = 100, 4000
+_STEPS_FOR_A_GAME = 3000  # so that the matches take about 3% of the time, whatever the network costs
 _SECONDS_BETWEEN_PICTURES = 60  # drawing holds the GIL, and so stops every game
 
 
 class Board:
     """TensorBoard's file. Its own writer has a thread, where a full disk is a traceback that names no file."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, first_step: int) -> None:
+        """Readers drop what earlier files have from this step on, which a crash has undone."""
         folder.mkdir(exist_ok=True)
         path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
         self._writer = RecordWriter(io.BufferedWriter(NamingFile(path, "w", path)))
         self._writer.write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
+        start = Event(wall_time=time.time(), step=first_step, session_log=SessionLog(status=SessionLog.START))
+        self._writer.write(start.SerializeToString())
 
     def add(self, figures: Mapping[str, float], step: int) -> None:
         summary = Summary(value=[Summary.Value(tag=name, simple_value=value) for name, value in figures.items()])
@@ -53,10 +57,16 @@ class Monitor:
     """A point of the curve has the `steps`, the `seconds`, an `opponent`, and the result of a match against it."""
 
     def __init__(
-        self, path: Path, settings: Settings, opponents: Sequence[Policy], curve: list[Point], progress: float
+        self,
+        path: Path,
+        settings: Settings,
+        opponents: Sequence[Policy],
+        curve: list[Point],
+        progress: float,
+        steps: int = 0,
     ) -> None:
         self._path, self._settings, self._opponents, self.curve = path, settings, opponents, curve
-        self._board = Board(path / "tensorboard")
+        self._board = Board(path / "tensorboard", steps + 1 if curve else 0)
         self._measured_at = self._started_at = progress
         self._drawn_at, self._drawn_points = -math.inf, len(curve)
         self._figures: Mapping[str, float] = {}
@@ -78,20 +88,21 @@ class Monitor:
         self._bar.set_postfix_str(f"{steps:,} steps, {steps / seconds:,.0f} steps/s{win_rate}", refresh=False)
         self._bar.update(min(progress, 1) - self._bar.n)
 
-    def is_due(self, progress: float, seconds: float) -> bool:
+    def is_due(self, progress: float, steps: int, seconds: float) -> bool:
         """Whether it is time for the next point of the curve."""
-        since = seconds - self.curve[-1]["seconds"] if self.curve else float("inf")
-        return since > 5 and (
+        last = self.curve[-1]
+        is_soon = seconds - last["seconds"] <= 5 or steps - last["steps"] < _FEWEST_GAMES * _STEPS_FOR_A_GAME / 2
+        return not is_soon and (
             progress - self._measured_at >= 1 / CURVE_POINTS or len(self.curve) < 2 * len(self._opponents)
         )
 
     def measure(self, policy: NetworkPolicy, progress: float, steps: int, seconds: float) -> None:
-        minutes = max(seconds - self.curve[-1]["seconds"], seconds / CURVE_POINTS) / 60 if self.curve else 0
-        games = int(min(max(minutes * _GAMES_PER_MINUTE, _FEWEST_GAMES), _MOST_GAMES))
-        rules, threads = self._settings.rules, self._settings.threads
+        since = max(steps - self.curve[-1]["steps"], steps / CURVE_POINTS) if self.curve else 0
+        games = int(min(max(since / _STEPS_FOR_A_GAME, _FEWEST_GAMES), _MOST_GAMES))
+        rules, threads, device = self._settings.rules, self._settings.threads, self._settings.device
         points: list[Point] = []
         for name, opponent in zip(self._settings.curve_opponents, self._opponents, strict=True):
-            match = play_match(policy, opponent, games, CURVE_SEED, rules, threads=threads)
+            match = play_match(policy, opponent, games, CURVE_SEED, rules, threads=threads, device=device)
             low, high = match.interval
             result = {"games": match.games, "win_rate": match.win_rate, "low": low, "high": high}
             points.append({"steps": steps, "seconds": seconds, "opponent": name, **result, **self._figures})

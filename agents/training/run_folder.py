@@ -12,19 +12,21 @@ from pathlib import Path
 from typing import Any
 
 import gnak_env
-from agents.network.files import MAX_CHECKPOINT_BYTES, load_tensors, save_tensors
+from agents.network.files import MAX_CHECKPOINT_BYTES, MAX_WEIGHTS_BYTES, check_numbers, load_tensors, save_tensors
 from agents.network.layers import Weights
 from agents.policies.network import NetworkPolicy
+from agents.provenance import code_sha256
 from agents.runs import CHECKPOINT_FILE, RUNS, SETTINGS_FILE, WEIGHTS_FILE
 from agents.storage import write_whole
 from agents.training.learner import part, prefixed
 from agents.training.lock import locked
-from agents.training.settings import BEFORE_THEY_EXISTED, Settings
+from agents.training.settings import BEFORE_THEY_EXISTED, ROLLOUT_DEFAULTS, Settings
 from gnak_env.engine import Array
 
 RUN_VERSION = 1
 
 _LOCK_FILE = ".lock"
+_ROOM_FOR_THE_REST = 2**26  # bytes, for the header and the games
 _PACKAGES = ("numpy", "numba", "torch", "gymnasium", "stable_baselines3", "sb3_contrib")
 
 
@@ -40,6 +42,20 @@ class Checkpoint:
     curve: list[dict[str, Any]] = field(default_factory=list)
     origin: dict[str, Any] = field(default_factory=dict)  # see origin.py
     network: dict[str, Any] = field(default_factory=dict)  # what a loaded one says of its design
+
+
+def check_storable(policy: NetworkPolicy, settings: Settings) -> None:
+    """Before any training, refuse a network whose files would not open."""
+    size = sum(weight.nbytes for weight in policy.weights.values()) + _ROOM_FOR_THE_REST
+    copies = 4 + settings.pool_size * bool(settings.pool_share)  # the weights, two moments and the acting weights
+    if size > MAX_WEIGHTS_BYTES:
+        raise ValueError(f"the network has {size / 2**30:.1f} GiB, and the limit is {MAX_WEIGHTS_BYTES // 2**30} GiB")
+    if copies * size > MAX_CHECKPOINT_BYTES:
+        raise ValueError(f"a checkpoint would pass the limit of {MAX_CHECKPOINT_BYTES // 2**30} GiB: lower pool_size")
+    try:
+        check_numbers(policy.weights, policy.design.header(policy.weights))
+    except ValueError as error:
+        raise ValueError(f"the network cannot be stored: {error}") from None
 
 
 def new_run_path(settings: Settings, command: str) -> Path:
@@ -86,7 +102,7 @@ def save(path: Path, checkpoint: Checkpoint, policy: NetworkPolicy) -> None:
         **{name: getattr(checkpoint, name) for name in ("counters", "seconds", "curve", "origin")},
     }
     tensors = prefixed("weights", checkpoint.weights) | prefixed("state", checkpoint.state)
-    save_tensors(path / CHECKPOINT_FILE, tensors, policy.rules, policy.design, details)
+    save_tensors(path / CHECKPOINT_FILE, tensors, policy.rules, policy.design.header(checkpoint.weights), details)
     policy.save(path / WEIGHTS_FILE)
     spent = {"steps": checkpoint.counters.get("steps", 0), "seconds": round(checkpoint.seconds, 1)}
     summary = {
@@ -104,12 +120,15 @@ def load(path: Path) -> Checkpoint:
     details = dict(stored.details)
     if "settings" not in details:
         raise ValueError(f"cannot load {path / CHECKPOINT_FILE}: it holds weights, but not a run's checkpoint")
-    settings = Settings.from_dict(BEFORE_THEY_EXISTED | details.pop("settings"))
+    saved = details.pop("settings")
+    if saved.get("network") and "network_args" not in saved:  # it was trained on whole games, so this had no effect
+        saved["rollout_steps"] = ROLLOUT_DEFAULTS["rollout_steps"]
+    settings = Settings.from_dict(BEFORE_THEY_EXISTED | saved)
     return Checkpoint(
         settings, part("weights", stored.tensors), part("state", stored.tensors), **details, network=stored.network
     )
 
 
 def _versions() -> dict[str, Any]:
-    own = {"gnak_gnak": gnak_env.__version__, "environment": gnak_env.ENV_VERSION, "python": platform.python_version()}
-    return own | {package: version(package) for package in _PACKAGES}
+    own = {"gnak_gnak": gnak_env.__version__, "code_sha256": code_sha256(), "environment": gnak_env.ENV_VERSION}
+    return own | {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES}

@@ -1,11 +1,15 @@
 """Everything that decides a training run."""
 
+import json
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
+import numpy as np
+
 from agents.network.architectures import ARCHITECTURES
+from agents.network.dense_design import DENSE
 from agents.network.design import (
     ALL_FEATURES,
     FIRST_ARCHITECTURE,
@@ -22,7 +26,8 @@ from gnak_env.engine.threads import MAX_THREADS
 DEFAULT_MINUTES = 8.0
 """With compiling and the closing match, the whole command then ends within ten minutes."""
 
-MAX_DECISIONS_HELD = 2_500_000
+MAX_DECISIONS_HELD, MAX_STEPS_IN_ROLL_OUTS = 2_500_000, 2**23
+PRECISIONS = ("auto", "float32", "bfloat16")
 _DECISIONS_IN_A_GAME = 300  # that TD learns from
 _FEW_THREADS = 4
 _MOST_BLOCKS_BY_DEFAULT = 16  # one learner cannot keep up with more
@@ -42,7 +47,12 @@ BUILT_IN_TD_DEFAULTS: dict[str, Any] = {
     "weight_decay": 3.0,
 }
 """They were tuned on the built-in network, so a user's own does not get them."""
+ROLLOUT_DEFAULTS: dict[str, Any] = {"learning_rate": 2e-3, "rollout_steps": 64, "trace_decay": 0.3, "averaging": 0.03}
+"""For a torch network."""
+ACCELERATOR_DEFAULTS: dict[str, Any] = {"games": 2048, "batch_size": 4096}
+CUDA_DEFAULTS: dict[str, Any] = {"games": 8192, "batch_size": 16384}
 BEFORE_THEY_EXISTED: dict[str, Any] = {
+    "max_gradient_norm": 0,
     "features": FIRST_FEATURES,
     "averaging": 0,
     "noise_weighting": 0,
@@ -54,15 +64,8 @@ ONLY_FOR = {
     "td": ("temperature", "lookahead", "horizon", "gap_weight", "averaging", "noise_weighting", "dense_rate"),
     "ppo": ("rollout_steps", "clip_range", "entropy_bonus", "shaping"),
 }
-_OF_BUILT_IN_NETWORKS = (
-    "hidden",
-    "architecture",
-    "features",
-    "hide_features",
-    "weight_decay",
-    "dense_rate",
-    "noise_weighting",
-)
+_OF_GATED = ("hidden", "features", "hide_features", "weight_decay", "dense_rate", "noise_weighting")
+_OF_ROLL_OUTS = ("precision", "compile", "max_gradient_norm", "auxiliary_weight")
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,13 @@ class Settings:
     gap_weight: float = 16.0
     averaging: float = 0.0
     noise_weighting: float = 0.0
+
     network: str | None = None
+    network_args: Mapping[str, Any] = field(default_factory=dict)
+    precision: str = "auto"
+    compile: bool = False
+    max_gradient_norm: float = 1.0
+    auxiliary_weight: float = 0.05
 
     rollout_steps: int = 32
     clip_range: float = 0.2
@@ -115,45 +124,80 @@ class Settings:
     def from_dict(cls, values: Mapping[str, Any]) -> "Settings":
         given = check_keys("the settings", values, [setting.name for setting in fields(cls)])
         algo = check_name("algorithm", given.get("algo", cls.algo), ALGORITHM_DEFAULTS)
-        defaults = ALGORITHM_DEFAULTS[algo]
-        if algo == "td" and given.get("network") is None:
-            defaults = defaults | BUILT_IN_TD_DEFAULTS | ({"weight_decay": 0} if given.get("init") else {})
-        settings = cls(**{**defaults, **given, "algo": algo})
+        settings = cls(**{**ALGORITHM_DEFAULTS[algo], **given, "algo": algo})
         if settings.steps is not None and settings.minutes is not None:
             raise ValueError("give steps or minutes, not both")
         if settings.steps is None and settings.minutes is None:
             settings = replace(settings, minutes=DEFAULT_MINUTES)
         settings = replace(settings, **_checked(settings))
-        if settings.network is not None and algo != "td":
-            raise ValueError(f"a network of your own is trained by td, not by {algo}")
+        settings = replace(settings, **{name: value for name, value in settings._tuned().items() if name not in given})
+        if settings.has_torch_network and algo != "td":
+            network = "a network of your own" if settings.network else f"the architecture {DENSE}"
+            raise ValueError(f"{network} is trained by td, not by {algo}")
+        if settings.steps == 0 and settings.init is None:
+            raise ValueError("steps must be at least 1, unless init gives the weights")
         if settings.rules.open_hands and "features" not in given:
             settings = replace(settings, features=(*settings.features, "open"))
         if "open" in settings.features and not settings.rules.open_hands:
             raise ValueError("the feature group open needs the rule open_hands")
-        if (held := settings.blocks * settings.decisions_in_a_block) > MAX_DECISIONS_HELD:
+        if (held := settings.blocks * settings.decisions_in_a_block) > settings.most_decisions_held:
             raise ValueError(
-                f"an iteration would hold about {held:,} decisions, and the limit is {MAX_DECISIONS_HELD:,}: "
-                "lower games or blocks"
+                f"an iteration would hold about {held:,} decisions, and the limit is {settings.most_decisions_held:,}: "
+                f"lower games{', rollout_steps' * settings.has_roll_outs} or blocks"
             )
         return settings
 
+    def _tuned(self) -> dict[str, Any]:
+        """The defaults that depend on the network and the device."""
+        if self.uses_rollout_trainer:
+            kind = self.device.partition(":")[0]
+            return ROLLOUT_DEFAULTS | {"cpu": {}, "cuda": CUDA_DEFAULTS}.get(kind, ACCELERATOR_DEFAULTS)
+        if self.algo == "td" and not self.has_torch_network:
+            return BUILT_IN_TD_DEFAULTS | ({"weight_decay": 0.0} if self.init else {})
+        return {}
+
+    @property
+    def has_torch_network(self) -> bool:
+        return self.network is not None or self.architecture == DENSE
+
+    @property
+    def uses_rollout_trainer(self) -> bool:
+        """`lookahead` plays its rivals on from whole games, so it trains any network as the built-in one is trained."""
+        return self.has_torch_network and not (self.lookahead and self.opponent is None and self.partner is None)
+
+    @property
+    def has_roll_outs(self) -> bool:
+        return self.algo == "ppo" or self.uses_rollout_trainer
+
     @property
     def decisions_in_a_block(self) -> int:
-        return self.games * (self.rollout_steps if self.algo == "ppo" else _DECISIONS_IN_A_GAME)
+        return self.games * (self.rollout_steps if self.has_roll_outs else _DECISIONS_IN_A_GAME)
+
+    @property
+    def most_decisions_held(self) -> int:
+        return MAX_STEPS_IN_ROLL_OUTS if self.uses_rollout_trainer else MAX_DECISIONS_HELD
 
     @property
     def spreads_learning(self) -> bool:
         """Whether torch may use several threads. Its sums then depend on their number, so a budget in steps may not."""
-        return self.minutes is not None and self.algo == "td" and self.network is None
+        is_gated = self.algo == "td" and not self.has_torch_network
+        return self.minutes is not None and (is_gated or self.uses_rollout_trainer)
 
 
 def for_cores(values: Mapping[str, Any], cores: int, ray_cores: int | None = None) -> Settings:
     """The settings, with those that are not given chosen to fill the cores."""
     settings = Settings.from_dict({"threads": min(cores, MAX_THREADS), **values})
+    if settings.uses_rollout_trainer and settings.device != "cpu" and not ray_cores:
+        return settings  # one block steps on all the threads that it can use, while the device scores the other
     workers = ray_cores or (settings.threads if settings.minutes and settings.algo == "td" else 0)
-    if workers > _FEW_THREADS and settings.algo == "td" and not ray_cores and not {"games", "blocks"} & set(values):
+    if (
+        workers > _FEW_THREADS
+        and not settings.has_roll_outs
+        and not ray_cores
+        and not {"games", "blocks"} & set(values)
+    ):
         settings = replace(settings, games=2 * settings.games)  # each step holds the GIL, so take fewer and larger
-    most = min(_MOST_BLOCKS_BY_DEFAULT, MAX_DECISIONS_HELD // settings.decisions_in_a_block)
+    most = min(_MOST_BLOCKS_BY_DEFAULT, settings.most_decisions_held // settings.decisions_in_a_block)
     if "blocks" not in values:
         settings = replace(settings, blocks=max(min(workers, most), settings.blocks))
     if settings.spreads_learning and not {"blocks", "batch_size"} & set(values):
@@ -168,9 +212,17 @@ def warn_of_idle(settings: Settings, given: Iterable[str], on_ray: bool) -> None
         name: f"it belongs to {algo}" for algo, names in ONLY_FOR.items() if algo != settings.algo for name in names
     }
     if settings.network is not None:
-        reasons |= dict.fromkeys(_OF_BUILT_IN_NETWORKS, "the network is your own")
-    elif not set(settings.hide_features) <= set(settings.features):
-        reasons["hide_features"] = "it names a group that is not among the features"
+        reasons |= dict.fromkeys(("architecture", *_OF_GATED), "the network is your own")
+    elif settings.has_torch_network:
+        reasons |= dict.fromkeys(_OF_GATED, f"it belongs to gated, and network_args give {DENSE} its size")
+    else:
+        reasons |= dict.fromkeys(("network_args", *_OF_ROLL_OUTS), f"it is for {DENSE}, or a network of your own")
+        if not set(settings.hide_features) <= set(settings.features):
+            reasons["hide_features"] = "it names a group that is not among the features"
+    if settings.uses_rollout_trainer:
+        del reasons["rollout_steps"]
+    elif settings.has_torch_network:
+        reasons |= dict.fromkeys(_OF_ROLL_OUTS, "lookahead is on")
     if not settings.lookahead:
         reasons = dict.fromkeys(("horizon", "gap_weight"), "lookahead is 0") | reasons
     if not settings.pool_share:
@@ -186,10 +238,10 @@ def warn_of_idle(settings: Settings, given: Iterable[str], on_ray: bool) -> None
 
 
 _INTEGER_LIMITS = {
-    "batch_size": (2, 2**16),
+    "batch_size": (2, 2**18),
     "blocks": (1, 64),
-    "games": (1, 2**13),
-    "steps": (1, 10**13),
+    "games": (1, 2**17),
+    "steps": (0, 10**13),
     "threads": (1, MAX_THREADS),
     "pool_size": (1, 64),
     "rollout_steps": (2, 1024),
@@ -208,6 +260,8 @@ _NUMBER_LIMITS = {
     "noise_weighting": (0, 2),
     "weight_decay": (0, 100),
     "dense_rate": (1e-6, 100),
+    "max_gradient_norm": (0, 10**6),
+    "auxiliary_weight": (0, 100),
     "clip_range": (1e-6, 1),
     "entropy_bonus": (0, 10),
     "shaping": (0, 10),
@@ -227,6 +281,8 @@ def _checked(settings: Settings) -> dict[str, Any]:
             values[name] = _check_policies(name, value)
         elif name in ("init", "device", "network") and not isinstance(value, str):
             raise ValueError(f"{name} must be text, not {shown(value)}")
+    if not isinstance(settings.compile, bool | np.bool_):
+        raise ValueError(f"compile must be true or false, not {shown(settings.compile)}")
     return values | {
         "team": check_name("team", settings.team, SEATS),
         "seed": check_seed(settings.seed),
@@ -234,7 +290,10 @@ def _checked(settings: Settings) -> dict[str, Any]:
         "hidden": check_hidden(settings.hidden),
         "rules": settings.rules if isinstance(settings.rules, Rules) else Rules.from_dict(settings.rules),
         "hide_features": check_groups("hide_features", settings.hide_features),
-        "architecture": check_name("architecture", settings.architecture, ARCHITECTURES),
+        "architecture": check_name("architecture", settings.architecture, [*ARCHITECTURES, DENSE]),
+        "network_args": _check_arguments(settings.network_args),
+        "precision": check_name("precision", settings.precision, PRECISIONS),
+        "compile": bool(settings.compile),
         "features": check_features(settings.features),
         "horizon": check_name("horizon", settings.horizon, HORIZONS),
     }
@@ -248,7 +307,20 @@ def _check_policies(name: str, value: object) -> str | tuple[str, ...]:
     return tuple(value)
 
 
+def _check_arguments(arguments: object) -> dict[str, Any]:
+    """As they will be read back from the run, so that the constructor gets the same values every time."""
+    try:
+        if isinstance(arguments, Mapping):
+            return json.loads(json.dumps(dict(arguments), allow_nan=False, default=lambda array: array.tolist()))
+    except (AttributeError, TypeError, ValueError):
+        pass
+    raise ValueError(
+        f'network_args must map names to what JSON can hold, such as {{"width": 256}}, not be {shown(arguments)}'
+    )
+
+
 def _check_number(name: str, value: object, low: float, high: float) -> float:
+    value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
         raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {shown(value)}")
     return float(value)

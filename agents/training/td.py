@@ -33,8 +33,6 @@ from gnak_env.runner import Runner
 from gnak_env.seating import Seating
 
 FIRST_GAMES = 4  # in a block; it grows by as many each iteration, since a new network changes fast
-WARM_UP_ITERATIONS = 40
-"""A new network loses every game to a strong opponent, which teaches nothing. So at first it also plays itself."""
 _LEFT_UNFINISHED = 0.08  # of a block's games. The longest would take a third of its steps, with few decisions in each
 
 
@@ -139,11 +137,10 @@ class TDLearner(Learner[list[Experience]]):
         return steps, {"loss": loss}
 
     def _averaged(self) -> Weights:
-        """The mean weights of the last share of the run, since much of what one iteration changes is noise."""
-        share = 1 / max(self.settings.averaging * self.counters["iterations"], 1)
+        share = self.share_of_new_weights()
         return {
             name: new if share == 1 or new.dtype.kind != "f" else np.asarray(share * new + (1 - share) * old)
-            for name, new in self.network.weights().items()
+            for name, new in self.weights().items()
             for old in [self._acting.weights[name]]
         }
 
@@ -159,10 +156,7 @@ class TDLearner(Learner[list[Experience]]):
         for block in range(fewer):
             generator = self.generator(iteration, block)
             opponent = self.draw_opponent(generator)
-            is_warming_up = (
-                block % 2 and self.opponent and self.settings.init is None and iteration < WARM_UP_ITERATIONS
-            )
-            opponent, partner = (None, None) if is_warming_up else (opponent, self.partner)
+            opponent, partner = (None, None) if self.is_warming_up(iteration, block) else (opponent, self.partner)
             seed = int(generator.integers(2**63))
             blocks.append(self.workers.submit(play_block, self.settings, acting, opponent, games, seed, partner))
         return blocks
@@ -176,22 +170,21 @@ class TDLearner(Learner[list[Experience]]):
             for rows in minibatches(generator.permutation(len(experience.targets)), self.settings.batch_size)
         ]
         rival_of = [np.cumsum(experience.has_rival) - 1 for experience in played]
-        with torch.random.fork_rng(devices=[]):  # for a user's dropout
-            torch.default_generator.manual_seed(int(generator.integers(2**63)))
+        with self.device.turn(seed=int(generator.integers(2**63))):  # for a user's dropout
             for block, rows in (batches[index] for index in generator.permutation(len(batches))):
                 loss = self._loss(played[block], rows, rival_of[block])
                 self.optimizer.zero_grad()
                 loss.backward()
                 self.optimizer.step()
                 losses.append(loss.detach())
-        return float(torch.stack(losses).mean())
+            return float(torch.stack(losses).mean())
 
     def _loss(self, experience: Experience, rows: Array, rival_of: Array) -> torch.Tensor:
         compared = np.flatnonzero(experience.has_rival[rows])
         rivals = rival_of[rows[compared]]
         inputs = experience.inputs.take(np.r_[rows, len(experience.targets) + rivals])
         targets = torch.as_tensor(experience.targets[rows], dtype=torch.float32, device=self.settings.device)
-        if self.settings.noise_weighting and self.settings.network is None:
+        if self.settings.noise_weighting and not self.settings.has_torch_network:
             outputs = self.network(inputs)
             scores = outputs[:, SCORE]
             loss = weighted_loss(outputs[: len(rows)], targets, self.settings.noise_weighting)

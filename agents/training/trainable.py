@@ -7,7 +7,7 @@ import torch
 from agents.network.design import Design, FeatureDesign
 from agents.network.layers import SCORE, Weights
 from agents.training import torch_layers
-from agents.training.module_design import ModuleDesign, weights_of
+from agents.training.module_design import ModuleDesign, to_host
 from agents.training.settings import Settings
 from gnak_env.engine import Array
 
@@ -23,7 +23,7 @@ class TrainableFeatures(torch.nn.Module):
             table.register_post_accumulate_grad_hook(lambda tensor, rows=rows: tensor.grad.__setitem__(rows, 0))
 
     def parameter_groups(self, settings: Settings) -> list[dict[str, Any]]:
-        """For the optimizer, in the order of `trained`. Each has a share of the learning rate."""
+        """For the optimizer. Each has a share of the learning rate."""
         dense = [tensor for name, tensor in self.trained().items() if name.startswith("dense")]
         tables = [tensor for name, tensor in self.trained().items() if not name.startswith("dense")]
         return [
@@ -57,10 +57,10 @@ class TrainableModule(torch.nn.Module):
         return [{"params": list(self.trained().values()), "share": 1, "decay": 0}]
 
     def scores(self, observations: Array) -> torch.Tensor:
-        return self.design.run(self.module, observations, next(self.parameters()).device)
+        return self.design.run(self.module, torch.from_numpy(observations).to(next(self.parameters()).device))[0]
 
     def weights(self) -> Weights:
-        return weights_of(self.module)
+        return to_host(self.module.state_dict())
 
 
 def trainable(design: Design, weights: Weights, hide_features: tuple[str, ...]) -> TrainableFeatures | TrainableModule:

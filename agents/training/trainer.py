@@ -6,7 +6,7 @@ import shlex
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,16 +14,19 @@ from typing import Any
 import torch
 
 from agents.cluster import Cluster, usable_cores
-from agents.network.design import Design, FeatureDesign
+from agents.network.design import FeatureDesign
 from agents.outputs import check_folder
 from agents.policies.network import NetworkPolicy
+from agents.policies.user_code import name_of_class
 from agents.runs import RUNS, Diverged, located
 from agents.signals import Interrupted, Signals, signal_of
 from agents.training import run_folder
-from agents.training.learner import Learner
+from agents.training.device import usable_device
+from agents.training.learner import Learner, Players
 from agents.training.monitor import Monitor
-from agents.training.origin import Origin
+from agents.training.origin import Origin, inherited_from_init
 from agents.training.ppo import PPOLearner
+from agents.training.rollouts.learner import RolloutLearner
 from agents.training.run_folder import Checkpoint
 from agents.training.settings import Settings, for_cores, warn_of_idle
 from agents.training.td import TDLearner
@@ -32,22 +35,26 @@ ALGORITHMS: dict[str, type[Learner[Any]]] = {"td": TDLearner, "ppo": PPOLearner}
 
 _BUDGETS = ("steps", "minutes")
 _MAY_CHANGE_ON_RESUME = (*_BUDGETS, "device", "threads", "checkpoint_seconds")
-_LARGEST_SANE_WEIGHT = 1e5  # beyond it, the next sums overflow
+_MAY_FOLLOW_THE_DEVICE = ("games", "batch_size", "precision", "compile")  # so that a run fits on another GPU
+_PLAYERS = ("opponent", "partner", "curve_opponents")
 
 
 def train(
     values: Mapping[str, Any], out: Path | None = None, cluster: Cluster | None = None, command: str = "train"
 ) -> Path:
     """Train with these settings, in `out` or a new folder under `runs/`. Returns the folder."""
-    settings = for_cores(values, usable_cores(), cluster.cores if cluster else None)
-    origin = Origin({"command": command})
+    values, network = _with_name_of_network(values)
+    settings = for_cores({**inherited_from_init(values), **values}, usable_cores(), cluster.cores if cluster else None)
+    origin = Origin({"command": command}, network)
+    usable_device(settings.device)
     check_folder("--out", out or RUNS)
     warn_of_idle(settings, values, on_ray=bool(cluster))
     policy = origin.first_policy(settings, values)
     if isinstance(design := policy.design, FeatureDesign):
         settings = replace(settings, hidden=design.hidden, architecture=design.architecture, features=design.features)
-    rivals = origin.players("curve_opponents", settings)
-    with closing(_make_learner(settings, policy, origin, cluster)) as learner:  # so that a mistake leaves no folder
+    run_folder.check_storable(policy, settings)
+    *players, rivals = (origin.players(role, settings) for role in _PLAYERS)
+    with closing(_make_learner(settings, policy, players, cluster)) as learner:  # so that a mistake leaves no folder
         path = out or run_folder.new_run_path(settings, command)
         with run_folder.claim(path, is_new=True):
             _run(path, learner, rivals, Checkpoint(settings, policy.weights, origin=origin.facts))
@@ -56,32 +63,45 @@ def train(
 
 def resume(path: Path, values: Mapping[str, Any], cluster: Cluster | None = None) -> Path:
     """Go on from a run's checkpoint. `values` may set a new budget, which counts what is already spent."""
+    values, network = _with_name_of_network(values)
     with run_folder.claim(path, is_new=False):
         start = run_folder.load(path)
-        saved, origin = asdict(start.settings), Origin(start.origin)
+        saved, origin = asdict(start.settings), Origin(start.origin, network)
         if any(budget in values for budget in _BUDGETS):
             saved |= dict.fromkeys(_BUDGETS)
         settings = Settings.from_dict({**saved, **values})
-        for name, value in vars(settings).items():
-            before = getattr(start.settings, name)
-            # A file may be named by another path, and its hash then shows whether it is the same.
-            has_moved = name in origin.facts and os.path.basename(str(value)) == os.path.basename(str(before))
-            if value != before and name not in _MAY_CHANGE_ON_RESUME and not has_moved:
-                raise ValueError(f"{path} was started with {name} = {before}, and cannot resume with {value}")
+        changed = _check_changes(path, start.settings, settings)
+        usable_device(settings.device)
         if settings.network is not None and "network" not in values:
             raise ValueError(
                 f"{path} has a user's network, and opening a run never runs code. If you trust that code, name it: "
                 f"gnak train {_resume_flags(path, settings)}"
             )
-        design: Design = (
-            origin.module_design(settings) if settings.network else FeatureDesign.of(start.weights, start.network)
-        )
-        policy = NetworkPolicy(start.weights, settings.rules, design)
-        with closing(_make_learner(settings, policy, origin, cluster)) as learner:
-            learner.restore(start.state, start.counters)
-            rivals = origin.players("curve_opponents", settings)
+        policy = NetworkPolicy(start.weights, settings.rules, origin.design_of(start, settings))
+        *players, rivals = (origin.players(role, settings, has_moved=role in changed) for role in _PLAYERS)
+        with closing(_make_learner(settings, policy, players, cluster)) as learner:
+            with learner.device.turn():
+                learner.restore(start.state, start.counters)
             _run(path, learner, rivals, replace(start, settings=settings, origin=origin.facts))
     return path
+
+
+def _with_name_of_network(values: Mapping[str, Any]) -> tuple[Mapping[str, Any], type | None]:
+    """Settings are stored as JSON, so a class is set aside."""
+    network = values.get("network")
+    return ({**values, "network": name_of_class(network)}, network) if isinstance(network, type) else (values, None)
+
+
+def _check_changes(path: Path, before: Settings, now: Settings) -> list[str]:
+    """Returns the names of the settings that have changed, which they may."""
+    changed = [name for name, value in vars(now).items() if value != getattr(before, name)]
+    for name in set(changed) - {*_MAY_CHANGE_ON_RESUME, *_MAY_FOLLOW_THE_DEVICE * before.uses_rollout_trainer}:
+        old, new = getattr(before, name), getattr(now, name)
+        # Code may be named by another path. Its hashes, or a network's logits, then show whether it is the same.
+        is_same_name = name in _PLAYERS and os.path.basename(str(new)) == os.path.basename(str(old))
+        if not (is_same_name or (name == "network" and str(new).rpartition(":")[2] == str(old).rpartition(":")[2])):
+            raise ValueError(f"{path} was started with {name} = {old}, and cannot resume with {new}")
+    return changed
 
 
 def _resume_flags(path: Path, settings: Settings) -> str:
@@ -89,13 +109,12 @@ def _resume_flags(path: Path, settings: Settings) -> str:
     return shlex.join(["--resume", "--out", str(path), *network])
 
 
-def _make_learner(settings: Settings, policy: NetworkPolicy, origin: Origin, cluster: Cluster | None) -> Learner[Any]:
-    try:
-        torch.ones(1, device=settings.device).cpu()
-    except Exception as error:  # torch raises several kinds, depending on its build
-        raise ValueError(f"the device {settings.device!r} cannot be used: {str(error).splitlines()[0]}") from None
-    opponent, partner = (origin.players(role, settings) for role in ("opponent", "partner"))
-    return ALGORITHMS[settings.algo](settings, policy, opponent, partner, cluster)
+def _make_learner(
+    settings: Settings, policy: NetworkPolicy, players: list[Players], cluster: Cluster | None
+) -> Learner[Any]:
+    opponent, partner = players
+    kind = RolloutLearner if settings.uses_rollout_trainer else ALGORITHMS[settings.algo]
+    return kind(settings, policy, opponent, partner, cluster)
 
 
 def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpoint) -> None:
@@ -104,12 +123,12 @@ def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpo
 
     def progress() -> float:
         if settings.steps is not None:
-            return learner.counters["steps"] / settings.steps
+            return learner.counters["steps"] / settings.steps if settings.steps else 1
         return seconds / 60 / (settings.minutes or math.inf)
 
     def save() -> None:
         with signals.held():
-            weights, state = learner.network.weights(), learner.state()
+            weights, state = learner.weights(), learner.state()
             now = replace(start, weights=weights, state=state, counters=learner.counters, seconds=seconds)
             run_folder.save(path, now, learner.result())
 
@@ -117,10 +136,11 @@ def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpo
         monitor.measure(learner.result(), progress(), learner.counters["steps"], seconds)
 
     print(f"Training in {path}", file=sys.stderr)
-    with Signals() as signals, _torch_threads(settings), ExitStack() as stack:
+    with Signals() as signals, _torch_threads(settings), _no_more_compiling(settings), ExitStack() as stack:
         try:
             save()
-            monitor = stack.enter_context(closing(Monitor(path, settings, curve_opponents, start.curve, progress())))
+            monitor = Monitor(path, settings, curve_opponents, start.curve, progress(), learner.counters["steps"])
+            stack.callback(monitor.close)
             if not start.curve:
                 measure()
             started = time.monotonic() - seconds
@@ -132,7 +152,9 @@ def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpo
                     _check_finite(path, learner, figures["loss"])
                     seconds, is_mid_update = time.monotonic() - started, False
                 monitor.update(progress(), learner.counters["steps"], seconds, figures)
-                if progress() >= 1 or monitor.is_due(progress(), seconds):
+                if progress() >= 1:
+                    learner.close()  # the games under way would only slow the last match
+                if progress() >= 1 or monitor.is_due(progress(), learner.counters["steps"], seconds):
                     measure()
                 if seconds - saved_at >= settings.checkpoint_seconds:
                     save()
@@ -149,12 +171,16 @@ def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpo
 
 
 def _check_finite(path: Path, learner: Learner[Any], loss: float) -> None:
-    is_sane = all(bool(tensor.abs().max() < _LARGEST_SANE_WEIGHT) for tensor in learner.network.trained().values())
-    if not (math.isfinite(loss) and is_sane):
+    if not (math.isfinite(loss) and learner.is_sane()):
         raise Diverged(
             f"training diverged (NaN or overflow) after {learner.counters['steps']:,} steps, and {path} keeps "
             "its last good weights: try a lower learning_rate"
         )
+
+
+def _no_more_compiling(settings: Settings) -> AbstractContextManager[Any]:
+    """The learner has compiled what it needs. Torch cannot compile while other threads run the network."""
+    return torch.compiler.set_stance("eager_on_recompile") if settings.compile else nullcontext()
 
 
 @contextmanager

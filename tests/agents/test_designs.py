@@ -63,6 +63,21 @@ def test_a_new_architecture_and_group_train_and_play_and_leave_old_files_alone(g
     assert "newer release: unknown architecture 'linear'" in refusal("evaluate", "run", "greedy")
 
 
+def test_the_optimisers_moments_go_back_to_their_own_weights_whatever_those_are_named(gnak, monkeypatch):
+    def initial_weights(*arguments):
+        return LINEAR.initial_weights(*arguments) | {"attention": np.ones(2), "dense": np.full(2, 0.5)}
+
+    def forward(weights, features, layers):
+        return LINEAR.forward(weights, features, layers) * weights["attention"] + weights["dense"]
+
+    monkeypatch.setitem(ARCHITECTURES, "attentive", Architecture(initial_weights, forward))
+    flags = ["--architecture", "attentive", "--set", "games=2", "--set", "weight_decay=0", "--rules", "max_rounds=2"]
+    for run, steps in (("whole", 1000), ("run", 1)):
+        assert gnak("train", *flags, "--steps", steps, "--out", run)[0] == 0
+    assert gnak("train", "--resume", "--out", "run", "--steps", 1000)[0] == 0
+    assert load_policy("run").sha256 == load_policy("whole").sha256
+
+
 def test_a_stored_run_of_features_version_2_plays_as_it_did():
     policy = load_policy(DATA / "run-v2")
     assert policy.design == FeatureDesign((2,), "gated", (*FIRST_FEATURES, "open"), 2)

@@ -1,0 +1,142 @@
+"""An actor's games. They go on from one roll-out to the next, and restart by themselves."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from agents.training.learner import Players
+from agents.training.settings import Settings
+from gnak_env import GameBatch
+from gnak_env.engine import Array, kernel
+from gnak_env.engine.state import DEALING, NUM_PAWNS, NUM_SEATS, OVER, PLAYING, SPLITTING
+from gnak_env.players import has_memory
+from gnak_env.runner import Runner
+from gnak_env.seating import Seating
+
+SELF_PLAY, FIRST_OTHER = 0, 1
+"""A game keeps the lineup that it began with. Those of the opponents and partners follow self-play."""
+
+NOTE = np.dtype(
+    [
+        ("seat", np.int8),  # that moved
+        ("has_choice", np.bool_),  # whether the network chose among several turns
+        ("is_learner", np.bool_),  # whether that seat is learned from
+        ("ends_hand", np.bool_),
+        ("ends_game", np.bool_),
+        ("winner", np.int8),  # if the game ended: a team, or NOBODY
+        ("dealt", np.int8),  # before the step, if cards were being played, and else -1
+        ("pawns", np.int8, (NUM_SEATS, NUM_PAWNS)),  # if the hand ended: where they stood then
+    ]
+)
+"""What happened in one step of one game."""
+
+_FIRST_ROOM = 1024  # for a game's actions
+
+
+class Games:
+    """The network plays each seat that a lineup leaves empty."""
+
+    def __init__(self, settings: Settings, seed: int, threads: int, opponent: Players, partner: Players) -> None:
+        self.batch = GameBatch(settings.games, seed, settings.rules, threads, restart=False)
+        self._settings, self._has_players = settings, bool(opponent or partner)
+        self._seating = Seating(settings.team, opponent, partner, settings.rules)
+        self._all, self.lineup_of = np.arange(settings.games), np.zeros(settings.games, np.int64)
+        self._runner = Runner(self.batch, [None] * NUM_SEATS)
+        self._seat(self._seating)
+        self._actions = np.zeros((settings.games, _FIRST_ROOM), np.int8)
+        self._share_of_others, self._generator = 0.0, np.random.default_rng(0)
+
+    def _seat(self, seating: Seating) -> None:
+        self._runner.seat([None] * NUM_SEATS, *seating.lineups)
+        self._runner.lineup_of = self.lineup_of
+        self.network_plays = self._runner.player_at < 0
+        """By lineup and seat."""
+        self._learns = self.network_plays.copy()
+        self._learns[FIRST_OTHER:, 1 - seating.seat % 2 :: 2] = False  # beside a partner, the network has both teams
+
+    def prepare(self, seed: int, share_of_others: float, past_version: Any, steps: int) -> None:
+        """For a roll-out of so many steps, in which this share of the new games is not self-play."""
+        self._share_of_others, self._generator = share_of_others, np.random.default_rng(seed)
+        if past_version:
+            self._seat(Seating(self._settings.team, past_version, None, self._settings.rules))
+        if (longest := int(self.batch.states["decisions"].max()) + steps) > self._actions.shape[1]:
+            self._actions = np.pad(self._actions, ((0, 0), (0, longest)))
+        self._draw_lineups(np.flatnonzero(self.batch.states["decisions"] == 0))
+
+    def _draw_lineups(self, games: Array) -> None:
+        if self._share_of_others:
+            others = FIRST_OTHER + self._seating.draw_lineups(self.batch.seeds[games])
+            is_other = self._generator.random(len(games)) < self._share_of_others
+            self.lineup_of[games] = np.where(is_other, others, SELF_PLAY)
+        else:
+            self.lineup_of[games] = SELF_PLAY
+
+    def step(self, actions: Array, notes: Array) -> None:
+        """Take one step in every game. `actions` has the network's, and the other players are asked for theirs."""
+        if self._runner.players:
+            games, theirs = self._runner.choose(self._all)
+            actions[games] = theirs
+        states = self.batch.states
+        _note_before(states, actions, self.lineup_of, self._learns, self._actions, notes)
+        self.batch.step(actions)
+        if _note_after(states, notes):
+            ended = np.flatnonzero(notes["ends_game"])
+            self.batch.reset(games=ended)
+            self._runner.forget(ended)
+            self._draw_lineups(ended)
+
+    def saved(self) -> dict[str, Array]:
+        """Each game as its seed and its actions, which no later release reads otherwise."""
+        lengths = self.batch.states["decisions"].copy()
+        actions = np.empty(lengths.sum(), np.int8)
+        _join(self._actions, lengths, actions)
+        return {"seeds": self.batch.seeds, "lineups": self.lineup_of.copy(), "lengths": lengths, "actions": actions}
+
+    def restore(self, saved: Mapping[str, Array]) -> None:
+        """Play the saved games again, as many as there is room for. Players with memory are asked again too."""
+        games = self._all[: len(saved["seeds"])]
+        lengths, starts = saved["lengths"][games], (np.cumsum(saved["lengths"]) - saved["lengths"])[games]
+        self.batch.reset(games=games, seeds=saved["seeds"][games])
+        self.lineup_of[games] = saved["lineups"][games]
+        self._actions = np.zeros((len(self._all), _FIRST_ROOM + lengths.max()), np.int8)
+        remembers = np.array([*map(has_memory, self._runner.players), False])[self._runner.player_at]
+        for step in range(lengths.max()):
+            playing = games[lengths > step]
+            self._runner.choose(playing[remembers[self.lineup_of[playing], self.batch.to_move[playing]]])
+            self._actions[playing, step] = actions = saved["actions"][starts[playing] + step]
+            self.batch.step(actions, playing)
+
+
+@kernel
+def _note_before(states: Array, actions: Array, lineup_of: Array, learns: Array, taken: Array, notes: Array) -> None:
+    for index in range(len(states)):
+        game, note = states[index], notes[index]
+        taken[index, game.decisions] = actions[index]
+        note.seat, note.is_learner = game.to_move, learns[lineup_of[index], game.to_move]
+        note.dealt = game.dealt if game.phase == PLAYING or game.phase == SPLITTING else -1
+
+
+@kernel
+def _note_after(states: Array, notes: Array) -> int:
+    """Returns the number of games that have ended."""
+    ended = 0
+    for index in range(len(states)):
+        game, note = states[index], notes[index]
+        note.ends_game, note.winner = game.phase == OVER, game.winner
+        note.ends_hand = note.ends_game or (note.dealt >= 0 and (game.phase == DEALING or game.dealt != note.dealt))
+        ended += note.ends_game
+        if note.ends_hand:
+            for seat in range(NUM_SEATS):
+                for pawn in range(NUM_PAWNS):
+                    note.pawns[seat, pawn] = game.pawns[seat, pawn]
+    return ended
+
+
+@kernel
+def _join(taken: Array, lengths: Array, actions: Array) -> None:
+    count = 0
+    for game in range(len(lengths)):
+        for step in range(lengths[game]):
+            actions[count + step] = taken[game, step]
+        count += lengths[game]

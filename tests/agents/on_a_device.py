@@ -1,0 +1,99 @@
+"""Trains and plays on the simulated accelerator, and prints what crossed. Registering a device lasts for a process."""
+
+import json
+import sys
+
+import numpy as np
+import torch
+from torch import nn
+
+import agents
+from agents.cli import main
+from agents.training.rollouts.actor import Actor
+from agents.training.rollouts.learner import RolloutLearner
+from gnak_env import GameBatch, Rules, afterstates
+from tests.agents import simulated_device as sim
+
+RULES = Rules(pawns=1, track_length=48, max_rounds=1)
+SMALL = {"rules": RULES, "games": 8, "rollout_steps": 8, "batch_size": 32, "device": "sim"}
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(16, 4), nn.Dropout(0.1), nn.Linear(4, 9))
+
+    def forward(self, observations):
+        outputs = self.layers(observations[:, :16] / 48)
+        return outputs[:, 0], outputs[:, 1:]
+
+
+class ForgetsTheDevice(Net):
+    def forward(self, observations):
+        return super().forward(observations + torch.zeros(observations.shape[1]))
+
+
+def note_crossings(owner, method, found):
+    """What crosses during a method, in which its thread has the device to itself."""
+    original = getattr(owner, method)
+
+    def noting(*arguments):
+        up, down = len(sim.uploads), len(sim.downloads)
+        result = original(*arguments)
+        found.update(f"{method} up {dtype} {len(shape)}" for dtype, shape in sim.uploads[up:])
+        found.update(f"{method} down {dtype} {len(shape)}" for dtype, shape in sim.downloads[down:])
+        return result
+
+    setattr(owner, method, noting)
+
+
+def refusal(call, **arguments):
+    try:
+        call(**arguments)
+    except ValueError as error:
+        return str(error)
+
+
+def products_of(call):
+    sim.products.clear()
+    call()
+    return sorted(map(str, sim.products))
+
+
+facts, crossings = {}, set()
+note_crossings(Actor, "_choose", crossings)
+note_crossings(RolloutLearner, "_fit", crossings)
+
+players = {"opponent": "greedy", "partner": "random"}
+facts["training"] = products_of(lambda: agents.train(network=Net, steps=50, out="own", **SMALL, **players))
+agents.train(network=Net, steps=100, out="own", resume=True)
+agents.train(network=Net, steps=150, out="own", resume=True, device="cpu")
+wide = {"games": 256, "threads": 4, "batch_size": 512, "steps": 4000, "pool_share": 0.5, "precision": "float32"}
+facts["float32"] = products_of(lambda: agents.train(network=Net, out="wide", **SMALL | wide))
+agents.train(network=Net, out="on-cpu", **SMALL | wide | {"device": "cpu"})
+facts["same weights"] = len({agents.load_policy(run, network=Net).sha256 for run in ("wide", "on-cpu")}) == 1
+agents.train(architecture="dense", network_args={"width": 4, "blocks": 1}, steps=1, out="dense", **SMALL)
+facts["crossings"] = sorted(crossings)
+
+for algo in ("td", "ppo"):
+    gated = {"algo": algo, "hidden": [4], "features": ["board", "gaps"], "games": 2, "rules": RULES, "device": "sim"}
+    facts[algo] = products_of(lambda: agents.train(steps=1, out=algo, **gated))  # noqa: B023
+    agents.train(steps=300, out=algo, resume=True)
+
+turns = afterstates(GameBatch(20, rules=RULES).observations).observations
+values = [agents.load_policy("dense", device=device).value(turns) for device in ("cpu", "sim")]
+facts["difference"] = float(np.abs(values[0] - values[1]).max())
+own, batch = "__main__:Net@own", GameBatch(2, rules=RULES)
+facts["playing"] = [
+    products_of(lambda: agents.evaluate(own, "greedy", games=2, device="sim")),
+    products_of(lambda: agents.Search(own, 2, device="sim")(batch.observations, batch.masks)),
+    products_of(lambda: main(["compare", f"a={own},__main__:Net@wide", "--games", "2", "--device", "sim"])),
+    products_of(lambda: main(["exploit", own, "--steps", "1", "--games", "2", "--device", "sim"])),
+]
+
+facts["misplaced"] = refusal(agents.train, network=ForgetsTheDevice, steps=1, **SMALL)
+sim.limit.bytes = 2**20
+facts["games"] = refusal(agents.train, network=Net, steps=1, **SMALL | {"games": 1000})
+facts["batch_size"] = refusal(agents.train, network=Net, steps=1, **SMALL | {"batch_size": 2000})
+with open(sys.argv[1], "w") as file:
+    json.dump(facts, file)

@@ -1,0 +1,458 @@
+"""The trainer for torch networks, and the architecture dense."""
+
+import csv
+import json
+import os
+import shlex
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from safetensors.numpy import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from torch import nn
+
+import agents
+from agents import load_policy, play_match
+from agents.network.dense import Dense
+from agents.network.dense_design import DenseDesign
+from agents.signals import Interrupted
+from agents.training import run_folder
+from agents.training.device import Device
+from agents.training.module_design import ModuleDesign, to_host
+from agents.training.rollouts.actor import Actor, Orders
+from agents.training.rollouts.learner import RolloutLearner
+from agents.training.rollouts.targets import auxiliary_targets, lambda_returns
+from agents.training.settings import Settings, for_cores
+from gnak_env import Game, GameBatch, Rules, afterstates
+from tests.pin import PINS
+from tests.support import DATA, ROOT, any_rules, python, running_games, seeds
+
+SHORT = Rules(pawns=1, track_length=48, max_rounds=2)
+SMALL = {"rules": SHORT, "games": 8, "rollout_steps": 16, "batch_size": 64}
+
+
+class Plain(nn.Module):
+    def __init__(self, width=4, dropout=0.0, always_drops=False):
+        super().__init__()
+        self.first, self.norm, self.last = nn.Linear(16, width), nn.BatchNorm1d(width), nn.Linear(width, 1)
+        self.dropout, self.always_drops = dropout, always_drops
+
+    def forward(self, observations):
+        hidden = self.norm(self.first(observations[:, :16] / 48))
+        hidden = nn.functional.dropout(hidden, self.dropout, self.training or self.always_drops)
+        return self.last(hidden)[:, 0] + lead(observations)
+
+
+def lead(observations):
+    return observations[:, :16] @ torch.tensor([1.0, -1, 1, -1]).repeat_interleave(4) / 48
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def weights_of(run):
+    return Path(run, "weights.safetensors").read_bytes()
+
+
+def stopped_and_resumed(monkeypatch, **settings):
+    """With a Ctrl-C in each third update."""
+    fit = RolloutLearner._fit
+
+    def interrupted(learner, experience):
+        if learner.counters["iterations"] % 3 == 2:
+            os.kill(os.getpid(), signal.SIGINT)
+        return fit(learner, experience)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(RolloutLearner, "_fit", interrupted)
+        with pytest.raises(Interrupted):
+            agents.train(out="stopped", **settings)
+    assert 0 < run_folder.load(Path("stopped")).counters["steps"] < settings["steps"]
+    return agents.train(out="stopped", resume=True, network=settings["network"])
+
+
+REMEMBERS = """
+import numpy as np
+
+class Counts:
+    def initial_memory(self, count):
+        return np.zeros(count, np.int64)
+
+    def act_with_memory(self, observations, masks, events, memory):
+        memory = memory + (events[:, :, 0] > 0).sum(axis=1)
+        return (masks.cumsum(axis=1) > (memory % masks.sum(axis=1))[:, None]).argmax(axis=1), memory
+"""
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"network_args": {"dropout": 0.3}, "games": 256, "steps": 20_000, "batch_size": 2048, "averaging": 1},
+        {"network_args": {"dropout": 0.3, "always_drops": True}, "pool_share": 0.5},
+        {"opponent": ["mine.py:Counts", "random"], "partner": "greedy"},
+    ],
+    ids=["dropout", "dropout in play, and a pool", "an opponent with memory"],
+)
+def test_the_weights_depend_neither_on_the_threads_nor_on_a_stop(monkeypatch, more):
+    Path("mine.py").write_text(REMEMBERS)
+    run = {**SMALL, "network": Plain, "steps": 900, **more}
+    generator = torch.get_rng_state()
+    whole = weights_of(agents.train(out="whole", threads=1, **run))
+    assert weights_of(stopped_and_resumed(monkeypatch, threads=4, **run)) == whole
+    assert torch.equal(torch.get_rng_state(), generator)
+
+
+def test_another_seed_gives_other_weights_and_the_run_logs_its_figures():
+    first, second = (agents.train(network=Plain, steps=400, seed=seed, out=str(seed), **SMALL) for seed in (0, 1))
+    assert weights_of(first) != weights_of(second)
+    *_, last = csv.DictReader((first / "log.csv").read_text().splitlines())
+    assert 0 < float(last["learning_rate"]) < 0.002
+    assert 0 < float(last["explained_variance"]) < 1
+    assert 0 < float(last["device_waiting_share"]) < 1
+
+
+def test_a_weight_that_is_not_contiguous_resumes_exactly(monkeypatch):
+    class Orthogonal(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.turn, self.attention = nn.Parameter(torch.linalg.qr(torch.randn(16, 3)).Q), nn.Parameter(torch.ones(3))
+            assert not self.turn.is_contiguous()
+
+        def forward(self, observations):
+            return (observations[:, :16] / 48 @ self.turn).tanh() @ self.attention
+
+    run = {**SMALL, "network": Orthogonal, "steps": 900}
+    assert weights_of(stopped_and_resumed(monkeypatch, **run)) == weights_of(agents.train(out="whole", **run))
+
+
+def test_a_network_of_over_64_mebibytes_opens_again_and_a_larger_one_than_the_limit_is_never_trained(monkeypatch):
+    class Large(Plain):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("table", torch.zeros(2**24 + 1))
+
+    assert load_policy(agents.train(network=Large, steps=1, out="run", **SMALL), network=Large).act(Game(0, SHORT)) >= 0
+    monkeypatch.setattr(run_folder, "MAX_WEIGHTS_BYTES", 2**27)
+    with pytest.raises(ValueError, match="the limit is"):
+        agents.train(network=Large, steps=1, out="never", **SMALL)
+    assert not Path("never").exists()
+
+
+def roll_out(opponent=None, partner=None, **values):
+    values = {"network": "it", "rules": Rules(pawns=1), "games": 6, "rollout_steps": 300, "temperature": 0, **values}
+    design, settings = ModuleDesign(Plain, {"architecture": "module"}, values["rules"]), Settings.from_dict(values)
+    nn.init.zeros_((network := design.module()).last.weight)
+    actor = Actor(settings, design, Device(), 5, opponent, partner)
+    threads = torch.get_num_threads()
+    try:
+        return actor.roll_out(Orders(network.state_dict(), 0, bool(opponent or partner), None))[1], network
+    finally:
+        torch.set_num_threads(threads)
+
+
+def test_a_roll_out_holds_what_playing_the_games_one_by_one_gives():
+    experience, network = roll_out(trace_decay=0.6)
+    expected, batch = [], GameBatch(6, 5, Rules(pawns=1))
+    waiting, in_hand = [[[] for _ in range(4)] for _ in range(6)], [[] for _ in range(6)]
+
+    def settle(choices, later):
+        """The lambda-returns of one seat's choices, from what followed the last."""
+        for choice in reversed(choices):
+            choice["return"], later = later, 0.4 * choice["chance"] + 0.6 * later
+        choices.clear()
+
+    for _ in range(300):
+        actions, seats, before = batch.masks.argmax(axis=1), batch.to_move, [batch.game(game) for game in range(6)]
+        turns = afterstates(batch.observations)
+        with torch.no_grad():
+            logits = network(torch.as_tensor(turns.observations).float()).numpy()
+        for game, seat in enumerate(seats):
+            rows = np.flatnonzero(turns.rows == game)
+            wins = rows[turns.observations[rows, 148] == 4]
+            actions[game] = turns.actions[best := wins[0] if len(wins) else rows[logits[rows].argmax()]]
+            if len(rows) > 1 and not len(wins):
+                choice = {"seen": turns.observations[best], "chance": 1 / (1 + np.exp(-logits[best])), "seat": seat}
+                for held in (expected, waiting[game][seat], in_hand[game]):
+                    held.append(choice)
+        batch.step(actions)
+        for game, played in enumerate(before):
+            was_playing = played.phase in ("play", "split")
+            played.step(actions[game])
+            if was_playing and played.phase not in ("play", "split"):
+                for choice in in_hand[game]:
+                    choice["pawns"] = played.observe(("prune", "blanc", "rose", "gris")[choice["seat"]])[:16]
+                in_hand[game] = []
+            for seat, choices in enumerate(waiting[game] if played.winner else ()):
+                settle(choices, float(played.winner == ("prune", "blanc")[seat % 2]))
+    for choices in (choices for game in waiting for choices in game if choices):
+        settle(choices, choices.pop()["chance"])
+
+    expected = [choice for choice in expected if "return" in choice]
+    assert {0, 1} < {choice["return"] for choice in expected}
+    np.testing.assert_array_equal(experience.observations, [choice["seen"] for choice in expected])
+    np.testing.assert_allclose(experience.returns, [choice["return"] for choice in expected], atol=1e-5)
+    np.testing.assert_array_equal(experience.pawns_later, [choice.get("pawns", [-1] * 16) for choice in expected])
+
+
+def test_only_the_seats_of_the_team_are_learned_from():
+    champion, random = load_policy("champion"), load_policy("random")
+    beaten, _ = roll_out(champion, team="gris", trace_decay=1, rules=Rules(), rollout_steps=1000)
+    assert int((beaten.returns == 0).sum()) > 10 * int((beaten.returns == 1).sum())
+    counts = [len(roll_out(*players, games=40)[0].returns) for players in ((), (random,), (None, random))]
+    assert counts == pytest.approx([counts[0], counts[0] / 2, counts[0] / 4], rel=0.25)
+
+
+@given(st.lists(st.floats(0, 1, width=32), min_size=2, max_size=70), st.floats(0, 1))
+def test_the_returns_of_a_chain_are_those_of_the_recursion(chances, decay):
+    expected, later = [], chances[-1]
+    for chance in reversed(chances[:-1]):
+        expected.insert(0, later)
+        later = (1 - decay) * chance + decay * later
+    follower = torch.arange(1, len(chances) + 1).clamp(max=len(chances) - 1)
+    found = lambda_returns(torch.tensor(chances), follower, decay, len(chances))
+    assert found[:-1].tolist() == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_auxiliary_targets_are_each_seats_gain_in_squares_and_in_pawns_home():
+    now = torch.tensor([[70, 10, 0, 0, 30, 0, 0, 0, 76, 5, 0, 0, 0, 0, 0, 0]], dtype=torch.int8)
+    later = torch.tensor([[74, 30, 0, 0, 0, 0, 0, 0, 76, 5, 4, 0, 0, 0, 0, 0]], dtype=torch.int8)
+    assert auxiliary_targets(now, later, 72)[0].tolist() == pytest.approx([0.5, -30 / 48, 4 / 48, 0, 1, 0, 0, 0])
+
+
+def test_auxiliary_outputs_are_trained_by_their_weight():
+    class WithAuxiliary(Plain):
+        def __init__(self):
+            super().__init__()
+            self.gains = nn.Parameter(torch.zeros(8))
+
+        def forward(self, observations):
+            return super().forward(observations), self.gains.expand(len(observations), 8)
+
+    def gains(weight):
+        run = agents.train(network=WithAuxiliary, steps=600, auxiliary_weight=weight, out=str(weight), **SMALL)
+        return load_file(run / "weights.safetensors")["gains"]
+
+    assert not gains(0).any()
+    assert (gains(0.05)[:4] > 0).all()
+
+
+NETWORKS = """
+import torch
+from scale import SCALE
+
+class Net(torch.nn.Module):
+    def __init__(self, nUnits=2, activation="Tanh"):
+        super().__init__()
+        nn = torch.nn
+        self.layers = nn.Sequential(nn.Linear(16, nUnits), getattr(nn, activation)(), nn.Linear(nUnits, 1))
+
+    def forward(self, observations):
+        return self.layers(observations[:, :16] / SCALE)
+"""
+FLAGS = ["--rules", "pawns=1,max_rounds=1", "--set", "games=4", "--steps", 1]
+
+
+@pytest.mark.parametrize("edit", [("nets.py", "self.layers(o", "-self.layers(o"), ("scale.py", "72", "36")])
+def test_edited_code_plays_old_weights_only_once_that_is_said_to_be_meant(gnak, refusal, edit):
+    Path("nets.py").write_text(NETWORKS)
+    Path("scale.py").write_text("SCALE = 72")
+    arguments = 'network_args={"nUnits": 5, "activation": "ReLU"}'
+    assert gnak("train", "--network", "nets.py:Net", "--set", arguments, "--out", "run", *FLAGS)[0] == 0
+    assert gnak("evaluate", "nets.py:Net@run", "greedy", "--games", 2)[0] == 0
+
+    Path(edit[0]).write_text(Path(edit[0]).read_text().replace(*edit[1:]))
+    assert "has changed" in refusal("train", "--resume", "--out", "run", "--network", "nets.py:Net")
+    error = refusal("evaluate", "nets.py:Net@run", "greedy")
+    assert "the code of nets.py:Net has changed" in error
+    assert gnak(*shlex.split(error.rpartition("gnak ")[2]), "--out", "meant")[0] == 0
+    np.testing.assert_equal(*(load_file(f"{run}/weights.safetensors") for run in ("run", "meant")))
+    assert load_policy("nets.py:Net@meant").trained_rules == (Rules(pawns=1, max_rounds=1),)
+
+
+def test_a_class_is_passed_itself_and_a_change_that_no_file_shows_is_refused(monkeypatch):
+    run = agents.train(network=Plain, network_args={"width": np.int64(3)}, steps=1, out="run", **SMALL)
+    assert json.loads((run / "settings.json").read_text())["settings"]["network_args"] == {"width": 3}
+    policy = load_policy(run, network=Plain)
+    assert policy.weights["first.weight"].shape == (3, 16)
+    monkeypatch.setattr(sys.modules["__main__"], "Plain", Plain, raising=False)
+    assert play_match("search:2@__main__:Plain@run", policy, 2).games == 2
+
+    monkeypatch.setitem(globals(), "lead", lambda observations: 0)
+    with pytest.raises(ValueError, match="has changed since it was trained"):
+        load_policy(run, network=Plain)
+    with pytest.raises(ValueError, match="has changed since the run began"):
+        agents.train(resume=True, out=run, network=Plain, steps=500)
+
+
+@pytest.mark.parametrize("role", ["opponent", "partner", "curve_opponents"])
+def test_resuming_does_not_run_a_file_that_has_changed(role):
+    Path("mine.py").write_text("from helper import act")
+    Path("helper.py").write_text("def act(views, masks):\n    return masks.argmax(1)\n")
+    agents.train(network=Plain, steps=1, out="run", **SMALL, **{role: "mine.py:act"})
+    Path("helper.py").write_text(Path("helper.py").read_text() + "open('ran', 'w').close()")
+    with pytest.raises(ValueError, match=f"the {role} mine.py:act has changed"):
+        agents.train(resume=True, out="run", network=Plain, steps=500)
+    assert not Path("ran").exists()
+
+
+def test_a_released_run_of_a_users_network_plays_and_resumes_but_not_with_other_code(gnak, refusal):
+    for file in (PINS / "own-network").glob("*.txt"):
+        shutil.copy(file, file.stem)
+    shutil.copytree(PINS / "own-network/run", "run")
+    assert gnak("evaluate", "net.py:Net@run", "greedy", "--games", 2)[0] == 0
+    Path("scale.py").write_text("SCALE = 36")
+    assert "has changed" in refusal("evaluate", "net.py:Net@run", "greedy")
+    shutil.copy(PINS / "own-network/scale.py.txt", "scale.py")
+
+    before = run_folder.load(Path("run"))
+    assert gnak("train", "--resume", "--out", "run", "--network", "net.py:Net", "--steps", 4500)[0] == 0
+    after = run_folder.load(Path("run"))
+    assert after.counters["steps"] >= 4500
+    assert after.curve[: len(before.curve)] == before.curve
+    assert after.state["optimizer/layers.0.weight/step"] > before.state["optimizer/layers.0.weight/step"]
+    assert 0 < np.abs(after.weights["layers.0.weight"] - before.weights["layers.0.weight"]).max() < 0.01
+
+
+def test_tensorboard_forgets_the_steps_that_a_crash_has_undone():
+    agents.train(network=Plain, steps=300, out="run", **SMALL)
+    checkpoint = Path("run/checkpoint.safetensors").read_bytes()
+    agents.train(resume=True, out="run", network=Plain, steps=900)
+    Path("run/checkpoint.safetensors").write_bytes(checkpoint)
+    agents.train(resume=True, out="run", network=Plain, steps=700)
+    steps = [event.step for event in EventAccumulator("run/tensorboard").Reload().Scalars("train/loss")]
+    assert steps == sorted(set(steps))
+    assert len(steps) == run_folder.load(Path("run")).counters["iterations"]
+
+
+def test_running_out_of_memory_names_the_setting_and_the_run_goes_on_with_less():
+    class Greedy(Plain):
+        most_rows = 100
+
+        def forward(self, observations):
+            if self.training and len(observations) > Greedy.most_rows:
+                torch.empty(2**60, dtype=torch.int8)
+            return super().forward(observations)
+
+    with pytest.raises(ValueError, match=r"not enough memory: lower batch_size \(now 128\)"):
+        agents.train(network=Greedy, steps=300, out="run", **SMALL | {"batch_size": 128})
+    assert not Path("run").exists()
+    agents.train(network=Greedy, steps=300, out="run", **SMALL)
+    Greedy.most_rows, checkpoint = 32, Path("run/checkpoint.safetensors").read_bytes()
+    with pytest.raises(ValueError, match="lower batch_size"):
+        agents.train(resume=True, out="run", network=Greedy, steps=600)
+    assert Path("run/checkpoint.safetensors").read_bytes() == checkpoint
+    agents.train(resume=True, out="run", network=Greedy, steps=600, batch_size=32, games=5)
+    assert run_folder.load(Path("run")).counters["steps"] >= 600
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"games": 2**17}, "lower games, rollout_steps or blocks"),
+        ({"network_args": {"depth": 2}}, "unexpected keyword argument 'depth'"),
+        ({"network_args": {"width": object()}}, "what JSON can hold"),
+        ({"precision": "int4"}, "unknown precision"),
+        ({"compile": "yes"}, "true or false"),
+        ({"algo": "ppo"}, "trained by td"),
+        ({"init": "champion"}, "none of the weights"),
+    ],
+)
+def test_a_bad_setting_is_named_and_leaves_nothing_behind(values, cause):
+    with pytest.raises(ValueError, match=cause):
+        agents.train(architecture="dense", steps=1, **values)
+    assert not os.listdir()
+
+
+def test_divergence_keeps_the_last_good_weights(gnak):
+    flags = ["--architecture", "dense", "--set", 'network_args={"width": 4}', "--set", "learning_rate=1e20"]
+    assert "diverged" in gnak("train", *flags, *FLAGS, "--steps", 10**5, "--out", "run")[0]
+    assert not load_policy("run").weights["head.weight"].any()
+
+
+def test_lookahead_trains_a_torch_network_too():
+    run = agents.train(network=Plain, lookahead=1, steps=300, rules=SHORT, games=4, out="run")
+    assert load_file(run / "weights.safetensors")["norm.num_batches_tracked"] > 0
+
+
+@pytest.mark.parametrize(
+    ("values", "sizes"),
+    [
+        ({"steps": 1}, (2, 256, 1024)),
+        ({}, (16, 256, 8192)),
+        ({"device": "cuda:1"}, (2, 8192, 16384)),
+        ({"device": "mps", "games": 100}, (2, 100, 4096)),
+    ],
+)
+def test_sizes_follow_the_device_unless_they_are_set(values, sizes):
+    settings = for_cores({"architecture": "dense", **values}, cores=16)
+    assert (settings.blocks, settings.games, settings.batch_size) == sizes
+
+
+def test_the_settings_for_a_gpu_also_run_in_small_on_the_cpu():
+    small = {"device": "cpu", "compile": False, "network_args": {"width": 8, "blocks": 1}, "curve_opponents": "greedy"}
+    run = agents.train(config=ROOT / "settings/gpu.toml", steps=1, out="run", **SMALL, **small)
+    assert load_policy(run).design == DenseDesign(SHORT, 8, 1)
+
+
+@settings(max_examples=12)
+@given(seeds, any_rules, st.integers(1, 70), st.integers(0, 3))
+def test_dense_gives_the_same_logits_without_torch_and_in_any_batch(seed, rules, width, blocks):
+    views = np.array([game.observe(game.to_move) for game in running_games(seed, rules, every=4)])
+    observations, network = afterstates(views).observations, Dense(rules, width + 1, blocks)
+    with torch.no_grad():
+        network.head.weight.normal_(generator=torch.Generator().manual_seed(0))
+        expected = network(torch.as_tensor(observations).float())[0].numpy()
+    weights = to_host(network.state_dict())
+    score = DenseDesign.of(weights, rules).scorer(weights)
+    logits = score(observations, None)
+    assert logits == pytest.approx(expected, abs=1e-3)
+    np.testing.assert_array_equal(score(observations[1::3].copy(), None), logits[1::3])
+
+
+def test_a_stored_run_of_dense_plays_without_torch_resumes_and_starts_another():
+    shutil.copytree(DATA / "run-dense", "run")
+    script = """
+import json, sys
+sys.modules["torch"] = None
+from agents import load_policy
+from tests.support import running_games
+print(json.dumps([load_policy("run").act(game) for game in running_games(1, every=20)]))
+"""
+    assert json.loads(python("-c", script).stdout) == json.loads(Path("run/choices.json").read_text())
+    assert load_policy(agents.train(init="run", steps=1, games=2, out="next")).design == load_policy("run").design
+    steps = run_folder.load(Path("run")).counters["steps"]
+    assert run_folder.load(agents.train(resume=True, out="run", steps=steps + 1)).counters["steps"] > steps
+
+
+def test_a_copy_of_dense_is_a_users_network_with_the_same_weights():
+    shutil.copy(ROOT / "agents/network/dense.py", "my_dense.py")
+    run = {**SMALL, "steps": 300, "network_args": {"width": 8, "blocks": 1}}
+    ours, theirs = (
+        agents.train(architecture="dense", out="a", **run),
+        agents.train(network="my_dense.py:Dense", out="b", **run),
+    )
+    np.testing.assert_equal(*(load_file(run / "weights.safetensors") for run in (ours, theirs)))
+
+
+def test_a_short_run_of_dense_measurably_learns():
+    small = {"rules": Rules(pawns=1, track_length=48), "network_args": {"width": 32, "blocks": 1}}
+    untrained = agents.train(architecture="dense", steps=1, games=2, learning_rate=1e-9, out="untrained", **small)
+    run = agents.train(architecture="dense", steps=60_000, games=32, batch_size=256, out="run", **small)
+    assert play_match(run, untrained, 1000).interval[0] > 0.53
+
+
+@pytest.mark.slow
+def test_a_compiled_network_learns_what_the_plain_one_does():
+    run = {**SMALL, "architecture": "dense", "network_args": {"width": 8, "blocks": 1}, "steps": 100}
+    plain, compiled = (load_policy(agents.train(out=str(is_on), compile=is_on, **run)) for is_on in (False, True))
+    assert plain.weights["head.weight"].any()
+    assert compiled.weights["head.weight"] == pytest.approx(plain.weights["head.weight"], abs=1e-4)
