@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks.release import ROOT, environment, release_checkout
+from benchmarks.release import RELEASE, ROOT, checkout_of, environment
 
 FIRST_MATCH = "import agents; agents.play_match('champion', 'champion', 2)"
 
@@ -24,7 +24,7 @@ def seconds(checkout: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3, help="default: %(default)s")
-    pairs = [(seconds(release_checkout()), seconds(ROOT)) for _ in range(parser.parse_args().repeats)]
+    pairs = [(seconds(checkout_of(RELEASE)), seconds(ROOT)) for _ in range(parser.parse_args().repeats)]
     rows = [[before, now, now / before] for before, now in pairs]
     print(tabulate(rows, ["release, s", "now", "share of the time"], floatfmt=".2f"))
 

@@ -14,7 +14,7 @@ from tabulate import tabulate
 from agents import play_match
 from agents.commands.options import default_threads
 from agents.runs import fact_of
-from benchmarks.release import ROOT, environment, release_checkout
+from benchmarks.release import RELEASE, ROOT, checkout_of, environment
 
 MATCH_SEED = 20261225
 RELEASE_MINUTES = (6, 8)
@@ -63,7 +63,7 @@ def main() -> None:
     for minutes in RELEASE_MINUTES:
         for seed in range(arguments.seeds):
             other = seed % arguments.release_seeds
-            theirs = trained(release_checkout(), arguments.out / f"release-{minutes}-{other}", minutes, other)
+            theirs = trained(checkout_of(RELEASE), arguments.out / f"release-{minutes}-{other}", minutes, other)
             ours = trained(ROOT, arguments.out / f"third-of-{minutes}-{seed}", minutes / 3, seed)
             rows.append(row(ours, theirs, arguments.games))
     default = trained(ROOT, arguments.out / "default-0", 8, 0)

@@ -20,11 +20,11 @@ LEAST_REPEATS = 5
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def release_checkout() -> Path:
+def checkout_of(commit: str) -> Path:
     """It is kept under build/, with its compiled kernels."""
-    folder = ROOT / "build" / f"release-{RELEASE}"
+    folder = ROOT / "build" / f"release-{commit}"
     if not folder.exists():
-        with subprocess.Popen(["git", "archive", RELEASE], cwd=ROOT, stdout=subprocess.PIPE) as git:
+        with subprocess.Popen(["git", "archive", commit], cwd=ROOT, stdout=subprocess.PIPE) as git:
             tarfile.open(fileobj=git.stdout, mode="r|").extractall(folder, filter="data")  # noqa: SIM115
     return folder
 
@@ -49,7 +49,7 @@ def main() -> None:
                     command, env=environment(each), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
                 )
             )
-            for each in (release_checkout(), ROOT)
+            for each in (checkout_of(RELEASE), ROOT)
         ]
 
         def microseconds(probe: str) -> list[float]:
