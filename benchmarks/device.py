@@ -73,7 +73,7 @@ class Bench:
         views = _views(run, Free)
         listing = len(views) / _seconds(lambda: afterstates(views))
         yield "decisions a second", _speed(run)
-        yield "the same, over those of afterstates on one core", _speed(run) / listing
+        yield "decisions a second of afterstates, on one core", listing
         settings = for_cores({"network": "Free", "device": self.device, "steps": 1, **CUDA_DEFAULTS}, usable_cores())
         with closing(RolloutLearner(settings, Origin({}, Free).first_policy(settings, ()))) as learner:
             torch.set_num_threads(1)
@@ -173,6 +173,7 @@ def main() -> None:
     print(f"{arguments.device}, {usable_cores()} cores, torch {torch.__version__}")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments.device, arguments.seconds, Path(folder))
+        agents.train(network=Free, steps=1, out=Path(folder, "compiling"))
         for name in arguments.checks or CHECKS:
             try:
                 for label, figure in CHECKS[name](bench):

@@ -138,7 +138,7 @@ class ModuleDesign:
         with self.failing(f"on observations of the shape {tuple(observations.shape)}"):
             outputs = module(observations.float())
         logits, auxiliary = outputs if isinstance(outputs, tuple) and len(outputs) == 2 else (outputs, None)
-        count = len(observations)
+        count = observations.shape[0]
         if not isinstance(logits, torch.Tensor) or logits.shape not in ((count,), (count, 1)):
             raise ValueError(
                 f"the network {self.name} must give one logit for each of {count} rows, not {_form(logits)}"

@@ -106,12 +106,17 @@ class Actor:
         # A network that has diverged must still choose a legal turn. Its NaN then shows in the loss.
         noisy = logits.add(turns[:, NOISE], alpha=self._settings.temperature * NOISE_UNIT).nan_to_num_()
         is_behind = noisy < best.scatter_reduce(0, decisions, noisy, "amax", include_self=False)[decisions]
-        numbers = torch.arange(len(turns), dtype=torch.float32, device=turns.device).masked_fill_(is_behind, len(turns))
+        numbers = torch.arange(noisy.shape[0], dtype=noisy.dtype, device=noisy.device).masked_fill_(
+            is_behind, torch.inf
+        )
         first_best = best.scatter_reduce(0, decisions, numbers, "amin", include_self=False).long()
         return torch.index_select(turns, 0, first_best, out=self._bench.chosen[choices])[:, ACTION].cpu().numpy()
 
     def _logits(self, observations: torch.Tensor) -> torch.Tensor:
-        parts = -(-len(observations) // (_BATCHES_SCORED_AT_ONCE * self._settings.batch_size))
+        parts = -(-observations.shape[0] // (_BATCHES_SCORED_AT_ONCE * self._settings.batch_size))
         with self._device.mixed_precision():
-            logits = [self._design.run(self._bench.forward, part)[0] for part in observations.tensor_split(parts)]
-        return torch.cat(logits) if parts > 1 else logits[0]
+            if parts == 1:
+                return self._design.run(self._bench.forward, observations)[0]
+            return torch.cat(
+                [self._design.run(self._bench.forward, part)[0] for part in observations.tensor_split(parts)]
+            )

@@ -92,7 +92,7 @@ class RolloutLearner(Learner[Played]):
         for _ in range(settings.epochs):
             order = torch.randperm(count, device=self.device.where)
             for rows in order.tensor_split(min(-(-count // settings.batch_size), count // 2)):
-                losses.append(self._find_gradients(Experience(*(field[rows] for field in experience))))
+                losses.append(self._find_gradients(experience.take(rows)))
                 if settings.max_gradient_norm:
                     torch.nn.utils.clip_grad_norm_(self.optimizer.param_groups[0]["params"], settings.max_gradient_norm)
                 self.optimizer.step()

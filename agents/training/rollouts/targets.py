@@ -23,6 +23,9 @@ class Experience(NamedTuple):
     returns: torch.Tensor  # float32 [N]: the lambda-return
     pawns_later: torch.Tensor  # int8 [N, 16]: the pawns when the hand ended, or -1 if the roll-out ended first
 
+    def take(self, rows: torch.Tensor) -> "Experience":
+        return Experience(*(field.index_select(0, rows) for field in self))  # several times as fast as field[rows]
+
 
 def experience_of(
     notes: Array, observations: torch.Tensor, chances: torch.Tensor, trace_decay: float, device: Device
@@ -34,9 +37,8 @@ def experience_of(
     _link(notes, *ahead, follower, pawns)
     kept = np.flatnonzero(follower != np.arange(count + 3))
     outcomes = torch.arange(3, device=device.where) / 2
-    returns = lambda_returns(torch.cat([chances, outcomes]), device.upload(follower).long(), trace_decay, len(notes))
-    rows = device.upload(kept)
-    return Experience(observations[rows], chances[rows], returns[rows], device.upload(pawns[kept]))
+    returns = lambda_returns(torch.cat([chances, outcomes]), device.upload(follower), trace_decay, len(notes))
+    return Experience(observations, chances, returns, device.upload(pawns)).take(device.upload(kept))
 
 
 def lambda_returns(chances: torch.Tensor, follower: torch.Tensor, decay: float, longest: int) -> torch.Tensor:
@@ -46,7 +48,8 @@ def lambda_returns(chances: torch.Tensor, follower: torch.Tensor, decay: float, 
     """
     summed = (1 - decay) * chances[follower]
     for _ in range(longest.bit_length()):
-        summed, follower, decay = summed + decay * summed[follower], follower[follower], decay * decay
+        summed = summed.add(summed.index_select(0, follower), alpha=decay)
+        follower, decay = follower.index_select(0, follower), decay * decay
     return summed + decay * chances[follower]
 
 
