@@ -13,3 +13,9 @@ settings.load_profile("seeded")
 def own_import_path(monkeypatch):
     """Training a user's network adds its folder, where a later test would find a module of the same name."""
     monkeypatch.setattr(sys, "path", sys.path.copy())
+
+
+def pytest_collection_finish():
+    """OpenSpiel's logging holds pytest's capture, and would close it when a server sets up its own logging."""
+    if logging := sys.modules.get("absl.logging"):
+        logging.get_absl_handler().python_handler.setStream(sys.__stderr__)
