@@ -7,6 +7,7 @@ from gnak_env.checks import shown
 from gnak_env.game import Game
 from gnak_env.moves import Move
 from gnak_env.players import seat_to_move
+from gnak_env.reply_doubts import begins_a_list, is_doubted, is_undecided, is_withdrawn
 from gnak_env.reply_grammar import LONGEST, Fitting, fit_opening, fit_whole
 from gnak_env.reply_marks import Mark, find_marks, spoken_part
 from gnak_env.text import ask_for_answer
@@ -20,21 +21,7 @@ _ORNAMENT = re.compile(r"[\u2190-\u2211\u2300-\u2bff\ufe0f\U0001f000-\U0001faff|
 _HEDGE = re.compile(
     r"(?:^|(?<=[,;(\u2014-]))(?: ?\b(?:or|and|no|wait|actually|maybe|perhaps|possibly|else|sorry|i mean)\b)+", re.I
 )
-_CHOOSING = "play|pick|choose|take|prefer|go with"
-# These only ever turn a reading into a refusal.
-_ONLY_DISCUSSED = re.compile(r"[^.!]*[,)] (?:is|was|would|looks|seems)\b(?![^(]*\))")
-_CHOSEN = rf"(?:{_CHOOSING}|make that|i meant?) (?:move |option )?(\d{{1,3}})\b"
-_CONCLUDED = re.compile(rf"\b(?:so|but|instead),? i(?:'ll| will)? {_CHOSEN}", re.I)
-_LISTED = re.compile(r"[.;] (?:move|option) (\d{1,3}):", re.I)
-_TAKEN_BACK = re.compile(
-    rf"\b(?:wait[,.!]|actually,|correction|second thoughts?|scratch that|sorry,).{{0,80}}?{_CHOSEN}", re.I
-)
-_DOUBT = re.compile(
-    rf"\b(?:wait|actually|but|however|instead|rather|thought?|wrong|correction|mistake|{_CHOOSING})\b|"
-    r"\b(?:no|not \w+)[,.!] |\d is (?:better|safer)",
-    re.I,
-)
-_LIST_ITEM = re.compile(r"^(\d+)[.)] ", re.M)
+_ARROW = re.compile(r"(?<=[ (])(?:from )?(\d+) ?(?:\u2192|->) ?(?=\d|home)")
 
 
 class _Unclear(Exception):
@@ -73,9 +60,8 @@ def _fit_reply(reply: str, moves: Sequence[Move]) -> Fitting:
     readings = [(mark, fit) for mark in marks[-_MOST_MARKS:] if (fit := _fit_mark(text, mark, moves)) is not None]
     if not readings:
         return fit_whole(text, moves)
-    if len(marks) > _MOST_MARKS or _DOUBT.search(text, readings[-1][0].end):
-        return None
-    return set.intersection(*(fit for _, fit in readings))
+    fitting = set.intersection(*(fit for _, fit in readings))
+    return None if len(marks) > _MOST_MARKS or is_doubted(text, readings[-1][0], fitting, len(moves)) else fitting
 
 
 def _fit_last(text: str, last: Mark, others: list[Mark], moves: Sequence[Move]) -> Fitting:
@@ -90,10 +76,10 @@ def _fit_last(text: str, last: Mark, others: list[Mark], moves: Sequence[Move]) 
 
 def _fit_mark(text: str, mark: Mark, moves: Sequence[Move]) -> Fitting:
     """An answer begins with its move. What follows is a comment, unless it too names a move and nothing else."""
-    answer = re.sub(r"^(?:No\.|N ?=) ?", "", mark.answer.strip())
+    answer = re.sub(r"^(?:No\.|N ?=) ?", "", _ARROW.sub(r"from \1 to ", mark.answer.strip()))
     if len(answer) > LONGEST:
         answer = answer[: LONGEST - 1] + "?"  # so that the clause that is cut short is not read
-    if _ONLY_DISCUSSED.match(answer) or _begins_a_list(text, mark):
+    if begins_a_list(text, mark):
         return None
     first, *later = (_REASON.sub("", each) for each in _SENTENCE_END.split(_ORNAMENT.sub(";", answer)))
     fit_first = fit_opening if mark.may_have_comment else fit_whole
@@ -101,11 +87,6 @@ def _fit_mark(text: str, mark: Mark, moves: Sequence[Move]) -> Fitting:
     for sentence in later:
         if fitting and (fit := fit_whole(_HEDGE.sub("", sentence), moves)) is not None:
             fitting &= fit
-    changes = _CONCLUDED.findall(answer) + _LISTED.findall(answer)
-    changes += _TAKEN_BACK.findall(text, mark.start, mark.end + LONGEST)
-    return None if fitting and any(int(number) not in fitting for number in changes) else fitting
-
-
-def _begins_a_list(text: str, mark: Mark) -> bool:
-    following = _LIST_ITEM.search(text, mark.end) if mark.answer.startswith(("1. ", "1) ")) else None
-    return following is not None and following[1] == "2"
+    if fitting and fit_whole(answer, moves) is None and is_undecided(answer, fitting, len(moves)):
+        return None
+    return None if fitting and is_withdrawn(text, mark, fitting, len(moves)) else fitting

@@ -24,7 +24,8 @@ _SPELLINGS = {
     **dict.fromkeys(("step", "squares", "space", "spaces"), "steps"),
     **dict.fromkeys(("eat", "eats", "capture", "captures", "capturing"), "eating"),
     **{"king": "k", "queen": "q", "jack": "j", "back": "backward", "backwards": "backward", "forwards": "forward"},
-    **{"swap": "switch", "gift": "give", "advance": "move", "#": "number"},
+    **dict.fromkeys(("advance", "advances", "advancing", "moves", "moving"), "move"),
+    **{"swap": "switch", "gift": "give", "#": "number"},
 }
 _WORD = re.compile(r"\d+(?:[-./]\d+)+|-?\w+(?:'\w+)?|[^\s'\"$\\]")
 _CLAUSE_END = re.compile(r"(?<!\S)[-,;:.!()\[\]{}<>\n\u2013\u2014](?: |$)")
@@ -116,7 +117,7 @@ def fit_opening(sentence: str, moves: Sequence[Move]) -> Fitting:
 def _fit(text: str, moves: Sequence[Move], is_whole: bool) -> Fitting:
     """In "5: move the pawn", the 5 is a card or the move's number. Where both fit, the prompt's own wording decides."""
     words = _words(text)
-    as_card = re.sub(rf"(?<![\w-])(\d+) : (?=move (?:the|my|{_SEAT}'s) )", r"the \1 : ", words)
+    as_card = re.sub(rf"(?<![\w-])(\d+) : (?=from |move (?:the|my|{_SEAT}'s) )", r"the \1 : ", words)
     readings = [_fit_clauses(_CLAUSE_END.split(each), moves, is_whole) for each in {words, as_card}]
     if all(reading is None for reading in readings):
         return None

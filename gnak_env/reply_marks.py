@@ -11,13 +11,18 @@ from typing import NamedTuple
 
 from gnak_env.reply_grammar import LONGEST
 
-_THOUGHT_TAG = re.compile(r"[<\[](/?)(?:think|thinking|thoughts?|reasoning|analysis|reflection|scratchpad)[>\]]", re.I)
+_THOUGHT_TAG = re.compile(
+    r"[<\[\u25c1]\|?(?:(/|end_of_)|begin_of_)?(?:\w{1,10}:)?"
+    r"(?:think|thinking|thoughts?|reasoning|analysis|reflection|scratchpad)\|?[>\]\u25b7]|"
+    r"<\|channel\|>(?:analysis|(final))",
+    re.I,
+)
 _STYLE = re.compile(r"```[a-z]*(?=\n)|[*`_]|</?(?:b|i|em|strong|code|p)>|\\(?:text|math)[a-z]{0,2}\b|\\[ ,]")
 _END_OF_TURN = re.compile(r"<\|[^<>|]{1,30}\|>|</s>|<br ?/?>|\r")
 
 _NAME = r"(?:(?:final|best|chosen|selected|my) ?)?(?:answer|move|action|choice|option|decision)(?: ?number)?"
 _TAG = re.compile(rf"<({_NAME})>([^<]*+)(</\1>)?", re.I)
-_BOX = re.compile(r"\\boxed ?\{((?:[^{}]|\{[^{}]*+\})*+)\}")
+_BOX = re.compile(r"\\boxed ?\{((?:[^{}]|\{[^{}]*+\})*+)\}(?!\$? (?:squares|steps|spaces)\b)")
 _JSON = re.compile(r'(?:\[\s?)?\{\s?"')
 _LABEL = re.compile(
     r"\b(?P<final>final )?(?P<noun>answer|move|action|choice|decision)(?: number)?\}?"
@@ -50,12 +55,13 @@ def spoken_part(reply: str) -> tuple[str, bool]:
     parts: list[str] = []
     start, is_thinking = 0, False
     for tag in _THOUGHT_TAG.finditer(reply):
+        closes = bool(tag[1] or tag[2])
         if not is_thinking:
-            if tag[1]:  # many chat templates open the thought for the model
+            if closes:  # many chat templates open the thought for the model
                 parts.clear()
             else:
                 parts.append(reply[start : tag.start()])
-        start, is_thinking = tag.end(), not tag[1]
+        start, is_thinking = tag.end(), not closes
     text = "\n".join(parts if is_thinking else [*parts, reply[start:]])
     lines = _STYLE.sub(" ", _END_OF_TURN.sub("\n", text)).split("\n")
     return "\n".join(filter(None, (" ".join(line.split()) for line in lines))), is_thinking
