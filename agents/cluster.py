@@ -1,7 +1,5 @@
 """A Ray cluster behind the interface of a thread pool, so that matches and training run on it unchanged."""
 
-import functools
-import hashlib
 import logging
 import os
 import pickle
@@ -10,15 +8,13 @@ import subprocess
 import sys
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import gnak_env
 from agents.hosting.remote import Crashed
 from agents.packing import pack, unpack
+from agents.provenance import code_sha256
 from gnak_env.extras import require_extra
-from gnak_env.modules import OUR_PACKAGES
 
 RETRIES = 5  # of a block whose worker dies; a block that kills every worker must not run for ever
 _CONNECT_SECONDS, _ANSWER_SECONDS = 5, 15
@@ -55,7 +51,7 @@ class Cluster(Executor):
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:  # type: ignore[override]
         outcome: Future[Any] = Future()
         outcome.set_running_or_notify_cancel()
-        reference = self._task.remote(code_digest(), _pack((function, arguments)))
+        reference = self._task.remote(code_sha256(), _pack((function, arguments)))
         reference.future().add_done_callback(lambda task: _deliver(task, outcome, reference))
         return outcome
 
@@ -65,29 +61,18 @@ class Cluster(Executor):
         ray.shutdown()
 
 
-@functools.cache
-def code_digest() -> str:
-    """Of all our source. The version alone would let in a worker with other code."""
-    root, digest = Path(gnak_env.__file__).parent.parent, hashlib.sha256()
-    for name in sorted(
-        path.relative_to(root).as_posix() for package in OUR_PACKAGES for path in (root / package).rglob("*.py")
-    ):
-        digest.update(name.encode() + (root / name).read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()[:12]
-
-
 def _make_task() -> Callable[[str, bytes], bytes]:
     # A local function travels as code, so it can report a worker on which the package is missing.
     def run_on_worker(code: str, packed: bytes) -> bytes:
         """Returns bytes, since Ray would make arrays read-only, and wrap an error in a traceback."""
         try:
-            from agents import cluster, packing
+            from agents import packing, provenance
             from agents.hosting.remote import Crashed
         except ImportError as error:
             return pickle.dumps(ValueError(f"a Ray worker lacks this release of Gnak Gnak: {error}"))
         try:
-            if (found := cluster.code_digest()) != code:
-                raise ValueError(f"a Ray worker has other code of Gnak Gnak ({found}) than this machine ({code})")
+            if (found := provenance.code_sha256()) != code:
+                raise ValueError(f"a Ray worker has other code of Gnak Gnak: {found:.12}, and not {code:.12}")
             function, arguments = packing.unpack(packed)
             return packing.pack(function(*arguments))
         except ImportError as error:

@@ -4,7 +4,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-_PACKAGES = ("agents", "gnak_env")
+from gnak_env.modules import OUR_PACKAGES
 
 
 @cache
@@ -13,7 +13,7 @@ def code_sha256() -> str:
     root = Path(__file__).parent.parent
     names = [
         path.relative_to(root).as_posix()
-        for package in _PACKAGES
+        for package in OUR_PACKAGES
         for suffix in ("py", "safetensors")
         for path in (root / package).rglob(f"*.{suffix}")
     ]

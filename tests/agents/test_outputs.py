@@ -208,7 +208,7 @@ def test_a_result_that_cannot_be_unpickled_fails_and_does_not_hang():
 def test_a_worker_with_other_code_is_refused(tmp_path):
     for package in ("agents", "gnak_env"):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
-    task = f"_make_task()({cluster.code_digest()!r}, pack((int, ())))"
+    task = f"_make_task()({cluster.code_sha256()!r}, pack((int, ())))"
     script = f"from agents.cluster import _make_task, pack, unpack; print(unpack({task}))"
     assert python("-c", script, cwd=tmp_path).stdout == "0\n"
     with open(tmp_path / "agents/policies/greedy.py", "a") as source:
