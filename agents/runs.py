@@ -26,10 +26,11 @@ def newest_run(holding: str) -> Path:
     return max(files, key=lambda path: (path.stat().st_mtime_ns, path)).parent
 
 
-def fact_of(run: Path, section: str, name: str) -> Any:
+def fact_of(run: Path, section: str, name: str | None = None) -> Any:
     """From the settings file of a run, given its folder or its weights. None if it does not say."""
     with suppress(ValueError, OSError, LookupError, TypeError):
-        return read_data((run.parent if run.name == WEIGHTS_FILE else run) / SETTINGS_FILE)[section][name]
+        facts = read_data((run.parent if run.name == WEIGHTS_FILE else run) / SETTINGS_FILE)[section]
+        return facts if name is None else facts[name]
     return None
 
 

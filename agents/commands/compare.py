@@ -23,11 +23,11 @@ from agents.evaluation.curves import Point
 from agents.evaluation.match import MatchResult, Protocol
 from agents.evaluation.paper import paper_files
 from agents.evaluation.playing import Outputs, play
-from agents.evaluation.seeds import check_each_once
+from agents.evaluation.seeds import check_each_once, check_seeds_differ
 from agents.evaluation.teams import Team
 from agents.evaluation.tournament import Schedule
 from agents.network.files import MAX_CHECKPOINT_BYTES, load_tensors
-from agents.runs import CHECKPOINT_FILE, WEIGHTS_FILE
+from agents.runs import CHECKPOINT_FILE
 from gnak_env.extras import require_extra
 
 DEFAULT_OPPONENT = "heuristic"
@@ -60,7 +60,10 @@ def run(arguments: argparse.Namespace) -> None:
         check_each_once(teams[len(opponents) :], places, protocol)
     schedule = _schedule(groups, teams, len(opponents))
     entrants = iter(teams[len(opponents) :])
-    curves = {group: [curve for _ in names if (curve := _curve(next(entrants)))] for group, names in groups.items()}
+    members = {group: [next(entrants) for _ in names] for group, names in groups.items()}
+    for runs in members.values():
+        check_seeds_differ(runs)
+    curves = {group: [*filter(None, map(_curve, runs))] for group, runs in members.items()}
     outputs = Outputs(report=arguments.report, paper=partial(paper_files, curves))
     outputs.check([*rules_files(arguments.rules), *schedule.files])
     with showing(arguments.json) as show:
@@ -108,5 +111,6 @@ def _schedule(groups: dict[str, list[str]], teams: list[Team], opponents: int) -
 
 def _curve(team: Team) -> list[Point]:
     """Of the run that the team's weights come from, if they do."""
-    runs = [file.with_name(CHECKPOINT_FILE) for file in team.members[0].files if file.name == WEIGHTS_FILE]
-    return next((load_tensors(run, MAX_CHECKPOINT_BYTES).details["curve"] for run in runs if run.is_file()), [])
+    if team.run is None or not (checkpoint := team.run / CHECKPOINT_FILE).is_file():
+        return []
+    return load_tensors(checkpoint, MAX_CHECKPOINT_BYTES).details["curve"]

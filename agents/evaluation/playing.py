@@ -20,7 +20,7 @@ from agents.evaluation.teams import Team
 from agents.evaluation.tournament import Schedule, results_of
 from agents.outputs import check_folder, check_outputs
 from agents.progress_bar import progress_bar
-from agents.storage import is_stream, replacing, write_new
+from agents.storage import holding, is_stream, replacing, write_new
 
 
 class Outputs:
@@ -50,7 +50,8 @@ class Outputs:
             files |= {f"--report ({name})": self._report / name for name in in_report}
         check_outputs(files, inputs, self._report)
         if self._report:
-            check_report(self._report, in_report)
+            with holding(self._report):
+                check_report(self._report, in_report)
         if self._stem:
             check_folder("--suite", Path.cwd())
 

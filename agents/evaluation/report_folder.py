@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from agents.storage import sha256_of, write_together
+from agents.storage import holding, sha256_of, write_together
 
 PAGE, RESULTS, CSV_FILE, LATEX_FILE = "index.html", "results.json", "results.csv", "results.tex"
 CURVE_FILES = ("curves.pdf", "curves.png")
@@ -37,8 +37,9 @@ def check_report(folder: Path, names: Collection[str]) -> None:
 
 
 def replace_report(folder: Path, files: Mapping[str, bytes]) -> None:
-    outdated = [folder / name for name in PAPER_FILES if name not in files and _is_ours(folder / name)]
-    write_together({folder / name: data for name, data in files.items()}, outdated)
+    with holding(folder):
+        outdated = [folder / name for name in PAPER_FILES if name not in files and _is_ours(folder / name)]
+        write_together({folder / name: data for name, data in files.items()}, outdated)
 
 
 def _is_ours(path: Path) -> bool:

@@ -3,12 +3,14 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from agents.evaluation.match import Protocol
 from agents.evaluation.teams import Team
 from agents.policies.base import Policy
 from agents.policies.custom import unwrapped
 from agents.policies.network import are_one_network
+from agents.runs import fact_of
 
 
 def check_each_once(teams: Sequence[Team], places: Sequence[str], protocol: Protocol) -> None:
@@ -21,6 +23,22 @@ def check_each_once(teams: Sequence[Team], places: Sequence[str], protocol: Prot
                 f"{one.name} {here} and {other.name} {there} are the same policy, which would count twice: "
                 "leave one out"
             )
+
+
+def check_seeds_differ(teams: Sequence[Team]) -> None:
+    """In one group. Runs that differ only in their budget are stages of one run, or began as if they were."""
+    trainings = [(team.name, _training_of(team)) for team in teams if team.is_one_policy]
+    for (name, one), (other_name, other) in itertools.combinations(trainings, 2):
+        if one and one == other:
+            raise ValueError(
+                f"{name} and {other_name} were trained alike and with the same seed, so they are not two seeds of a "
+                "group: train each with its own --seed, or give each its own group"
+            )
+
+
+def _training_of(team: Team) -> dict[str, Any] | None:
+    settings = fact_of(run, "settings") if (run := team.run) else None
+    return settings | dict.fromkeys(("steps", "minutes")) if isinstance(settings, dict) else None
 
 
 def _are_one_team(one: Team, other: Team) -> bool:

@@ -34,7 +34,15 @@ def mean_interval(mean: float, by_deals: np.ndarray) -> tuple[float, float]:
 def ratio_margin(totals: np.ndarray, sizes: np.ndarray) -> float:
     """Half the 95% interval of `totals.sum() / sizes.sum()`, from two or more independent clusters."""
     residuals = totals - sizes * totals.sum() / sizes.sum()
-    return float(Z * residuals.std(ddof=1) / len(sizes) ** 0.5 / sizes.mean())
+    return float(students_t(len(sizes) - 1) * residuals.std(ddof=1) / len(sizes) ** 0.5 / sizes.mean())
+
+
+def students_t(freedom: int) -> float:
+    """What takes the place of Z for a spread that is estimated. SciPy has it too, but is only an extra."""
+    angles = np.linspace(0, min(np.pi / 2, 10 / freedom**0.5), 10_001)  # t is their tangent, times sqrt(freedom)
+    density = np.cos(angles) ** (freedom - 1)
+    mass = np.cumsum(density[1:] + density[:-1])
+    return float(freedom**0.5 * np.tan(np.interp(0.95 * mass[-1], mass, angles[1:])))
 
 
 def least_margin(count: int) -> float:

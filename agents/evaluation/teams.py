@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ from agents.policies.base import Policy
 from agents.policies.custom import as_policy, for_a_match
 from agents.policies.loading import load_policy
 from agents.policies.pair import split_pair
+from agents.runs import WEIGHTS_FILE
 from gnak_env.players import Player
 
 TeamSpec: TypeAlias = "str | os.PathLike[str] | Player | Team | Sequence[str | Player]"
@@ -27,6 +29,11 @@ class Team(NamedTuple):
     @property
     def is_one_policy(self) -> bool:
         return self.members[0] is self.members[1]
+
+    @property
+    def run(self) -> Path | None:
+        """The folder that the first member's weights come from."""
+        return next((file.parent for file in self.members[0].files if file.name == WEIGHTS_FILE), None)
 
     def beside(self, other: "Team") -> "Team":
         """A team of this one's first member and the other's."""

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -47,6 +48,9 @@ def make_run(tmp_path):
         folder, network = Path(shutil.copytree(DATA / "run-v1", tmp_path / name)), load_network(DATA / "run-v1")
         network.weights, network.rules = network.design.initial_weights(seed), Rules(**rules)
         network.save(folder / "weights.safetensors")
+        stored = json.loads((folder / "settings.json").read_text())
+        stored["settings"]["seed"] = seed
+        (folder / "settings.json").write_text(json.dumps(stored))
         return folder
 
     return make

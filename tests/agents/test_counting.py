@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 import agents
 from agents.evaluation.comparison import compare_groups
 from agents.evaluation.match import MatchResult
 from agents.evaluation.mistakes import analyse
-from agents.evaluation.statistics import Z, mean_interval, ratio_margin
+from agents.evaluation.statistics import mean_interval, ratio_margin, students_t
 from agents.network.files import save_tensors
 from gnak_env import Rules, read_records
 
@@ -34,7 +35,8 @@ def runs(gnak, make_run):
     make_run("b", 1)
     shutil.copytree("a", "copy")
     Path("latest").symlink_to("a")
-    save_tensors(Path("saved.safetensors"), network.weights, network.rules, network.design, {"note": "another header"})
+    header = network.design.header(network.weights)
+    save_tensors(Path("saved.safetensors"), network.weights, network.rules, header, {"note": "another header"})
     for name, text in {"mine.py": MINE, "0.pt": "0", "copy.pt": "0", "1.pt": "1"}.items():
         Path(name).write_text(text)
 
@@ -71,6 +73,15 @@ def test_policies_that_share_a_file_are_not_the_same(runs, gnak, groups):
     assert gnak("compare", *groups.split(), *SHORT)[0] == 0
 
 
+def test_two_stages_of_one_run_are_not_two_seeds(make_run, gnak, refusal):
+    early, late = make_run("early"), make_run("late", 1)
+    stored = json.loads((early / "settings.json").read_text())
+    stored["settings"]["steps"] = 10
+    (late / "settings.json").write_text(json.dumps(stored))
+    assert "with the same seed" in refusal("compare", "g=early,late", *SHORT)
+    assert gnak("compare", "g=early", "h=late", "--against", "early", "--against", "late", *SHORT)[0] == 0
+
+
 def test_weights_that_are_read_only_in_play_tell_two_copies_of_a_script_apart(gnak, refusal):
     late = "def act(views, masks):\n    open(__file__ + '.weights').close()\n    return masks.argmax(axis=1)"
     for folder, weights in {"v1": "1", "v2": "2", "copy": "1"}.items():
@@ -101,11 +112,17 @@ def test_deals_weigh_alike_when_their_groups_differ_in_size():
     assert mean_interval(match.win_rate, match.by_deals) == pytest.approx(match.interval, abs=0.002)
 
 
-def test_the_margin_of_clusters_of_unequal_size_covers_their_mean():
+@pytest.mark.parametrize("freedom", [1, 2, 3, 9, 40, 41, 999, 10**8])
+def test_students_t_is_scipys(freedom):
+    assert students_t(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-5)
+
+
+@pytest.mark.parametrize("clusters", [2, 100])
+def test_the_margin_of_clusters_of_unequal_size_covers_their_mean(clusters):
     generator, covered = np.random.default_rng(0), []
     for _ in range(1000):
-        sizes = generator.integers(1, 9, 100)
-        totals = sizes * generator.normal(size=100) + generator.normal(0, sizes**0.5)
+        sizes = generator.integers(1, 9, clusters)
+        totals = sizes * generator.normal(size=clusters) + generator.normal(0, sizes**0.5)
         covered.append(abs(totals.sum() / sizes.sum()) <= ratio_margin(totals, sizes))
     assert 0.93 <= np.mean(covered) <= 0.97
 
@@ -140,5 +157,5 @@ def test_the_deal_is_the_unit_of_an_analysis(tmp_path, gnak):
     players = json.loads(gnak("analyse", "games.jsonl", "--policy", "champion", "--json")[1])["players"]
     (greedy,) = (player for player in players if player["name"] == "greedy")
     assert (greedy["games"], greedy["deals"]) == (8, 4)
-    assert greedy["interval"][1] == pytest.approx(np.mean(losses) + Z * np.std(losses, ddof=1) / 2)
+    assert greedy["interval"][1] == pytest.approx(np.mean(losses) + 3.182446 * np.std(losses, ddof=1) / 2)
     assert figures(records[:2])["greedy"]["interval"] is None

@@ -9,13 +9,15 @@ import resource
 import shutil
 import subprocess
 import sys
-from concurrent.futures import Future
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import agents
 from agents import cluster
+from agents.evaluation.report_folder import replace_report
 from gnak_env import read_records
 from tests.support import DATA, ROOT, python
 
@@ -231,3 +233,14 @@ def test_make_refuses_an_old_python_and_leaves_nothing(tmp_path):
     )
     assert "this needs Python 3.11 to 3.14" in run.stderr
     assert not (tmp_path / ".venv").exists()
+
+
+def test_reports_that_are_written_at_once_are_not_mixed(tmp_path):
+    def write(number):
+        start.wait()
+        replace_report(tmp_path, dict.fromkeys(["index.html", "results.json", "results.csv"], b"%d" % number))
+
+    start = threading.Barrier(8)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(write, range(8)))
+    assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 1
