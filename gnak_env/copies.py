@@ -6,9 +6,10 @@ import inspect
 import io
 import random
 import sys
+from collections import Counter
 from collections.abc import Iterable
 from functools import partial
-from types import FunctionType, ModuleType
+from types import BuiltinMethodType, CellType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def needs_copies(player: Any) -> bool:
 
 def copy_of_player(player: Any) -> Any:
     try:
-        return copy.deepcopy(player, _shared_parts(player))
+        return _deep_copy(player)
     except Exception as error:  # copying raises whatever the object's own code does
         raise ValueError(
             f"the policy {name_of(player)} cannot be copied for each seat ({type(error).__name__}: {error}). Pass "
@@ -51,25 +52,53 @@ def copy_of_player(player: Any) -> Any:
         ) from error
 
 
-def _shared_parts(player: Any) -> dict[int, Any]:
-    """For `deepcopy`: the parts that learn no cards, and that would be costly or wrong to copy.
+def _deep_copy(player: Any) -> Any:
+    """`deepcopy` alone would leave closures and built-in methods tied to the original, and cut views off arrays."""
+    own, memo = _parts_of(player)
+    cells = {
+        id(cell): cell for part in own.values() if isinstance(part, FunctionType) for cell in part.__closure__ or ()
+    }
+    tied = {key: CellType() for key, cell in cells.items() if any(id(held) in own for held in gc.get_referents(cell))}
+    views = [part for part in own.values() if type(part) is np.ndarray and type(part.base) is np.ndarray]
+    sharers = Counter(id(view.base) for view in views)
+    for view in views:
+        if view.base.flags.forc and not view.dtype.hasobject and (id(view.base) in own or sharers[id(view.base)] > 1):
+            offset = view.ctypes.data - view.base.ctypes.data
+            memo[id(view)] = np.ndarray(view.shape, view.dtype, copy.deepcopy(view.base, memo), offset, view.strides)
+    for key, part in own.items():
+        if isinstance(part, FunctionType) and any(id(cell) in tied for cell in part.__closure__ or ()):
+            closure = tuple(tied.get(id(cell), cell) for cell in part.__closure__ or ())
+            function = memo[key] = FunctionType(part.__code__, part.__globals__, None, part.__defaults__, closure)
+            function.__kwdefaults__, function.__dict__ = part.__kwdefaults__, vars(part)
+    for key, part in own.items():
+        if isinstance(part, BuiltinMethodType) and id(part.__self__) in own:
+            memo[key] = getattr(copy.deepcopy(part.__self__, memo), part.__name__)
+    copied = copy.deepcopy(player, memo)
+    for key, cell in tied.items():
+        cell.cell_contents = copy.deepcopy(cells[key].cell_contents, memo)
+    return copied
+
+
+def _parts_of(player: Any) -> tuple[dict[int, Any], dict[int, Any]]:
+    """By id: the player's own parts, and those that learn no cards and that would be costly or wrong to copy.
 
     Copies of a generator would all make the same draws, and copies of a parameter would miss further training.
     """
     torch = sys.modules.get("torch")
     kinds = (ModuleType, *_GENERATORS, *((torch.Generator, torch.nn.Parameter) if torch else ()))
-    shared, seen, pending = {}, {id(player)}, gc.get_referents(player)
+    own, shared, pending = {id(player): player}, dict[int, Any](), gc.get_referents(player)
     while pending:
-        if id(part := pending.pop()) in seen or isinstance(part, type | FunctionType | int | float | str):
+        if id(part := pending.pop()) in own or part is None or isinstance(part, type | int | float | str):
             continue
-        seen.add(id(part))
         if isinstance(part, kinds) or _never_changes(part) or isinstance(part, io.TextIOWrapper | io.BufferedWriter):
             shared[id(part)] = part
         elif torch and isinstance(part, torch.Tensor) and not part.is_leaf:  # which torch refuses to copy
             shared[id(part)] = part.detach().clone()
         else:
-            pending += gc.get_referents(part)
-    return shared
+            own[id(part)] = part
+            if not isinstance(part, FunctionType | BuiltinMethodType):  # what only those hold is the program's
+                pending += gc.get_referents(part)
+    return own, shared
 
 
 def _never_changes(part: Any) -> bool:

@@ -296,6 +296,28 @@ def test_an_object_behind_a_method_is_copied_too(enter):
     assert (len(asked), hoard.calls) == (4, [])
 
 
+def test_a_copy_keeps_the_ties_between_its_parts():
+    reports = []
+
+    class Tied:
+        def __init__(self):
+            self.by_closure, self.by_method, self.by_view = set(), set(), np.zeros((2, 4), bool)
+            self.note = lambda seat: self.by_closure.add(seat)
+            self.add, self.row = self.by_method.add, self.by_view[1]
+            self.report = lambda: reports.append((len(self.by_closure), len(self.by_method), self.by_view[1].sum()))
+
+        def act(self, game):
+            self.note(game.to_move)
+            self.add(game.to_move)
+            self.row[SEATS.index(game.to_move)] = True
+            self.report()
+            return game.legal_actions()[0]
+
+    play_match(original := Tied(), "random", 2, rules=Rules(max_rounds=1))
+    assert set(reports) == {(1, 1, 1)}
+    assert not (original.by_closure or original.by_method or original.by_view.any())
+
+
 def test_copies_share_parameters_and_generators_and_follow_set_players():
     import torch
 
