@@ -41,6 +41,7 @@ class Host:
     def __init__(self, listener: Listener) -> None:
         self._listener, self._sending = listener, threading.RLock()
         self._subject: Any = None
+        self._is_leaving = False
         self._connections: list[Connection] = []
         self._callers: list[Connection] = []  # those that wait for an answer
 
@@ -49,6 +50,7 @@ class Host:
             first = self._listener.accept()
             threading.Thread(target=self._accept_others, daemon=True).start()
             self._answer(first)
+            self._is_leaving = True  # inside the `try`, so that a dismissal at any moment still leads to `_leave`
         finally:
             self._leave()
 
@@ -91,8 +93,10 @@ class Host:
     def warn(self, message: Warning | str, category: type[Warning], file: str, line: int, *more: object) -> None:
         self.tell(WARNED, (str(message), _known_base(category), file, line))
 
-    def dismiss(self, *signal_and_frame: object) -> NoReturn:
-        raise _Dismissed
+    def dismiss(self, *signal_and_frame: object) -> None:
+        if not self._is_leaving:
+            self._is_leaving = True
+            raise _Dismissed
 
     def close(self) -> None:
         """In a process that the object forks, which is no host. An open connection there would hide a crash here."""
@@ -105,8 +109,7 @@ class Host:
     def _leave(self) -> NoReturn:
         """As Python exits, but with no wait for threads, and none for the libraries to unload."""
         try:
-            if os.name == "posix":
-                signal.signal(signal.SIGHUP, signal.SIG_IGN)
+            self._is_leaving = True
             self._callers.clear()
             threading.Timer(SECONDS_TO_LEAVE, os._exit, [0]).start()
             atexit._run_exitfuncs()
