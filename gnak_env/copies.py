@@ -8,7 +8,7 @@ import random
 import sys
 from collections import Counter
 from collections.abc import Iterable
-from functools import partial
+from functools import lru_cache, partial
 from types import BuiltinMethodType, CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -18,6 +18,7 @@ from gnak_env.engine.state import NUM_SEATS
 from gnak_env.players import name_of
 
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
+_Cached: Any = type(lru_cache(len))
 
 
 class Copies:
@@ -53,30 +54,51 @@ def copy_of_player(player: Any) -> Any:
 
 
 def _deep_copy(player: Any) -> Any:
-    """`deepcopy` alone would leave closures and built-in methods tied to the original, and cut views off arrays."""
+    """`deepcopy` alone would cut views off their arrays, and leave functions working on the original's parts."""
     own, memo = _parts_of(player)
-    cells = {
-        id(cell): cell for part in own.values() if isinstance(part, FunctionType) for cell in part.__closure__ or ()
-    }
-    tied = {key: CellType() for key, cell in cells.items() if any(id(held) in own for held in gc.get_referents(cell))}
-    views = [part for part in own.values() if type(part) is np.ndarray and type(part.base) is np.ndarray]
+    _copy_views(own, memo)
+    cells = _copy_functions(own, memo)
+    for key, part in own.items():
+        if isinstance(part, BuiltinMethodType) and id(part.__self__) in own:
+            memo[key] = getattr(copy.deepcopy(part.__self__, memo), part.__name__)
+    copied = copy.deepcopy(player, memo)
+    for old, new in cells:
+        new.cell_contents = copy.deepcopy(old.cell_contents, memo)
+    return copied
+
+
+def _copy_views(own: dict[int, Any], memo: dict[int, Any]) -> None:
+    views: list[Any] = [part for part in own.values() if type(part) is np.ndarray and type(part.base) is np.ndarray]
     sharers = Counter(id(view.base) for view in views)
     for view in views:
         if view.base.flags.forc and not view.dtype.hasobject and (id(view.base) in own or sharers[id(view.base)] > 1):
             offset = view.ctypes.data - view.base.ctypes.data
             memo[id(view)] = np.ndarray(view.shape, view.dtype, copy.deepcopy(view.base, memo), offset, view.strides)
+
+
+def _copy_functions(own: dict[int, Any], memo: dict[int, Any]) -> list[tuple[CellType, CellType]]:
+    """Those that close over the player's parts. Returns their cells, each with a new one that is still to be filled."""
+    cells: dict[int, tuple[CellType, CellType]] = {}
     for key, part in own.items():
-        if isinstance(part, FunctionType) and any(id(cell) in tied for cell in part.__closure__ or ()):
-            closure = tuple(tied.get(id(cell), cell) for cell in part.__closure__ or ())
-            function = memo[key] = FunctionType(part.__code__, part.__globals__, None, part.__defaults__, closure)
-            function.__kwdefaults__, function.__dict__ = part.__kwdefaults__, vars(part)
-    for key, part in own.items():
-        if isinstance(part, BuiltinMethodType) and id(part.__self__) in own:
-            memo[key] = getattr(copy.deepcopy(part.__self__, memo), part.__name__)
-    copied = copy.deepcopy(player, memo)
-    for key, cell in tied.items():
-        cell.cell_contents = copy.deepcopy(cells[key].cell_contents, memo)
-    return copied
+        if isinstance(part, _Cached) and inspect.ismethod(part.__wrapped__):
+            memo[key] = lru_cache(**part.cache_parameters())(partial(_call_copy, part.__wrapped__, memo))
+        elif isinstance(part, FunctionType) and part.__closure__:
+            closure = tuple(
+                cells.setdefault(id(cell), (cell, CellType()))[1] if _holds_one_of(cell, own) else cell
+                for cell in part.__closure__
+            )
+            if any(id(cell) in cells for cell in part.__closure__):
+                function = memo[key] = FunctionType(part.__code__, part.__globals__, None, part.__defaults__, closure)
+                function.__kwdefaults__, function.__dict__ = part.__kwdefaults__, vars(part)
+    return [*cells.values()]
+
+
+def _holds_one_of(cell: CellType, parts: dict[int, Any]) -> bool:
+    return any(id(held) in parts for held in gc.get_referents(cell))  # a cell may be empty
+
+
+def _call_copy(method: Any, memo: dict[int, Any], /, *args: Any, **kwargs: Any) -> Any:
+    return copy.deepcopy(method, memo)(*args, **kwargs)  # by now, the memo holds the copy of its object
 
 
 def _parts_of(player: Any) -> tuple[dict[int, Any], dict[int, Any]]:

@@ -7,7 +7,7 @@ import random
 import threading
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -304,13 +304,16 @@ def test_a_copy_keeps_the_ties_between_its_parts():
             self.by_closure, self.by_method, self.by_view = set(), set(), np.zeros((2, 4), bool)
             self.note = lambda seat: self.by_closure.add(seat)
             self.add, self.row = self.by_method.add, self.by_view[1]
-            self.report = lambda: reports.append((len(self.by_closure), len(self.by_method), self.by_view[1].sum()))
+            self.count = lru_cache(self._count)
+
+        def _count(self, seat):
+            return len(self.by_closure), len(self.by_method), self.by_view[1].sum()
 
         def act(self, game):
             self.note(game.to_move)
             self.add(game.to_move)
             self.row[SEATS.index(game.to_move)] = True
-            self.report()
+            reports.append(self.count(game.to_move))
             return game.legal_actions()[0]
 
     play_match(original := Tied(), "random", 2, rules=Rules(max_rounds=1))
