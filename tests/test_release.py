@@ -12,8 +12,10 @@ from agents import load_policy
 from agents.cli import main
 from agents.policies.loading import BUILT_IN
 from agents.policies.partners import STYLES
+from agents.training import run_folder
 from gnak_env import TeamEnv, env, read_records
 from tests.pin import PINS, decisions, totals
+from tests.support import DATA
 
 ROUNDING = 1e-5
 
@@ -71,3 +73,34 @@ def test_a_released_pickle_of_an_environment_plays_on(name, make):
     stored, fresh = pickle.loads((PINS / f"{name}.pickle").read_bytes()), make()
     fresh.reset(seed=5)
     assert play(stored, 20) == play(fresh, 50)
+
+
+SECOND = DATA / "99a58c6"
+
+
+@pytest.mark.parametrize("name", ["game", "aec-env", "team-env", "team-env-alone", "team-env-new"])
+@pytest.mark.parametrize("is_pickled_again", [False, True])
+def test_a_pickle_plays_on_as_it_did_in_the_release_that_made_it(name, is_pickled_again):
+    stored = pickle.loads((SECOND / f"{name}.pickle").read_bytes())
+    stored = pickle.loads(pickle.dumps(stored)) if is_pickled_again else stored
+    for episode, expected in enumerate(json.loads((SECOND / "played-on.json").read_text())[name]):
+        if episode or name == "team-env-new":
+            stored.reset(seed=None if episode else 5)
+        game = stored if name == "game" else stored.game
+        for _ in range(20):
+            stored.step(game.legal_actions()[-1])
+        assert {
+            "seed": game.seed,
+            "pawns": game.to_position()["pawns"],
+            "events": len(game.history("rose")),
+        } == expected
+
+
+@pytest.mark.parametrize("run", ["run-td", "run-ppo", "run-td-with-players"])
+def test_each_kind_of_run_resumes(run, tmp_path):
+    shutil.copytree(SECOND / run, tmp_path / run)
+    main(["train", "--resume", "--out", str(tmp_path / run), "--steps", "5000"])
+    before, after = (run_folder.load(folder / run) for folder in (SECOND, tmp_path))
+    assert after.curve[: len(before.curve)] == before.curve
+    assert after.state["optimizer/sparse/step"] > before.state["optimizer/sparse/step"]
+    assert 0.5 < np.corrcoef(before.weights["sparse"].ravel(), after.weights["sparse"].ravel())[0, 1] < 1
