@@ -178,7 +178,7 @@ def main() -> None:
             try:
                 for label, figure in CHECKS[name](bench):
                     print(f"{name}: {label}: {figure:{',.0f' if figure > 100 else '.3g'}}", flush=True)
-            except Exception:  # time on a GPU is dear, so the other checks still run
+            except (Exception, SystemExit):  # time on a GPU is dear, so the other checks still run
                 traceback.print_exc()
                 failed.append(name)
     sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

@@ -101,7 +101,7 @@ class Encoder(nn.Module):
             (unseen, 4),
             (seen["hand_sizes"], 5),
             (torch.cat([seen[name] for name in ("phase", "dealer", "fours_left", "fives_left")]), 3),
-            (4 * worth / (self.length + 48), 16),
+            ((4 * worth - 0.5) / (self.length + 48), 16),  # never whole, since a GPU divides less exactly
         ]
         as_they_are = [
             seen[name] for name in ("entrants", "given", "received", "played", "hands", "gifts") if name in seen

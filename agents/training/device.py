@@ -111,6 +111,17 @@ class _Waits:
         return share
 
 
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """For the calling thread. Compiled code runs only with the number that it was compiled with."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """Only CUDA and NumPy have an exception of their own for it."""
     said = str(error).lower() if isinstance(error, RuntimeError) else ""

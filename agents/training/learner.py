@@ -14,7 +14,7 @@ from agents.network.layers import Weights
 from agents.policies.base import Policy
 from agents.policies.network import NetworkPolicy
 from agents.training.device import Device, if_out_of_memory
-from agents.training.module_design import ModuleDesign
+from agents.training.module_design import ModuleDesign, to_host
 from agents.training.settings import Settings
 from agents.training.trainable import trainable
 from gnak_env.engine import Array
@@ -90,7 +90,8 @@ class Learner(ABC, Generic[Played]):
 
     def is_sane(self) -> bool:
         with self.device.turn():
-            largest = torch.stack([tensor.detach().abs().max() for tensor in self.network.trained().values()])
+            tensors = self.network.trained().values()
+            largest = torch.stack([tensor.detach().abs().max() for tensor in tensors if tensor.numel()])
             return bool(largest.max() < _LARGEST_SANE_WEIGHT)
 
     def weights(self) -> Weights:
@@ -130,10 +131,9 @@ class Learner(ABC, Generic[Played]):
 
     def state(self) -> dict[str, Array]:
         """All that `restore` needs besides the weights and the counters."""
-        state = {}
+        state: dict[str, Array] = {}
         for name, tensor in self.network.trained().items():
-            for key, value in self.optimizer.state.get(tensor, {}).items():
-                state[f"optimizer/{name}/{key}"] = value.cpu().numpy()
+            state |= prefixed(f"optimizer/{name}", to_host(self.optimizer.state.get(tensor, {})))
         for index, weights in enumerate(self.pool):
             state |= prefixed(f"pool{index}", weights)
         return state

@@ -59,6 +59,8 @@ class ModuleDesign:
             raise ValueError(f"the network {self.name} has no parameter to train")
         with self.failing("when its state_dict was turned into arrays, which a run stores"):
             self.initial_weights(seed)
+        with self.failing("when it was copied, as each actor needs"):
+            self.module()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_name" in state:  # in an environment that 0.1.0 pickled
@@ -71,7 +73,7 @@ class ModuleDesign:
         """Raises ValueError unless this is the code that the weights were trained with."""
         if "module" not in stored.network:
             raise ValueError(f"it has a built-in network, so name it alone, as {run}")
-        design = cls(make, stored.network | {"module": name}, stored.rules)
+        design = cls(make, stored.network | {"module": name}, stored.rules, fact_of(run, "settings", "seed") or 0)
         check_shapes(stored.tensors, design.initial_weights(0), name)
         recorded = stored.network.get("files", fact_of(run, "origin", "network") or ())
         if (files and not has_same_files(recorded, files)) or not design.fits_probe(stored.network, stored.tensors):
@@ -96,9 +98,38 @@ class ModuleDesign:
     def fits_probe(self, header: Mapping[str, Any], weights: Weights) -> bool:
         return "probe" not in header or np.allclose(self._probe(weights), header["probe"], _ROUNDING, _ROUNDING)
 
-    def _probe(self, weights: Weights) -> Array:
+    def _probe(self, weights: Weights, rows: Any = slice(None)) -> Array:
         with torch.no_grad():
-            return self.run(self.module(weights), torch.from_numpy(probe_afterstates(self._rules)))[0].double().numpy()
+            observations = torch.from_numpy(probe_afterstates(self._rules)[rows].copy())
+            return self.run(self.module(weights), observations)[0].double().numpy()
+
+    def check_repeats(self, twin: "ModuleDesign") -> None:
+        """A logit must follow from the weights and its own row. `twin` is the same network, made with another seed."""
+        weights, generator = self.initial_weights(0), np.random.default_rng(0)
+        for name, tensor in self._template.named_parameters():
+            if tensor.requires_grad and not tensor.any():  # a layer of zeros would hide all before it
+                weights[name] = generator.normal(0, 0.1, tensor.shape)
+        rows = np.arange(len(probe_afterstates(self._rules)))
+        half = len(rows) // 2
+
+        def logits(design: ModuleDesign, batch: Array) -> Array:
+            with Device().turn(seed=0):
+                return design._probe(weights, batch)[:half]
+
+        def differs(found: Array) -> bool:
+            return not np.allclose(found, expected, _ROUNDING, _ROUNDING, equal_nan=True)
+
+        expected = logits(self, rows)
+        if differs(logits(twin, rows)):
+            raise ValueError(
+                f"the network {self.name} is made with random numbers that its state_dict lacks, so a run could not "
+                "restore it: keep them with register_buffer, as a persistent buffer"
+            )
+        if differs(logits(self, rows % half)):
+            raise ValueError(
+                f"the network {self.name} gives a row a logit that depends on the other rows, which are of other games "
+                "and seats: look for a missing batch_first=True, or a mean over the batch"
+            )
 
     def initial_weights(self, seed: int) -> Weights:
         """The module was seeded when it was made."""
@@ -137,9 +168,10 @@ class ModuleDesign:
         """The logits for these `int8` rows, and the auxiliary outputs if the network has them, as `float32`."""
         with self.failing(f"on observations of the shape {tuple(observations.shape)}"):
             outputs = module(observations.float())
-        logits, auxiliary = outputs if isinstance(outputs, tuple) and len(outputs) == 2 else (outputs, None)
+        logits, auxiliary = outputs if isinstance(outputs, tuple | list) and len(outputs) == 2 else (outputs, None)
         count = observations.shape[0]
-        if not isinstance(logits, torch.Tensor) or logits.shape not in ((count,), (count, 1)):
+        shapes = (count,), (count, 1), (count,) * (count != 1)  # squeeze() leaves a single row no dimension
+        if not isinstance(logits, torch.Tensor) or logits.shape not in shapes:
             raise ValueError(
                 f"the network {self.name} must give one logit for each of {count} rows, not {_form(logits)}"
             )
@@ -166,4 +198,6 @@ def _form(output: object) -> str:
 
 
 def to_host(tensors: Mapping[str, torch.Tensor]) -> Weights:
-    return {name: np.array(tensor.detach().cpu().numpy(), order="C") for name, tensor in tensors.items()}
+    """NumPy has no `bfloat16`, and `float32` holds it exactly."""
+    widened = {name: tensor.float() if tensor.dtype == torch.bfloat16 else tensor for name, tensor in tensors.items()}
+    return {name: np.array(tensor.detach().cpu().numpy(), order="C") for name, tensor in widened.items()}

@@ -73,7 +73,7 @@ class Origin:
             self.facts[role] = {_from_here(path): sha for path, sha in files.items() if path not in NETWORKS.values()}
         return True
 
-    def module_design(self, settings: Settings) -> ModuleDesign:
+    def module_design(self, settings: Settings, is_new: bool = False) -> ModuleDesign:
         if settings.network is None:
             header = {"architecture": DENSE, "arguments": settings.network_args}
             return ModuleDesign(Dense, header, settings.rules, settings.seed)
@@ -86,7 +86,10 @@ class Origin:
             if not self._note("network", files):
                 raise _changed("network", settings.network)
         header = {"architecture": "module", "module": settings.network, "arguments": settings.network_args}
-        return ModuleDesign(found, header | {"files": sorted(files.values())}, settings.rules, settings.seed)
+        design = ModuleDesign(found, header | {"files": sorted(files.values())}, settings.rules, settings.seed)
+        if is_new:
+            design.check_repeats(ModuleDesign(found, header, settings.rules, settings.seed ^ 1))
+        return design
 
     def design_of(self, checkpoint: Checkpoint, settings: Settings) -> Design:
         if not settings.has_torch_network:
@@ -100,7 +103,7 @@ class Origin:
     def first_policy(self, settings: Settings, given: Collection[str]) -> NetworkPolicy:
         """With `init`, the network has that one's design, but for the feature groups if those are given."""
         design: Design = FeatureDesign(settings.hidden, settings.architecture, settings.features)
-        design = self.module_design(settings) if settings.has_torch_network else design
+        design = self.module_design(settings, is_new=True) if settings.has_torch_network else design
         if settings.init is None:
             return NetworkPolicy(design.initial_weights(settings.seed), settings.rules, design)
         return carry_over(_load_init(settings.init, design), design, settings, given)

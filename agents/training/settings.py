@@ -183,6 +183,11 @@ class Settings:
         is_gated = self.algo == "td" and not self.has_torch_network
         return self.minutes is not None and (is_gated or self.uses_rollout_trainer)
 
+    @property
+    def learning_threads(self) -> int:
+        """A few cores do more playing games than sharing such small tensors. Many would wait for the learner."""
+        return max(self.threads // 2, 1) if self.spreads_learning else 1
+
 
 def for_cores(values: Mapping[str, Any], cores: int, ray_cores: int | None = None) -> Settings:
     """The settings, with those that are not given chosen to fill the cores."""

@@ -49,6 +49,9 @@ class TrainableModule(torch.nn.Module):
     def __init__(self, design: ModuleDesign, weights: Weights) -> None:
         super().__init__()
         self.design, self.module = design, design.module(weights).train()
+        for layer in self.module.modules():
+            if isinstance(layer, torch.nn.Embedding | torch.nn.EmbeddingBag):
+                layer.sparse = False  # Adam takes no sparse gradients
 
     def trained(self) -> dict[str, Any]:
         return {name: tensor for name, tensor in self.module.named_parameters() if tensor.requires_grad}

@@ -5,8 +5,8 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from agents.policies.user_code import name_of_class
 from agents.runs import RUNS, Diverged, located
 from agents.signals import Interrupted, Signals, signal_of
 from agents.training import run_folder
-from agents.training.device import usable_device
+from agents.training.device import torch_threads, usable_device
 from agents.training.learner import Learner, Players
 from agents.training.monitor import Monitor
 from agents.training.origin import Origin, inherited_from_init
@@ -136,7 +136,12 @@ def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpo
         monitor.measure(learner.result(), progress(), learner.counters["steps"], seconds)
 
     print(f"Training in {path}", file=sys.stderr)
-    with Signals() as signals, _torch_threads(settings), _no_more_compiling(settings), ExitStack() as stack:
+    with (
+        Signals() as signals,
+        torch_threads(settings.learning_threads),
+        _no_more_compiling(settings),
+        ExitStack() as stack,
+    ):
         try:
             save()
             monitor = Monitor(path, settings, curve_opponents, start.curve, progress(), learner.counters["steps"])
@@ -179,16 +184,6 @@ def _check_finite(path: Path, learner: Learner[Any], loss: float) -> None:
 
 
 def _no_more_compiling(settings: Settings) -> AbstractContextManager[Any]:
-    """The learner has compiled what it needs. Torch cannot compile while other threads run the network."""
-    return torch.compiler.set_stance("eager_on_recompile") if settings.compile else nullcontext()
-
-
-@contextmanager
-def _torch_threads(settings: Settings) -> Iterator[None]:
-    """A few cores do more playing games than they would sharing such small tensors. Many would wait for the learner."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(max(settings.threads // 2, 1) if settings.spreads_learning else 1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+    """Torch cannot compile while other threads run the network, as they do on the CPU. The learner has rehearsed."""
+    is_unsafe = settings.compile and settings.device == "cpu"
+    return torch.compiler.set_stance("eager_on_recompile") if is_unsafe else nullcontext()

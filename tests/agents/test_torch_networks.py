@@ -7,6 +7,7 @@ import shlex
 import shutil
 import signal
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,8 @@ from agents.network.dense import Dense
 from agents.network.dense_design import DenseDesign
 from agents.signals import Interrupted
 from agents.training import run_folder
-from agents.training.device import Device
+from agents.training.device import Device, torch_threads
+from agents.training.fingerprints import probe_afterstates
 from agents.training.module_design import ModuleDesign, to_host
 from agents.training.rollouts.actor import Actor, Orders
 from agents.training.rollouts.learner import RolloutLearner
@@ -152,11 +154,8 @@ def roll_out(opponent=None, partner=None, **values):
     design, settings = ModuleDesign(Plain, {"architecture": "module"}, values["rules"]), Settings.from_dict(values)
     nn.init.zeros_((network := design.module()).last.weight)
     actor = Actor(settings, design, Device(), 5, opponent, partner)
-    threads = torch.get_num_threads()
-    try:
+    with torch_threads(1):
         return actor.roll_out(Orders(network.state_dict(), 0, bool(opponent or partner), None))[1], network
-    finally:
-        torch.set_num_threads(threads)
 
 
 def test_a_roll_out_holds_what_playing_the_games_one_by_one_gives():
@@ -448,6 +447,80 @@ def test_a_short_run_of_dense_measurably_learns():
     untrained = agents.train(architecture="dense", steps=1, games=2, learning_rate=1e-9, out="untrained", **small)
     run = agents.train(architecture="dense", steps=60_000, games=32, batch_size=256, out="run", **small)
     assert play_match(run, untrained, 1000).interval[0] > 0.53
+
+
+class AsPeopleWrite(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.places, self.unused = nn.Embedding(64, 4, sparse=True), nn.Parameter(torch.empty(0))
+        self.first, self.tied = nn.Linear(4, 4), nn.Linear(4, 4)
+        self.tied.weight, self.scale = self.first.weight, nn.Parameter(torch.ones(8, dtype=torch.bfloat16))
+        self.last = nn.utils.parametrizations.weight_norm(nn.Linear(4, 1))
+        self.register_buffer("mask", torch.tensor([0, 0, 0, -torch.inf]))
+
+    def forward(self, observations):
+        hidden = self.tied(self.first(self.places(observations[:, :16].long()).mean(1))) + self.mask
+        return [self.last(hidden.relu()).squeeze(), observations[:, :8] / 48 * self.scale]
+
+
+def test_a_network_as_people_write_them_resumes_exactly_and_values_a_single_row(monkeypatch):
+    run = {**SMALL, "network": AsPeopleWrite, "steps": 900}
+    assert weights_of(stopped_and_resumed(monkeypatch, **run)) == weights_of(agents.train(out="whole", **run))
+    policy, turns = load_policy("whole", network=AsPeopleWrite), afterstates(GameBatch(2, rules=SHORT).observations)
+    assert policy.value(turns.observations[:1]) == pytest.approx(policy.value(turns.observations)[:1])
+
+
+class Faulty(Plain):
+    def __init__(self, fault):
+        super().__init__()
+        nn.init.zeros_(self.last.weight)
+        self.fault, self.lock = fault, threading.Lock() if fault == "lock" else None
+        self.factors = torch.randn(1) if fault == "random" else 1
+        if fault == "complex":
+            self.factors = nn.Parameter(torch.ones(1, dtype=torch.cfloat))
+
+    def forward(self, observations):
+        mean = observations.mean(0) if self.fault == "mixing" else 0
+        return self.last(self.first(((observations - mean) * self.factors).real[:, :16]))
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("random", "register_buffer"), ("mixing", "the other rows"), ("lock", "copied"), ("complex", "Adam")],
+)
+def test_a_network_that_would_fail_or_mislead_later_is_refused_before_it_trains(fault, cause):
+    with pytest.raises(ValueError, match=cause):
+        agents.train(network=Faulty, network_args={"fault": fault}, steps=1, **SMALL)
+    assert not os.listdir()
+
+
+def test_the_inputs_of_dense_are_the_same_where_dividing_multiplies_by_the_reciprocal(monkeypatch):
+    """CUDA does that."""
+    encode, observations = Dense(Rules()).encode, torch.tensor(probe_afterstates(Rules())).float()
+    exact, divide = encode(observations)[0], torch.Tensor.__truediv__
+    monkeypatch.setattr(torch.Tensor, "__truediv__", lambda tensor, by: tensor * divide(torch.ones(()), by))
+    torch.testing.assert_close(encode(observations)[0], exact)
+
+
+@pytest.mark.parametrize("budget", [{"steps": 300}, {"minutes": 0.002, "threads": 6}])
+def test_the_compiled_code_is_what_plays_and_learns(monkeypatch, budget):
+    uncompiled = []
+
+    class Telling(Plain):
+        def forward(self, observations):
+            if not torch.compiler.is_compiling() and hasattr(self, "is_compiled"):
+                uncompiled.append(self.training)
+            return super().forward(observations)
+
+    def compile_quickly(module, compile=torch.compile, **options):
+        module.is_compiled = True
+        return compile(module, backend="eager", **options)
+
+    monkeypatch.setattr(torch, "compile", compile_quickly)
+    with torch_threads(2):
+        run = agents.train(network=Telling, compile=True, out="run", **SMALL, **budget)
+    assert run_folder.load(run).counters["steps"]
+    assert not uncompiled
 
 
 @pytest.mark.slow

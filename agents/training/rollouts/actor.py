@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from agents.training.device import Device, if_out_of_memory
+from agents.training.device import Device, if_out_of_memory, torch_threads
 from agents.training.learner import Players
 from agents.training.module_design import ModuleDesign
 from agents.training.rollouts.games import NOTE, Games
@@ -71,7 +71,7 @@ class Actor:
 
     def rehearse(self, observations: torch.Tensor) -> None:
         """Take the memory and do the compiling that a roll-out needs. Torch cannot compile beside other threads."""
-        with if_out_of_memory(self._advice), self._device.turn(seed=0), torch.no_grad():
+        with if_out_of_memory(self._advice), torch_threads(1), self._device.turn(seed=0), torch.no_grad():
             self._logits(observations.repeat(_BATCHES_SCORED_AT_ONCE, 1))
 
     def roll_out(self, orders: Orders) -> tuple["Actor", Experience]:

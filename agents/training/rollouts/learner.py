@@ -8,7 +8,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from agents.policies.network import NetworkPolicy
 from agents.signals import result_of
-from agents.training.device import Device, if_out_of_memory
+from agents.training.device import Device, if_out_of_memory, torch_threads
 from agents.training.fingerprints import probe_afterstates
 from agents.training.learner import Learner, part, prefixed
 from agents.training.module_design import ModuleDesign, to_host
@@ -42,12 +42,15 @@ class RolloutLearner(Learner[Played]):
 
     def _rehearse(self) -> None:
         """So that a setting that is too large, or a network that cannot learn, is refused before a run begins."""
-        with if_out_of_memory(self._advice), self.device.turn(seed=0):
+        with if_out_of_memory(self._advice), torch_threads(self.settings.learning_threads), self.device.turn(seed=0):
             some = probe_afterstates(self.settings.rules)
             observations = self.device.upload(some.take(range(self.settings.batch_size), axis=0, mode="wrap"))
             evens = torch.full((len(observations),), 0.5, device=self.device.where)
             self._find_gradients(Experience(observations, evens, evens, observations[:, : NUM_SEATS * NUM_PAWNS]))
-            self.network.module.load_state_dict(self._acting)  # batch normalisation has noted those rows
+            with self.design.failing("when Adam updated it"):
+                self.optimizer.step()
+            self.optimizer.state.clear()
+            self.network.module.load_state_dict(self._acting)  # as if none of this had happened
         for actor in self._actors if self._actors_device is self.device else ():
             actor.rehearse(observations)
 
