@@ -69,7 +69,7 @@ class Subject:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    usual_games = [1024, 4096] if jax.default_backend() == "cpu" else [4096, 65_536, 1_048_576]
+    usual_games = [1024] if jax.default_backend() == "cpu" else [4096, 65_536, 1_048_576]
     parser.add_argument("--games", type=int, nargs="+", default=usual_games, help="of a batch (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=0.5, help="of one measurement (default: %(default)s)")
     parser.add_argument("--repeats", type=int, default=5, help="in turns (default: %(default)s)")

@@ -29,6 +29,9 @@ from gnak_env.jax import GnakGnak, State
 
 Weights: TypeAlias = dict[str, Array]
 
+TEAM_SIGNS = np.array([1.0, -1.0, 1.0, -1.0])
+FORWARD_STEPS = (1, 2, 3, 0, 5, 6, 7, 8, 9, 10, 0, 12, 13)  # by rank. An ace also goes 14
+OUT_OF_REACH = 32  # a shift that leaves no bit
 ROWS_PER_CALL = 128  # in the benchmark. Each size of batch would be compiled anew
 
 
@@ -44,58 +47,94 @@ class Settings:
     layers: int = 2
     batch_games: int = 512
     rollout_steps: int = 32
-    minibatches: int = 16
-    moves_per_decision: int = 5  # the room for results in a minibatch. The mean is 3 to 5
-    learning_rate: float = 3e-3
-    trace_decay: float = 0.8
+    minibatches: int = 32
+    moves_per_decision: int = 4  # the room for results in a minibatch. The mean is under 3, and 4 in the full game
+    learning_rate: float = 2e-3
+    trace_decay: float = 0.6
     clip_range: float = 0.2
-    entropy_bonus: float = 0.01
+    entropy_bonus: float = 0.02
 
 
 ON_AN_ACCELERATOR = Settings(
-    pawns=4, track_length=72, steps=10**9, width=512, layers=3, batch_games=16_384, minibatches=32,
-    moves_per_decision=7, learning_rate=5e-4,
+    pawns=4, track_length=72, steps=10**9, width=512, layers=3, batch_games=16_384,
+    moves_per_decision=6, learning_rate=5e-4,
 )  # fmt: skip
 
 
 class Decisions(NamedTuple):
-    full_states: Array  # the mover's observation comes first
+    observations: Array  # the mover's
+    all_views: Array  # every seat's, for the critic
     actions: Array
     log_probs: Array
-    advantages: Array
-    returns: Array
+    advantages: Array  # for the mover's team
+    returns: Array  # for prune's team
 
 
 def lead(rules: Rules, views: Array) -> Array:
     """The lead of the observer's team: squares covered, with a bonus for each pawn in play and each pawn at home."""
     pawns = views[:, observation_layout(rules)["pawns"].slice].astype(jnp.float32)
     worth = pawns + 20 * (pawns > 0) + 25 * (pawns > rules.track_length)
-    return worth @ np.repeat([1.0, -1.0, 1.0, -1.0], 4) / 200
+    return worth @ TEAM_SIGNS.repeat(4) / 200
+
+
+def distances(cards: Array, in_sums: bool = False) -> Array:
+    """A bit for each distance up to 31 that one of the cards goes forward, or that several ranks add up to."""
+    bits = jnp.ones(len(cards), jnp.uint32)
+    for rank, steps in enumerate(FORWARD_STEPS):
+        start = bits if in_sums else 1
+        bits |= jnp.where(cards[:, rank] > 0, start << steps | start << 14 * (rank == 0), 0)
+    return bits
+
+
+def unpacked(bits: Array, count: int) -> Array:
+    return bits[:, None] >> np.arange(count, dtype=np.uint32) & 1
+
+
+def lane_squares_reached(length: int, pawns: Array, bits: Array) -> Array:
+    to_lane = jnp.where((pawns > 0) & (pawns <= length), length + 1 - pawns, OUT_OF_REACH)
+    return unpacked(jnp.bitwise_or.reduce(bits[:, None] >> to_lane.astype(jnp.uint32), axis=1), 4)
+
+
+def opponents_nearby(length: int, mine: Array, theirs: Array) -> Array:
+    """For each gap from 14 squares behind to 14 ahead, whether an opponent stands that far from one of my pawns."""
+    mine, theirs, entries = mine[:, :, None, None], theirs[:, None], np.array([[1], [3]]) * length // 4
+    are_on_track = (jnp.minimum(mine, theirs) > 0) & (jnp.maximum(mine, theirs) <= length)
+    gaps = jnp.where(are_on_track, (theirs + entries - mine + 14) % length, OUT_OF_REACH)
+    return unpacked(jnp.bitwise_or.reduce(1 << gaps.reshape(len(gaps), -1).astype(jnp.uint32), axis=1), 29)
 
 
 def features(rules: Rules, views: Array) -> Array:
-    """Each seat's pawns counted by their progress, and the other fields scaled. A full state keeps its hidden cards."""
-    layout = observation_layout(rules)
-    pawns = views[:, layout["pawns"].slice].reshape(-1, 4, 4)
-    places: Array = sum(jax.nn.one_hot(pawns[:, :, pawn], rules.track_length + 5) for pawn in range(4))
-    counts = views[:, layout["entrants"].start : layout["track_length"].start], views[:, layout["track"].slice.stop :]
-    scaled = pawns.reshape(-1, 16) / rules.track_length, jnp.hstack(counts) / 2
-    return jnp.hstack([places.reshape(len(views), -1), *scaled])
+    """A few fields of the observation, and how pawns and cards stand to each other, which is slow to learn."""
+    view = {name: views[:, at.slice].reshape(-1, *at.shape or (1,)) for name, at in observation_layout(rules).items()}
+    pawns, length, sums = view["pawns"].astype(jnp.int32), rules.track_length, distances(view["hand"], in_sums=True)
+    partners = pawns[:, 2]
+    mine = jnp.where(pawns[:, 0, 3:] > length, partners, pawns[:, 0])  # a seat that has finished moves the partner's
+    columns = (
+        *((each[:, None] == np.arange(length + 5)[:, None]).any(axis=2) for each in (mine, partners)),
+        opponents_nearby(length, mine, pawns[:, 1::2]),
+        unpacked(sums, 16),
+        lane_squares_reached(length, mine, sums),
+        lane_squares_reached(length, mine, distances(view["hand"])),
+        lane_squares_reached(length, partners, distances(view["given"])),
+        *(view[name] == np.arange(4) for name in ("phase", "to_move")),
+        *(view[name] for name in ("hand", "given", "entrants", "stores")),
+        *(view[name] / 4 for name in ("hand_sizes", "steps_left")),
+        pawns.reshape(-1, 16) / length - 0.5,
+    )
+    return jnp.hstack([column.astype(jnp.float32) for column in columns])
 
 
 def network(weights: Weights, name: str, inputs: Array) -> Array:
     depth = sum(key.startswith(f"{name}.weight") for key in weights)
     for layer in range(depth):
-        inputs = (jax.nn.relu(inputs) if layer else inputs) @ weights[f"{name}.weight{layer}"]
+        inputs = (jax.nn.leaky_relu(inputs) if layer else inputs) @ weights[f"{name}.weight{layer}"]
         inputs += weights[f"{name}.bias{layer}"]
     return inputs[:, 0]
 
 
 def initial_weights(env: GnakGnak, settings: Settings, key: Array) -> Weights:
-    full_state = jax.eval_shape(lambda: env.full_state(env.init(key)))
-    views, weights = np.zeros((1, len(full_state)), np.int8), {}
-    for name, size in ("actor", env.observation_shape[0]), ("critic", len(full_state)):
-        inputs = features(env.rules, views[:, :size]).shape[1] + (name == "actor")
+    size, weights = features(env.rules, jnp.zeros((1, *env.observation_shape), jnp.int8)).shape[1], {}
+    for name, inputs in ("actor", size + 1), ("critic", size):
         for layer, shape in enumerate(pairwise([inputs, *[settings.width] * settings.layers, 1])):
             key, for_layer = jax.random.split(key)
             scale = (2 / shape[0]) ** 0.5 * (layer < settings.layers)
@@ -114,50 +153,48 @@ def logits_of(weights: Weights, env: GnakGnak, observations: Array) -> Array:
     return env.score_moves(partial(score, weights, env.rules, observations), observations)
 
 
-def value_of(weights: Weights, rules: Rules, full_states: Array) -> Array:
-    """The shaped return that the observer's team can expect. Only the critic sees the hidden cards."""
-    return network(weights, "critic", features(rules, full_states))
+def value_of(weights: Weights, rules: Rules, all_views: Array) -> Array:
+    """The shaped return that prune's team can expect: a sum over what each seat sees, so it knows every hand."""
+    return (
+        network(weights, "critic", features(rules, all_views.reshape(-1, all_views.shape[-1]))).reshape(-1, 4)
+        @ TEAM_SIGNS
+    )
 
 
 def collect(weights: Weights, env: GnakGnak, states: State, key: Array, settings: Settings) -> tuple[State, Decisions]:
     """The team to move changes from step to step. So rewards and values are summed from prune's side, and each
     advantage is then signed for the team that acted. Without that sign, blanc would learn to help prune."""
 
-    def judge(states: State) -> tuple[Array, Array, Array, Array]:
-        full_states, signs = jax.vmap(env.full_state)(states, states.current_player), 1 - states.current_player % 2 * 2
-        return (
-            full_states,
-            signs,
-            signs * value_of(weights, env.rules, full_states),
-            signs * lead(env.rules, full_states),
-        )
+    def judge(states: State) -> tuple[Array, Array, Array]:
+        all_views = jax.vmap(lambda state: jax.vmap(partial(env.observe, state))(jnp.arange(4)))(states)
+        return all_views, value_of(weights, env.rules, all_views), lead(env.rules, all_views[:, 0])
 
     def play(carry: Any, key: Array) -> tuple[Any, Any]:
-        (states, (full_states, signs, values, leads)), (for_actions, for_games) = carry, jax.random.split(key)
+        (states, (all_views, values, leads)), (for_actions, for_games) = carry, jax.random.split(key)
         log_probs = jax.nn.log_softmax(logits_of(weights, env, states.observation))
         actions = jax.random.categorical(for_actions, log_probs)
-        states = jax.vmap(auto_reset(env.step, env.init))(states, actions, jax.random.split(for_games, len(actions)))
-        *_, next_values, next_leads = judged = judge(states)
+        after = jax.vmap(auto_reset(env.step, env.init))(states, actions, jax.random.split(for_games, len(actions)))
+        _, next_values, next_leads = judged = judge(after)
         # A difference of leads, with none left at the end of a game, leaves the best policy unchanged.
-        goes_on = ~(states.terminated | states.truncated)
-        errors = states.rewards[:, 0] + goes_on * (next_leads + next_values) - leads - values
-        chosen = log_probs[jnp.arange(len(actions)), actions]
-        return (states, judged), (full_states, actions, chosen, signs, values, errors, goes_on)
+        goes_on = ~(after.terminated | after.truncated)
+        errors = after.rewards[:, 0] + goes_on * (next_leads + next_values) - leads - values
+        taken = states.observation, all_views, actions, log_probs[jnp.arange(len(actions)), actions]
+        return (after, judged), (taken, 1 - states.current_player % 2 * 2, values, errors, goes_on)
 
     def look_back(later: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
         advantages = step[0] + settings.trace_decay * step[1] * later
         return advantages, advantages
 
     (states, _), steps = jax.lax.scan(play, (states, judge(states)), jax.random.split(key, settings.rollout_steps))
-    full_states, actions, log_probs, signs, values, errors, goes_on = steps
+    taken, signs, values, errors, goes_on = steps
     advantages = jax.lax.scan(look_back, jnp.zeros(settings.batch_games), (errors, goes_on), reverse=True)[1]
-    decisions = Decisions(full_states, actions, log_probs, signs * advantages, signs * (advantages + values))
+    decisions = Decisions._make([*taken, signs * advantages, advantages + values])
     return states, jax.tree.map(lambda rows: rows.reshape(-1, *rows.shape[2:]), decisions)
 
 
 def loss_of(weights: Weights, env: GnakGnak, batch: Decisions, settings: Settings) -> tuple[Array, Array]:
     """The loss, and the share of the decisions that the policy could not learn from since their moves did not fit."""
-    observations = batch.full_states[:, : env.observation_shape[0]]
+    observations = batch.observations
     moves = env.move_results(observations, settings.moves_per_decision * len(observations))
     logits = moves.by_action(score(weights, env.rules, observations, moves.observations, moves.rows), illegal=-1e9)
     log_probs = jax.nn.log_softmax(jnp.where(moves.is_complete[:, None], logits, 0))
@@ -167,7 +204,7 @@ def loss_of(weights: Weights, env: GnakGnak, batch: Decisions, settings: Setting
     clipped = ratios.clip(1 - settings.clip_range, 1 + settings.clip_range)
     entropies = -(jnp.exp(log_probs) * log_probs).sum(axis=1)
     objective = jnp.minimum(ratios * advantages, clipped * advantages) + settings.entropy_bonus * entropies
-    value_errors = (value_of(weights, env.rules, batch.full_states) - batch.returns) ** 2
+    value_errors = (value_of(weights, env.rules, batch.all_views) - batch.returns) ** 2
     return (value_errors - moves.is_complete * objective).mean(), 1 - moves.is_complete.mean()
 
 

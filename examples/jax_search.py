@@ -30,12 +30,11 @@ from gnak_env.jax import GnakGnak, State
 Weights: TypeAlias = dict[str, Array]
 
 WIDTH, BATCH_GAMES, ROLLOUT_STEPS, LEARNING_RATE, TRACE_DECAY, NOISE = 64, 512, 32, 3e-3, 0.7, 0.02
-MOVES_PER_GAME = 8  # the room for results in training. The mean is 3 to 5
 WORLDS, SIMULATIONS = 8, 12  # for each decision, and in each world
 CANDIDATES = 4  # the tree's actions are the best moves by value. All 127 would fill it with illegal ones
 TEMPERATURE = 0.1  # of the prior
 ROWS_PER_CALL = 8  # each size of batch would be compiled anew
-OVER = 4  # the phase
+OVER = 4  # the phase in an observation. After a move, it means a win
 
 
 def features(rules: Rules, views: Array) -> Array:
@@ -68,7 +67,7 @@ def train(env: GnakGnak, steps: int, key: Array) -> Weights:
 
     def play(weights: Weights, states: State, key: Array) -> tuple[State, Any]:
         for_noise, for_games = jax.random.split(key)
-        moves = env.move_results(states, MOVES_PER_GAME * BATCH_GAMES)
+        moves = env.move_results(states)
         values = moves.by_action(value_of(weights, env.rules, moves.observations))  # NaN if they did not fit
         actions, signs = jax.random.categorical(for_noise, values / NOISE), 1 - states.current_player % 2 * 2
         entries = moves.by_action(jnp.arange(len(moves.rows)))[jnp.arange(BATCH_GAMES), actions]
@@ -130,13 +129,11 @@ def search(weights: Weights, env: GnakGnak, observations: Array, keys: Array) ->
         states, moves = embedding
         states = play_the_others(weights, env, jax.vmap(env.step)(states, jax.vmap(jnp.take)(moves, candidates)))
         priors, values, embedding = node(states)
-        discounts = jnp.ones_like(values)
-        return mctx.RecurrentFnOutput(
-            reward=states.rewards[:, 0], discount=discounts, prior_logits=priors, value=values
-        ), embedding
+        rewards, ones = states.rewards[:, 0], jnp.ones_like(values)
+        return mctx.RecurrentFnOutput(reward=rewards, discount=ones, prior_logits=priors, value=values), embedding
 
     def worlds_for(observation: Array, key: Array) -> State:
-        state = env.from_observation(observation, key)
+        state = env.from_observation(observation, key)  # the searcher is player 0, and the benchmark shows it no more
         return jax.vmap(partial(env.resample, state, 0))(jax.random.split(key, WORLDS))
 
     worlds = jax.tree.map(lambda rows: rows.reshape(-1, *rows.shape[2:]), jax.vmap(worlds_for)(observations, keys))
@@ -184,7 +181,7 @@ def main() -> None:
     parser.add_argument("--pawns", type=int, default=1, help="of each seat")
     parser.add_argument("--track-length", type=int, default=48, help="in squares")
     parser.add_argument("--steps", type=int, default=2_000_000, help="of training")
-    parser.add_argument("--games", type=int, default=400, help="of each benchmark match")
+    parser.add_argument("--games", type=int, default=200, help="of each benchmark match")
     parser.add_argument("--seed", type=int, default=0, help="of training")
     parser.add_argument("--out", type=Path, default="runs/jax-value.safetensors", help="for the weights")
     arguments = parser.parse_args()
@@ -193,7 +190,7 @@ def main() -> None:
 
     weights = train(GnakGnak(rules), arguments.steps, jax.random.key(arguments.seed))
     if np.isnan(weights["head"]).any():
-        raise SystemExit("the moves of a batch did not fit: raise MOVES_PER_GAME")
+        raise SystemExit("the moves of a batch did not fit: give move_results a larger size")
     save_file(jax.device_get(weights), path, {"rules": json.dumps(asdict(rules))})
     value = load_value(path)
     print(play_match(value, "greedy", arguments.games, rules=rules), flush=True)

@@ -1,10 +1,14 @@
 """The examples that need no virtualenv of their own, run briefly. An illegal action would stop them."""
 
+import json
 import re
+import runpy
 
 import pytest
 
 from agents import play_match
+from agents.cli import main
+from gnak_env import Rules
 from tests.support import ROOT, python
 
 
@@ -57,3 +61,53 @@ def test_openspiels_bot_plays_in_the_benchmark():
         r"IS-MCTS with 2 simulations wins .* 2 games",
         output_of("openspiel_ismcts.py", "--simulations", 2, "--games", 2),
     )
+
+
+def test_the_jax_examples_trace_at_full_size():
+    """Compiling them is left to the slow tests."""
+    import jax
+
+    from gnak_env.jax import GnakGnak
+
+    ppo, search = (runpy.run_path(str(ROOT / "examples" / name)) for name in ("jax_ppo.py", "jax_search.py"))
+    settings, env, key = ppo["ON_AN_ACCELERATOR"], GnakGnak(), jax.random.key(0)
+    assert Rules(pawns=settings.pawns, track_length=settings.track_length) == env.rules
+    assert ppo["train"].eval_shape(env, settings, key)["actor.weight1"].shape == (settings.width, settings.width)
+
+    def choose(observations, keys):
+        return search["search"](search["train"](env, 1, key), env, observations, keys)
+
+    assert jax.eval_shape(choose, jax.numpy.zeros((3, 233), "int8"), jax.random.split(key, 3)).shape == (3,)
+
+
+def small_match(first, second, games, capsys):
+    main(
+        [
+            "evaluate",
+            first,
+            second,
+            "--rules",
+            "pawns=1,track_length=48",
+            "--games",
+            str(games),
+            "--seed",
+            "1",
+            "--json",
+        ]
+    )
+    return json.loads(capsys.readouterr().out)["win_rate"]
+
+
+@pytest.mark.slow
+def test_the_jax_ppo_beats_greedy_and_enters_by_name(tmp_path, capsys):
+    (after,) = win_rates(output_of("jax_ppo.py", "--steps", 1_000_000, "--games", 200, "--out", tmp_path / "weights"))
+    assert after > 85
+    assert small_match(f"{ROOT}/examples/jax_ppo.py:load@{tmp_path}/weights", "greedy", 2000, capsys) > 0.52
+
+
+@pytest.mark.slow
+def test_the_jax_search_beats_its_value_function_and_enters_by_name(tmp_path, capsys):
+    output = output_of("jax_search.py", "--steps", 500_000, "--games", 2, "--out", tmp_path / "weights")
+    assert len(win_rates(output, "best_by_value")) == 1
+    players = (f"{ROOT}/examples/jax_search.py:{name}@{tmp_path}/weights" for name in ("load", "load_value"))
+    assert small_match(*players, 100, capsys) > 0.6

@@ -8,8 +8,9 @@ from gnak_env.extras import require_extra
 
 require_extra("jax", "jax", "pgx")
 
-from gnak_env.jax.env import GnakGnak, State  # noqa: E402
+from gnak_env.jax.env import GnakGnak  # noqa: E402
 from gnak_env.jax.multi_agent import MultiAgentGnakGnak  # noqa: E402
+from gnak_env.jax.pgx_state import State  # noqa: E402
 from gnak_env.jax.results import MoveResults  # noqa: E402
 
 __all__ = ["GnakGnak", "MoveResults", "MultiAgentGnakGnak", "State"]

@@ -15,7 +15,8 @@ from gnak_env.aec import AGENTS
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.layout import full_state_high, observation_high
 from gnak_env.engine.state import NOBODY
-from gnak_env.jax.env import GnakGnak, State
+from gnak_env.jax.env import GnakGnak
+from gnak_env.jax.pgx_state import State
 from gnak_env.jax.state import EACH_SEAT, choose
 from gnak_env.rules import DEFAULT_RULES, Rules
 

@@ -14,6 +14,7 @@ from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.jax.knowledge import recall
 from gnak_env.jax.legal import legal_mask
 from gnak_env.jax.observation import observe
+from gnak_env.jax.state import choose
 from gnak_env.jax.turn import apply_action
 from gnak_env.rules import Rules
 
@@ -31,7 +32,7 @@ class MoveResults(NamedTuple):
 
     @property
     def overflow(self) -> Array:
-        return self.total > len(self.rows)
+        return self.total > self.rows.shape[-1]
 
     def by_action(self, scores: Array, illegal: float = -np.inf) -> Array:
         """A score for each entry, laid out as `[games, 127]`. A game whose moves did not all fit gets NaN."""
@@ -49,7 +50,8 @@ class _LegalMoves(NamedTuple):
 @partial(jax.jit, static_argnames=("rules", "size"))
 def move_results(rules: Rules, observations: Array, size: int) -> MoveResults:
     moves = _find_moves(rules, observations)
-    return MoveResults(*_try_moves(rules, moves, 0, size), moves.ends[-1], moves.ends <= size)
+    rows, actions, results = _try_moves(rules, moves, 0, size)
+    return MoveResults(rows, actions, results, moves.ends[-1], moves.ends <= size)
 
 
 def score_moves(rules: Rules, score: Callable[[Array, Array], Array], observations: Array, size: int) -> Array:
@@ -94,16 +96,15 @@ def _try_moves(rules: Rules, moves: _LegalMoves, first: Array, size: int) -> tup
 
 
 def _nth_set_bit(words: Array, index: Array) -> Array:
+    """A search that keeps the lower or the upper bits: first word by word, and then by halves."""
     bits, position = words[0], jnp.int32(0)
-
-    def narrow(lower: Array, upper: Array, width: int) -> None:
-        nonlocal bits, index, position
-        in_lower = jnp.bitwise_count(lower).astype(jnp.int32)
-        skips = index >= in_lower
-        bits, index, position = where(skips, upper, bits), index - skips * in_lower, position + skips * width
-
     for word in words[1:]:
-        narrow(bits, word, _WORD)
-    for width in 16, 8, 4, 2, 1:  # a binary search
-        narrow(bits & (1 << width) - 1, bits >> width, width)
+        bits, index, position = _narrow(bits, word, _WORD, index, position)
+    for width in 16, 8, 4, 2, 1:
+        bits, index, position = _narrow(bits & (1 << width) - 1, bits >> width, width, index, position)
     return position
+
+
+def _narrow(lower: Array, upper: Array, width: int, index: Array, position: Array) -> tuple[Array, Array, Array]:
+    in_lower = jnp.bitwise_count(lower).astype(jnp.int32)
+    return choose(index < in_lower, (lower, index, position), (upper, index - in_lower, position + width))

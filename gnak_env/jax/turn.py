@@ -80,14 +80,12 @@ def _move_pawns(rules: Rules, game: Table, action: Array) -> Table:
     board, pawn, steps = board_for(game, owner), _look_up(ACTION_PAWN, action), _look_up(ACTION_STEPS, action)
     side, opponent_pawn = divmod((action - SWITCH) % SWITCH_TARGETS, NUM_PAWNS)
     opponent = seat_after(seat - owner, 1 + 2 * side)
+    is_share = (action >= SHARE) & (action < SWITCH)
 
-    game, after = choose(
-        (action >= SHARE) & (action < SWITCH), play_share(rules, game, board, pawn, steps), (game, board)
-    )
-    after = choose(action < SHARE, choose(action < ENTER, move(rules, board, pawn, steps), enter(rules, board)), after)
-    after = choose(
-        (action >= SWITCH) & (action < IDLE_SWITCH), switch(rules, board, pawn, opponent, opponent_pawn), after
-    )
+    after = choose(action < IDLE_SWITCH, switch(rules, board, pawn, opponent, opponent_pawn), board)
+    game, after = choose(is_share, play_share(rules, game, board, pawn, steps), (game, after))
+    after = choose(action < SHARE, enter(rules, board), after)
+    after = choose(action < ENTER, move(rules, board, pawn, steps), after)
 
     game = with_board(game, owner, after)._replace(phase=where(game.steps_left > 0, SPLITTING, PLAYING))
     return choose(team_has_won(rules, game, seat), game._replace(phase=OVER, winner=seat & 1), game)
@@ -131,6 +129,5 @@ def _begin_hand(game: Table) -> Table:
 
 
 def _begin_exchange(rules: Rules, game: Table) -> Table:
-    return deal_cards(game)._replace(
-        phase=where(rules.exchange, EXCHANGING, PLAYING), to_move=seat_after(game.dealer, 1)
-    )
+    phase = where(rules.exchange, EXCHANGING, PLAYING)
+    return deal_cards(game)._replace(phase=phase, to_move=seat_after(game.dealer, 1))

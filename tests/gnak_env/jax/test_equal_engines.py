@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 
 from gnak_env import SEATS, Game, Rules, move_results
 from gnak_env.engine.actions import SHARE, SWITCH
@@ -111,7 +111,7 @@ def step_both(game, table, action):
     return table
 
 
-@settings(max_examples=40)
+@settings(phases=[Phase.generate])  # a seed does not shrink to a simpler game
 @given(seeds, any_rules)
 def test_games_are_equal_under_any_rules(seed, rules):
     game, generator = Game(seed, replace(rules, max_rounds=min(rules.max_rounds, 6))), random.Random(seed)

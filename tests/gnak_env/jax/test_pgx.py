@@ -158,11 +158,11 @@ def test_resample_draws_each_card_as_often_as_the_numpy_engine(decisions):
 def test_moves_that_do_not_fit_are_never_dropped_silently():
     rich = position({"prune": [5, 20, 40, 60], "blanc": [1, 2, 3], "gris": [7, 8, 9]}, {"prune": ["7", "J", "A"]})
     states, each = states_of([rich] * BATCH), len(rich.legal_actions())
-    with pytest.raises(ValueError, match=f"{BATCH * each} legal moves, which do not fit in a size of 319"):
+    with pytest.raises(ValueError, match=f"{BATCH * each} legal moves, which do not fit in a size of 383"):
         ENV.move_results(states)
 
     moves = jax.jit(ENV.move_results)(states.observation)
-    scores, fit = np.asarray(moves.by_action(moves.actions)), 319 // each
+    scores, fit = np.asarray(moves.by_action(moves.actions)), 383 // each
     assert (moves.overflow, moves.total, moves.is_complete.tolist().index(False)) == (True, BATCH * each, fit)
     assert (scores[:fit] == np.where(rich.action_mask(), np.arange(NUM_ACTIONS), -np.inf)).all()
     assert np.isnan(scores[fit:]).all()

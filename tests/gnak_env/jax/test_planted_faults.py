@@ -35,14 +35,25 @@ def test_the_fault_has_one_place(file, right, wrong, test):
     assert (ROOT / "gnak_env" / file).read_text().count(right) == 1
 
 
+@pytest.fixture(scope="module")
+def copy(tmp_path_factory):
+    """One for all the faults, so that each recompiles only the kernels that it changes."""
+    folder = tmp_path_factory.mktemp("source")
+    for package in ("gnak_env", "tests"):
+        shutil.copytree(ROOT / package, folder / package)
+    shutil.copy(ROOT / "pyproject.toml", folder)
+    return folder
+
+
 @pytest.mark.slow
 @each_fault
-def test_the_fault_is_caught(file, right, wrong, test, tmp_path):
-    for folder in ("gnak_env", "tests"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
-    shutil.copy(ROOT / "pyproject.toml", tmp_path)
-    source = tmp_path / "gnak_env" / file
-    source.write_text(source.read_text().replace(right, wrong))
+def test_the_fault_is_caught(file, right, wrong, test, copy):
+    source = copy / "gnak_env" / file
+    text = source.read_text()
+    source.write_text(text.replace(right, wrong))
     arguments = "-m", "pytest", "tests/gnak_env/jax/test_equal_engines.py", "-k", test
-    run = python(*arguments, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path), "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"})
+    try:
+        run = python(*arguments, cwd=copy, env={"PYTHONPATH": str(copy), "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"})
+    finally:
+        source.write_text(text)
     assert "1 failed" in run.stdout and "AssertionError" in run.stdout, run.stdout
