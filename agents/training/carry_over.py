@@ -11,6 +11,8 @@ from agents.network.layers import Weights
 from agents.policies.network import BOARD_OPTIONS, NetworkPolicy
 from agents.training.settings import Settings
 
+_OPTIONS = (*BOARD_OPTIONS, "pawns", "exchange")
+
 
 def carry_over(old: NetworkPolicy, design: Design, settings: Settings, given: Collection[str]) -> NetworkPolicy:
     if isinstance(design, FeatureDesign) and isinstance(old.design, FeatureDesign):
@@ -35,7 +37,7 @@ def carry_over(old: NetworkPolicy, design: Design, settings: Settings, given: Co
             )
         weights, new = weights | fitting, sorted(weights.keys() - fitting.keys())
 
-    changed = [option for option in BOARD_OPTIONS if getattr(old.rules, option) != getattr(settings.rules, option)]
+    changed = [option for option in _OPTIONS if getattr(old.rules, option) != getattr(settings.rules, option)]
     if changed or new:
         board = ", ".join(f"{option}={getattr(old.rules, option)}" for option in changed)
         trained = f", which was trained with {board}," if changed else ""

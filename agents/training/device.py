@@ -38,7 +38,6 @@ class Device:
         self.is_accelerator, self.has_pinned_memory = self.where.type != "cpu", self.where.type == "cuda"
         self._is_exclusive = is_exclusive or self.is_accelerator
         self._is_mixed = self._has_bfloat16() if precision == "auto" else precision == "bfloat16"
-        self._waits = _Waits()
 
     def _has_bfloat16(self) -> bool:
         if self.where.type == "cuda":
@@ -53,7 +52,7 @@ class Device:
                 stack.enter_context(_ONE_AT_A_TIME)
             if seed is not None:
                 stack.enter_context(self._seeded(seed))
-            stack.enter_context(self._waits.paused())
+            stack.enter_context(_waits.paused())
             yield
 
     @contextmanager
@@ -78,16 +77,13 @@ class Device:
 
     def waiting_share(self) -> float:
         """Of the time since the last call, the share in which no thread had a turn."""
-        return self._waits.share()
+        return _waits.share()
 
 
 class _Waits:
     def __init__(self) -> None:
         self._lock, self._turns, self._waited = threading.Lock(), 0, 0.0
         self._asked_at = self._counted_at = time.perf_counter()
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return _Waits, ()
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -109,6 +105,9 @@ class _Waits:
             share = self._waited / (self._counted_at - self._asked_at)
             self._waited, self._asked_at = 0.0, self._counted_at
         return share
+
+
+_waits = _Waits()  # one for the process, so that the matches of a curve count as work too
 
 
 @contextmanager

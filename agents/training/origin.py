@@ -6,6 +6,7 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
+from agents.evaluation.entrants import rules_of_runs
 from agents.network.dense import Dense
 from agents.network.dense_design import DENSE, DenseDesign
 from agents.network.design import Design, FeatureDesign, check_shapes
@@ -22,6 +23,7 @@ from agents.training.module_design import ModuleDesign
 from agents.training.run_folder import Checkpoint
 from agents.training.settings import Settings
 from gnak_env.players import check_plays_under
+from gnak_env.seating import as_choices
 
 
 class Origin:
@@ -119,6 +121,12 @@ def inherited_from_init(values: Mapping[str, Any]) -> dict[str, Any]:
         return {"architecture": DENSE, **arguments}
     has_that_name = str(network).rpartition(":")[2] == stored.get("module", "Dense").rpartition(":")[2]
     return arguments if has_that_name else {}
+
+
+def rules_of_players(values: Mapping[str, Any]) -> dict[str, Any]:
+    """As in a match, runs that are named as the opponent or the partner play under their own rules."""
+    names = [name for role in ("opponent", "partner") if values.get(role) for name in as_choices(values[role])]
+    return {"rules": rules_of_runs([*map(load_policy, names)])} if names and "rules" not in values else {}
 
 
 def _changed(role: str, name: str) -> ValueError:

@@ -24,7 +24,7 @@ from agents.training import run_folder
 from agents.training.device import torch_threads, usable_device
 from agents.training.learner import Learner, Players
 from agents.training.monitor import Monitor
-from agents.training.origin import Origin, inherited_from_init
+from agents.training.origin import Origin, inherited_from_init, rules_of_players
 from agents.training.ppo import PPOLearner
 from agents.training.rollouts.learner import RolloutLearner
 from agents.training.run_folder import Checkpoint
@@ -44,7 +44,8 @@ def train(
 ) -> Path:
     """Train with these settings, in `out` or a new folder under `runs/`. Returns the folder."""
     values, network = _with_name_of_network(values)
-    settings = for_cores({**inherited_from_init(values), **values}, usable_cores(), cluster.cores if cluster else None)
+    values = {**inherited_from_init(values), **rules_of_players(values), **values}
+    settings = for_cores(values, usable_cores(), cluster.cores if cluster else None)
     origin = Origin({"command": command}, network)
     usable_device(settings.device)
     check_folder("--out", out or RUNS)

@@ -321,6 +321,11 @@ def test_a_released_run_of_a_users_network_plays_and_resumes_but_not_with_other_
     assert 0 < np.abs(after.weights["layers.0.weight"] - before.weights["layers.0.weight"]).max() < 0.01
 
 
+def test_a_run_is_trained_under_the_rules_of_the_run_that_it_is_to_beat():
+    rival = agents.train(steps=1, hidden=[2], rules=SHORT, out="rival")
+    assert load_policy(agents.train(steps=1, hidden=[2], opponent=rival, out="run")).rules == SHORT
+
+
 def test_tensorboard_forgets_the_steps_that_a_crash_has_undone():
     agents.train(network=Plain, steps=300, out="run", **SMALL)
     checkpoint = Path("run/checkpoint.safetensors").read_bytes()

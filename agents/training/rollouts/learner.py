@@ -39,6 +39,7 @@ class RolloutLearner(Learner[Played]):
         self._forward = torch.compile(module, dynamic=True) if settings.compile else module
         self._advice = f"lower batch_size (now {settings.batch_size:,})"
         self._rehearse()
+        self.device.waiting_share()  # it counts from here
 
     def _rehearse(self) -> None:
         """So that a setting that is too large, or a network that cannot learn, is refused before a run begins."""
