@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from agents.policies.loading import MODEL_SUFFIXES
+from agents.loading.names import MODEL_SUFFIXES
 from agents.runs import CHECKPOINT_FILE, SETTINGS_FILE, WEIGHTS_FILE, fact_of
 from agents.storage import is_stream
 

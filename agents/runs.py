@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gnak_env.files import read_data
+from gnak_env.formats.files import read_data
 
 RUNS = Path("runs")
 SETTINGS_FILE = "settings.json"

@@ -6,16 +6,17 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from gnak_env import Rules, spaces
+from gnak_env import Rules
 from gnak_env.checks import is_integer
 from gnak_env.engine import Array
-from gnak_env.episodes import episode_seed, first_seeds
+from gnak_env.envs import spaces
+from gnak_env.envs.episodes import episode_seed, first_seeds
+from gnak_env.envs.members import Members
+from gnak_env.envs.seating import HasPlayersInBatch, Players, Seating, TeamBatch
 from gnak_env.extras import require_extra
-from gnak_env.members import Members
 from gnak_env.pickling import OwnsArrays
 from gnak_env.render import RENDER_FPS
 from gnak_env.rules import DEFAULT_RULES, check_rules
-from gnak_env.seating import HasPlayersInBatch, Players, Seating, TeamBatch
 
 require_extra("train", "stable_baselines3")
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn  # noqa: E402

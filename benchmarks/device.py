@@ -18,9 +18,9 @@ import torch
 
 import agents
 from agents.cluster import usable_cores
+from agents.network.device import Device
 from agents.runs import fact_of
-from agents.training.device import Device
-from agents.training.origin import Origin
+from agents.training.provenance import Origin
 from agents.training.rollouts.learner import RolloutLearner
 from agents.training.settings import CUDA_DEFAULTS, for_cores
 from benchmarks.networks import Free, Large

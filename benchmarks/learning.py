@@ -12,7 +12,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from agents import play_match
-from agents.commands.options import default_threads
+from agents.cli.options import default_threads
 from agents.runs import fact_of
 from benchmarks.release import RELEASE, ROOT, checkout_of, environment
 

@@ -18,9 +18,9 @@ from agents.evaluation import blocks
 from agents.evaluation.match import Protocol
 from agents.evaluation.tally import DECISIONS
 from agents.evaluation.teams import load_team
-from agents.training import td
-from agents.training.origin import Origin
+from agents.training.provenance import Origin
 from agents.training.settings import Settings
+from agents.training.td import learner as td
 from benchmarks.loopback import is_isolated, isolated, ray_nodes
 from gnak_env import Rules
 

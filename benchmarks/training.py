@@ -20,10 +20,10 @@ import torch
 from agents import play_match
 from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv
-from agents.training import packed_rows
-from agents.training.origin import Origin
+from agents.training.provenance import Origin
 from agents.training.settings import DEFAULT_MINUTES, Settings, for_cores
-from agents.training.td import TDLearner
+from agents.training.td import packed_rows
+from agents.training.td.learner import TDLearner
 from agents.training.trainer import ALGORITHMS
 from gnak_env import GameBatch
 

@@ -3,23 +3,23 @@
 import gymnasium
 import pettingzoo
 
-from gnak_env.aec import env, raw_env
 from gnak_env.batch import GameBatch, StepResult
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.events import EVENT_KINDS
 from gnak_env.engine.layout import observation_layout
-from gnak_env.examples import read_examples
+from gnak_env.envs.aec import env, raw_env
+from gnak_env.envs.team import TeamEnv
+from gnak_env.envs.team_vector import TeamVectorEnv
 from gnak_env.game import Game, IllegalAction
-from gnak_env.history import Event
-from gnak_env.moves import ACTION_KINDS, Move
-from gnak_env.players import PolicyError
-from gnak_env.record_files import read_records
-from gnak_env.records import Record
+from gnak_env.history.moves import ACTION_KINDS, Move
+from gnak_env.history.past import Event
+from gnak_env.play.players import PolicyError
+from gnak_env.records.examples import read_examples
+from gnak_env.records.files import read_records
+from gnak_env.records.record import Record
 from gnak_env.results import MoveResults, afterstates, move_results
 from gnak_env.rules import CARDS, ENV_VERSION, SEATS, Rules
-from gnak_env.team import TeamEnv
-from gnak_env.team_vector import TeamVectorEnv
-from gnak_env.text import describe_rules
+from gnak_env.text.prompts import describe_rules
 
 __version__ = "0.1.0"
 

@@ -11,9 +11,9 @@ from gnak_env.engine import loops
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.layout import HIDDEN_SIZE, observation_size
 from gnak_env.engine.state import NOBODY, NUM_SEATS, Array, blank_states, copy_of
-from gnak_env.engine.threads import MAX_THREADS, run_in_slices
 from gnak_env.game import Game, IllegalAction, seed_array
-from gnak_env.logs import Logs
+from gnak_env.history.logs import Logs
+from gnak_env.jit.threads import MAX_THREADS, run_in_slices
 from gnak_env.pickling import OwnsArrays
 from gnak_env.rules import DEFAULT_RULES, Rules, check_rules, team_index
 

@@ -10,15 +10,15 @@ import numpy as np
 from gnak_env.checks import check_seed, is_integer, shown
 from gnak_env.engine import loops
 from gnak_env.engine.actions import NUM_ACTIONS
-from gnak_env.engine.compiler import without_dispatch
 from gnak_env.engine.events import LOG_FIELDS, MOST_UNSEEN
 from gnak_env.engine.layout import HIDDEN_SIZE, observation_size
 from gnak_env.engine.state import NOBODY, STATE, Array, blank_states, copy_of
-from gnak_env.files import read_data
-from gnak_env.history import FROM_THE_START, Event, Past, information_state, is_new, with_room
-from gnak_env.logs import unseen_events
-from gnak_env.moves import Move, action_name, explain
-from gnak_env.position import read_position, write_position
+from gnak_env.formats.files import read_data
+from gnak_env.formats.position import read_position, write_position
+from gnak_env.history.logs import unseen_events
+from gnak_env.history.moves import Move, action_name, explain
+from gnak_env.history.past import FROM_THE_START, Event, Past, information_state, is_new, with_room
+from gnak_env.jit.compiler import without_dispatch
 from gnak_env.rules import DEFAULT_RULES, PHASES, SEATS, Rules, check_rules, seat_index
 from gnak_env.warm_up import compile_engine_once
 
@@ -202,13 +202,13 @@ class Game:
 
     def prompt(self) -> str:
         """All that the seat to move may know, in words, with its legal moves numbered."""
-        from gnak_env.text import write_prompt
+        from gnak_env.text.prompts import write_prompt
 
         return write_prompt(self)
 
     def parse(self, reply: str) -> int:
         """The action that a reply to `prompt` names. An unclear one raises a ValueError fit to send back."""
-        from gnak_env.replies import read_reply
+        from gnak_env.text.replies import read_reply
 
         return read_reply(self, reply)
 

@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 
 from gnak_env.checks import check_seed
-from gnak_env.copies import with_copies
-from gnak_env.deals import (
+from gnak_env.engine.actions import NUM_ACTIONS
+from gnak_env.engine.layout import observation_layout, observation_size
+from gnak_env.engine.state import NUM_RANKS, NUM_SEATS
+from gnak_env.envs.deals import (
     awaiting_cards,
     cards_to_deal,
     deals_and_actions,
@@ -23,16 +25,14 @@ from gnak_env.deals import (
     stacked,
     undealt_cards,
 )
-from gnak_env.engine.actions import NUM_ACTIONS
-from gnak_env.engine.layout import observation_layout, observation_size
-from gnak_env.engine.state import NUM_RANKS, NUM_SEATS
 from gnak_env.extras import require_extra
 from gnak_env.game import Game
-from gnak_env.history import fields_in_words
-from gnak_env.moves import action_name
-from gnak_env.players import Player, check_player, check_plays_under, has_memory
+from gnak_env.history.moves import action_name
+from gnak_env.history.past import fields_in_words
+from gnak_env.play.copies import with_copies
+from gnak_env.play.players import Player, check_player, check_plays_under, has_memory
+from gnak_env.play.runner import Runner, run_one
 from gnak_env.rules import CARDS, DEFAULT_RULES, SEATS, Rules
-from gnak_env.runner import Runner, run_one
 
 require_extra("openspiel", "pyspiel")
 import pyspiel  # noqa: E402

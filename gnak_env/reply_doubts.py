@@ -2,7 +2,7 @@
 
 import re
 
-from gnak_env.reply_marks import Mark
+from gnak_env.text.reply_marks import Mark
 
 _CHOOSING = "play|pick|choose|take|prefer|go with"
 _DOUBT = re.compile(

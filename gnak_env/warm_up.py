@@ -5,10 +5,11 @@ A batch, and so a match or a training run, compiles only what it uses.
 
 from contextlib import suppress
 
-from gnak_env.engine import loops, threads
+from gnak_env.engine import loops
 from gnak_env.engine.board import plays_for
-from gnak_env.engine.cache import cache_folder
 from gnak_env.engine.state import partner_of
+from gnak_env.jit import threads
+from gnak_env.jit.cache import cache_folder
 
 _is_due = True
 

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from agents import load_policy
-from agents.commands.options import parse_rules
+from agents.cli.options import parse_rules
 from agents.training.settings import Settings
 from gnak_env import (
     CARDS,
@@ -31,7 +31,7 @@ from gnak_env import (
     observation_layout,
     read_records,
 )
-from gnak_env.files import read_data
+from gnak_env.formats.files import read_data
 from tests.support import DATA, ROOT, random_play
 
 fuzz = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 300)))

@@ -13,7 +13,7 @@ from open_spiel.python.observation import make_observation
 from agents import load_policy
 from gnak_env import SEATS, Game, Rules, move_results
 from gnak_env.openspiel import PolicyBot, state_of
-from gnak_env.runner import ask_one
+from gnak_env.play.runner import ask_one
 from tests.support import DATA, position, running_games
 
 OPTIONS = [

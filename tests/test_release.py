@@ -10,7 +10,7 @@ import pytest
 
 from agents import load_policy
 from agents.cli import main
-from agents.policies.loading import BUILT_IN
+from agents.loading.names import BUILT_IN
 from agents.policies.partners import STYLES
 from agents.training import run_folder
 from gnak_env import TeamEnv, env, read_records

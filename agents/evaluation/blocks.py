@@ -12,8 +12,8 @@ from agents.policies.base import Policy
 from agents.policies.network import are_one_network
 from gnak_env import SEATS, GameBatch, PolicyError, Rules
 from gnak_env.engine import Array, draw_game_seed, kernel
-from gnak_env.players import ask, has_memory
-from gnak_env.runner import Runner
+from gnak_env.play.players import ask, has_memory
+from gnak_env.play.runner import Runner
 
 _DEALS = 2**32  # the purpose that keeps a match's deals apart from those of a GameBatch with the same seed
 

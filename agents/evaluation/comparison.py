@@ -9,7 +9,7 @@ from scipy import stats
 
 from agents.evaluation.match import MatchResult
 from agents.evaluation.pooled import pooled_by_deals, pooled_win_rate
-from agents.evaluation.statistics import least_margin
+from agents.evaluation.stats.intervals import least_margin
 from gnak_env.engine import Array
 
 ENOUGH_RUNS = 5

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from gnak_env import PolicyError
-from gnak_env.players import fair_view, takes_games
-from gnak_env.runner import Runner
+from gnak_env.play.players import fair_view, takes_games
+from gnak_env.play.runner import Runner
 
 
 class PolicyFailure(ValueError):

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from agents.cluster import Cluster
-from agents.evaluation import sequential, statistics
 from agents.evaluation.blocks import Block, BlockResult, play_block
 from agents.evaluation.entrants import rules_of_runs, with_members_apart
+from agents.evaluation.stats import intervals as statistics
+from agents.evaluation.stats import sequential
 from agents.evaluation.tally import EVENTS
 from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
 from agents.policies.base import Policy
@@ -20,10 +21,10 @@ from agents.signals import result_of
 from gnak_env import Rules
 from gnak_env.checks import check_integer, check_seed
 from gnak_env.engine import Array
-from gnak_env.engine.threads import MAX_THREADS
-from gnak_env.players import check_plays_under, takes_games
+from gnak_env.jit.threads import MAX_THREADS
+from gnak_env.play.players import check_plays_under, takes_games
+from gnak_env.play.stopping import StoppablePool
 from gnak_env.rules import DEFAULT_RULES, check_rules
-from gnak_env.stopping import StoppablePool
 
 DEFAULT_GAMES = 2000
 MAX_GAMES = 10**9

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.evaluation.statistics import ratio_margin
+from agents.evaluation.stats.intervals import ratio_margin
 from agents.policies.afterstate import rates_by_chance
 from agents.policies.base import Policy, ScoringPolicy
 from agents.policies.custom import unwrapped
 from gnak_env import SEATS, Record
 from gnak_env.engine import Array, layout
 from gnak_env.engine.state import DEALING, EXCHANGING
-from gnak_env.players import check_plays_under
+from gnak_env.play.players import check_plays_under
 
 DEFAULT_JUDGE = "champion-2"
 KINDS = ("gift", "deal", "card")

@@ -10,12 +10,12 @@ from typing import IO, Any
 
 from agents.evaluation.blocks import BlockResult
 from agents.evaluation.failure import PolicyFailure
-from agents.evaluation.games_csv import GamesCsv
-from agents.evaluation.games_jsonl import write_games
 from agents.evaluation.match import MatchResult, Protocol
-from agents.evaluation.report import report_files
-from agents.evaluation.report_folder import PAGE, PAPER_FILES, RESULTS, check_report, replace_report
-from agents.evaluation.tables import what_is_missing
+from agents.evaluation.reports.folder import PAGE, PAPER_FILES, RESULTS, check_report, replace_report
+from agents.evaluation.reports.games_csv import GamesCsv
+from agents.evaluation.reports.games_jsonl import write_games
+from agents.evaluation.reports.page import report_files
+from agents.evaluation.reports.tables import what_is_missing
 from agents.evaluation.teams import Team
 from agents.evaluation.tournament import Schedule, results_of
 from agents.outputs import check_folder, check_outputs

@@ -8,11 +8,11 @@ import numpy as np
 from agents.evaluation.entrants import differences
 from agents.evaluation.match import MatchResult, Protocol
 from agents.evaluation.pooled import pooled_by_deals, pooled_win_rate
-from agents.evaluation.statistics import mean_interval
+from agents.evaluation.stats.intervals import mean_interval
 from agents.evaluation.teams import TeamSpec
 from agents.evaluation.tournament import Schedule, summarise
 from gnak_env import Rules
-from gnak_env.players import check_plays_under
+from gnak_env.play.players import check_plays_under
 from gnak_env.rules import DEFAULT_RULES
 
 

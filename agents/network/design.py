@@ -8,11 +8,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from agents.analysis.side_by_side import in_blocks
+from agents.features.groups import GROUPS
+from agents.features.lists import END, FIRST_NARROW, empty_lists
+from agents.features.side_by_side import in_blocks
 from agents.network import layers as compiled_layers
 from agents.network.architectures import ARCHITECTURES
-from agents.network.feature_lists import END, FIRST_NARROW, empty_lists
-from agents.network.features import GROUPS
 from agents.network.layers import NUM_OUTPUTS, SCORE, Weights, depth_of
 from agents.network.row_sums import LANES
 from gnak_env.checks import check_integer, check_name, shown
@@ -32,7 +32,7 @@ MAX_FEATURES = 2**15  # the lists hold them in 16 bits
 
 
 class Design(Protocol):
-    """A `FeatureDesign`, a `DenseDesign`, or for any torch module the `ModuleDesign` of training/module_design.py."""
+    """A `FeatureDesign`, a `DenseDesign`, or for any torch module the `ModuleDesign` of network/module_design.py."""
 
     def header(self, weights: Weights) -> dict[str, Any]:
         """What a file of these weights says of it."""

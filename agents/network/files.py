@@ -17,7 +17,7 @@ from agents.storage import sha256_of, write_whole
 from gnak_env import ENV_VERSION, Rules
 from gnak_env.checks import shown
 from gnak_env.engine import Array
-from gnak_env.files import parse_json
+from gnak_env.formats.files import parse_json
 from gnak_env.rules import as_stored
 
 FORMAT_VERSION = 1

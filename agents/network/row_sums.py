@@ -11,8 +11,8 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, register_model
 
 from gnak_env.engine import Array, inline_kernel
-from gnak_env.engine.intrinsics import intrinsic, lowest_bit
-from gnak_env.engine.lanes import repeated
+from gnak_env.jit.intrinsics import intrinsic, lowest_bit
+from gnak_env.jit.lanes import repeated
 
 LANES = 32
 """Tables are a multiple of this wide."""

@@ -8,7 +8,7 @@ import numpy as np
 from agents.policies.whole_turn import WholeTurnPolicy
 from gnak_env.checks import shown
 from gnak_env.engine import Array
-from gnak_env.players import name_of
+from gnak_env.play.players import name_of
 from gnak_env.results import Turns, views_of
 
 ALMOST_SURE = 1 - 1e-12  # only a turn that wins is rated 1

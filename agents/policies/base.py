@@ -13,7 +13,7 @@ from agents.policies.masks import allows_all, legal_masks
 from gnak_env import NUM_ACTIONS, Game, Rules
 from gnak_env.checks import check_integers, check_seed
 from gnak_env.engine import Array
-from gnak_env.players import seat_to_move
+from gnak_env.play.players import seat_to_move
 from gnak_env.results import check_observations
 
 

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from agents.policies.base import Policy
 from gnak_env import SEATS, Game, Rules
 from gnak_env.checks import shown
-from gnak_env.copies import copy_of_player, needs_copies
 from gnak_env.engine import Array
-from gnak_env.players import check_player, check_plays_under, has_memory, name_of, seat_to_move, takes_games
-from gnak_env.runner import ask_one
+from gnak_env.play.copies import copy_of_player, needs_copies
+from gnak_env.play.players import check_player, check_plays_under, has_memory, name_of, seat_to_move, takes_games
+from gnak_env.play.runner import ask_one
 
 
 class ObjectPolicy(Policy):

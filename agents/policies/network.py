@@ -103,7 +103,7 @@ def check_device(device: object) -> str:
     """Its name, if torch can use it. The CPU needs no torch."""
     if (name := str(device).strip().lower()) != "cpu":
         require_extra("train", "torch")
-        from agents.training.device import usable_device
+        from agents.network.device import usable_device
 
         usable_device(name)
     return name
@@ -137,14 +137,14 @@ def _built_in_design(stored: Stored, device: str) -> Design:
     if device == "cpu":
         return compiled
     from agents.network.dense import Dense
-    from agents.training.module_design import ModuleDesign
+    from agents.network.module_design import ModuleDesign
 
     return ModuleDesign(Dense, compiled.header(stored.tensors), stored.rules).on(device)
 
 
 def load_users_network(run: Path, network: Any, name: str, device: str, files: Collection[str] = ()) -> NetworkPolicy:
     """A run of this class, which was named so. `files` are the hashes of its code, if it was loaded by name."""
-    from agents.training.module_design import ModuleDesign
+    from agents.network.module_design import ModuleDesign
 
     policy = load_network(run, lambda stored: ModuleDesign.of(stored, network, name, run, files).on(device))
     warn_if_unfinished(run)

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from agents.loading.user_code import NAMED_CODE
 from agents.policies.base import Policy, digest_of
-from agents.policies.user_code import NAMED_CODE
 from gnak_env import SEATS, Game, Rules
-from gnak_env.players import at_seat, check_plays_under, seat_to_move
+from gnak_env.play.players import at_seat, check_plays_under, seat_to_move
 
 
 class Pair(Policy):

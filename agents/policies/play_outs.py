@@ -13,8 +13,8 @@ from gnak_env.engine.actions import write_mask
 from gnak_env.engine.afterstates import BY_ACTION, CHOICES
 from gnak_env.engine.loops import draw_decision_seeds, find_illegal
 from gnak_env.engine.state import DEALING, NOBODY, NUM_SEATS, OVER, SPLITTING, team_of
+from gnak_env.play.stopping import stop_if_cancelled
 from gnak_env.results import list_turns
-from gnak_env.stopping import stop_if_cancelled
 
 END_OF_HAND, NEXT_CHOICE = range(2)
 """Where a play-out stops: when the hand is over, or when the first mover next has a choice of turns."""

@@ -17,7 +17,7 @@ from gnak_env.checks import check_integer
 from gnak_env.engine import STATE, Array, draw, guess_hidden_cards, kernel, layout, recall
 from gnak_env.engine.afterstates import BY_ACTION, WORTH_CHOOSING
 from gnak_env.engine.state import DEALING, OVER
-from gnak_env.players import name_of
+from gnak_env.play.players import name_of
 from gnak_env.results import Turns, list_turns, views_of
 
 DEFAULT_WORLDS = 32
@@ -43,7 +43,7 @@ class Search(ScoringPolicy):
     _opponents: Sequence[Any] = ()
 
     def __init__(self, policy: Any, worlds: int = DEFAULT_WORLDS, seed: int = 0, *, device: Any = None) -> None:
-        from agents.policies.loading import load_policy
+        from agents.loading.names import load_policy
 
         super().__init__(seed)
         self._worlds = check_integer("the number of worlds to search", worlds, 1, MAX_WORLDS)

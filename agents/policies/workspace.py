@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from agents.loading.guest import Entry
+from agents.loading.hosted import Hosted
+from agents.loading.user_code import NamedCode
 from agents.policies.custom import CopiedPolicy as LoadedPolicy
-from agents.policies.guest import Entry
-from agents.policies.hosted import Hosted
 from agents.policies.search import SearchWith
-from agents.policies.user_code import NamedCode
 
 __all__ = ["LoadedPolicy", "Loader", "Workspace"]
 

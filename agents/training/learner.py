@@ -10,16 +10,16 @@ import numpy as np
 import torch
 
 from agents.cluster import Cluster
+from agents.network.device import Device, if_out_of_memory
 from agents.network.layers import Weights
+from agents.network.module_design import ModuleDesign, to_host
 from agents.policies.base import Policy
 from agents.policies.network import NetworkPolicy
-from agents.training.device import Device, if_out_of_memory
-from agents.training.module_design import ModuleDesign, to_host
 from agents.training.settings import Settings
 from agents.training.trainable import trainable
 from gnak_env.engine import Array
-from gnak_env.seating import as_choices
-from gnak_env.stopping import StoppablePool
+from gnak_env.envs.seating import as_choices
+from gnak_env.play.stopping import StoppablePool
 
 POOL_SNAPSHOTS = 32  # in the course of a run; the pool keeps the latest
 WARM_UP_ITERATIONS = 40

@@ -15,8 +15,8 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 from tqdm import tqdm
 
-from agents.evaluation.curves import Point, as_csv, draw_run, opponent_of
 from agents.evaluation.match import play_match
+from agents.evaluation.reports.curves import Point, as_csv, draw_run, opponent_of
 from agents.policies.base import Policy
 from agents.policies.network import NetworkPolicy
 from agents.progress_bar import progress_bar

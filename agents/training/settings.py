@@ -21,7 +21,7 @@ from agents.network.design import (
 from agents.policies.play_outs import HORIZONS
 from gnak_env import SEATS, Rules
 from gnak_env.checks import check_integer, check_keys, check_name, check_seed, shown
-from gnak_env.engine.threads import MAX_THREADS
+from gnak_env.jit.threads import MAX_THREADS
 
 DEFAULT_MINUTES = 8.0
 """With compiling and the closing match, the whole command then ends within ten minutes."""

@@ -7,8 +7,8 @@ import torch
 from torch.nn.functional import embedding_bag, relu
 from torch.nn.functional import linear as dense
 
+from agents.features.lists import END, FIRST_NARROW, FIRST_PAIR, UNIT
 from agents.network import layers as compiled_layers
-from agents.network.feature_lists import END, FIRST_NARROW, FIRST_PAIR, UNIT
 from gnak_env.engine import Array
 
 __all__ = ["dense", "gate", "relu", "sparse"]

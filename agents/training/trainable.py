@@ -6,8 +6,8 @@ import torch
 
 from agents.network.design import Design, FeatureDesign
 from agents.network.layers import SCORE, Weights
+from agents.network.module_design import ModuleDesign, to_host
 from agents.training import torch_layers
-from agents.training.module_design import ModuleDesign, to_host
 from agents.training.settings import Settings
 from gnak_env.engine import Array
 

@@ -14,22 +14,22 @@ from typing import Any
 import torch
 
 from agents.cluster import Cluster, usable_cores
+from agents.loading.user_code import name_of_class
 from agents.network.design import FeatureDesign
+from agents.network.device import torch_threads, usable_device
 from agents.outputs import check_folder
 from agents.policies.network import NetworkPolicy
-from agents.policies.user_code import name_of_class
 from agents.runs import RUNS, Diverged, located
 from agents.signals import Interrupted, Signals, signal_of
 from agents.training import run_folder
-from agents.training.device import torch_threads, usable_device
 from agents.training.learner import Learner, Players
 from agents.training.monitor import Monitor
-from agents.training.origin import Origin, inherited_from_init, rules_of_players
-from agents.training.ppo import PPOLearner
+from agents.training.ppo.learner import PPOLearner
+from agents.training.provenance import Origin, inherited_from_init, rules_of_players
 from agents.training.rollouts.learner import RolloutLearner
 from agents.training.run_folder import Checkpoint
 from agents.training.settings import Settings, for_cores, warn_of_idle
-from agents.training.td import TDLearner
+from agents.training.td.learner import TDLearner
 
 ALGORITHMS: dict[str, type[Learner[Any]]] = {"td": TDLearner, "ppo": PPOLearner}
 

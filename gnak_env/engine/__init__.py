@@ -7,14 +7,14 @@ nothing: give them only states from `recall`, and only legal actions.
 from gnak_env.engine import actions, board, cards, layout, state
 from gnak_env.engine.actions import NUM_ACTIONS, count_legal, nth_legal
 from gnak_env.engine.chance import draw, draw_below, draw_game_seed
-from gnak_env.engine.compiler import inline_kernel, kernel, vector_kernel
-from gnak_env.engine.intrinsics import copy_record, scratch_copy
 from gnak_env.engine.knowledge import count_unseen, guess_hidden_cards, partner_holds_gift, recall
 from gnak_env.engine.legal import find_legal_actions
 from gnak_env.engine.observation import observe
 from gnak_env.engine.state import STATE, Array, State
-from gnak_env.engine.threads import run_in_slices
 from gnak_env.engine.turn import apply_action, step, trace
+from gnak_env.jit.compiler import inline_kernel, kernel, vector_kernel
+from gnak_env.jit.intrinsics import copy_record, scratch_copy
+from gnak_env.jit.threads import run_in_slices
 
 __all__ = [
     "NUM_ACTIONS",

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from gnak_env.engine.compiler import inline_kernel
-from gnak_env.engine.intrinsics import choose, count_bits, unpack_bits
 from gnak_env.engine.seven import SEVEN_STEPS
 from gnak_env.engine.state import (
     ACE,
@@ -17,6 +15,8 @@ from gnak_env.engine.state import (
     State,
     seat_after,
 )
+from gnak_env.jit.compiler import inline_kernel
+from gnak_env.jit.intrinsics import choose, count_bits, unpack_bits
 
 DISTANCES = np.array([1, 2, 3, 5, 6, 8, 9, 10, 12, 13, 14, -4])
 NUM_DISTANCES = len(DISTANCES)

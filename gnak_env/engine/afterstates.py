@@ -2,14 +2,14 @@
 
 from gnak_env.engine.actions import ACTION_PAWN, ACTION_STEPS, SHARE, SWITCH, count_legal, nth_legal
 from gnak_env.engine.board import plays_for
-from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import copy_record, scratch_copy
 from gnak_env.engine.knowledge import recall
 from gnak_env.engine.legal import find_legal_actions
 from gnak_env.engine.observation import observe
 from gnak_env.engine.seven import could_have_gone_first
 from gnak_env.engine.state import NUM_PAWNS, NUM_SEATS, OVER, SPLITTING, Array, State
 from gnak_env.engine.turn import apply_action
+from gnak_env.jit.compiler import inline_kernel, kernel
+from gnak_env.jit.intrinsics import copy_record, scratch_copy
 
 # Shares in another order often leave the same board, so one afterstate can have several first actions.
 DISTINCT = 0  # each afterstate once, under the lowest action that begins it

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import choose, compare_bytes, look_up
 from gnak_env.engine.state import LANE_LENGTH, NUM_PAWNS, NUM_SEATS, STORE, Array, State, partner_of, seat_after
+from gnak_env.jit.compiler import inline_kernel, kernel
+from gnak_env.jit.intrinsics import choose, compare_bytes, look_up
 from gnak_env.rules import MAX_GATE_OFFSET, MAX_TRACK_LENGTH, MIN_TRACK_LENGTH
 
 BACKWARD_STEPS = 4

@@ -3,8 +3,6 @@
 import numpy as np
 
 from gnak_env.engine.chance import DECK, draw, draw_below
-from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import compare_bytes
 from gnak_env.engine.state import (
     CARDS_PER_ROUND,
     LARGE_HAND,
@@ -15,6 +13,8 @@ from gnak_env.engine.state import (
     State,
     partner_of,
 )
+from gnak_env.jit.compiler import inline_kernel, kernel
+from gnak_env.jit.intrinsics import compare_bytes
 
 ALL_RANKS = (1 << NUM_RANKS) - 1
 

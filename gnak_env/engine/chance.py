@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gnak_env.engine.compiler import inline_kernel
+from gnak_env.jit.compiler import inline_kernel
 
 # What a number is drawn for. Each purpose is an independent stream of one seed.
 FIRST_DEALER, DECK, NEXT_GAME, BATCH_GAMES, RANDOM_ACTIONS, DECISION, HIDDEN_CARDS, PLAYERS = range(8)

@@ -16,8 +16,6 @@ from gnak_env.engine.actions import (
     SWITCH,
     switch_target,
 )
-from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import scratch_copy
 from gnak_env.engine.loops import is_random_seat_to_move, random_action
 from gnak_env.engine.state import (
     DEALING,
@@ -34,6 +32,8 @@ from gnak_env.engine.state import (
     seat_after,
 )
 from gnak_env.engine.turn import start, step, trace
+from gnak_env.jit.compiler import inline_kernel, kernel
+from gnak_env.jit.intrinsics import scratch_copy
 
 EVENT_KINDS = (
     "nothing", "deal", "dealt", "give", "received", "discard", "move", "enter", "share", "switch", "idle_switch",

@@ -1,8 +1,6 @@
 """Loops over observations that come from outside: checking them, and trying their moves."""
 
 from gnak_env.engine.actions import count_legal, nth_legal
-from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import choose, scratch_copy
 from gnak_env.engine.knowledge import recall, shows_open_hands
 from gnak_env.engine.layout import (
     ALL_HANDS,
@@ -39,6 +37,8 @@ from gnak_env.engine.state import (
     partner_of,
 )
 from gnak_env.engine.turn import apply_action
+from gnak_env.jit.compiler import inline_kernel, kernel
+from gnak_env.jit.intrinsics import choose, scratch_copy
 from gnak_env.rules import MIN_TRACK_LENGTH
 
 

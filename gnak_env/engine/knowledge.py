@@ -5,8 +5,6 @@ Whatever is built here starts from an observation, so it cannot depend on a hidd
 
 from gnak_env.engine.board import plays_for, team_has_won
 from gnak_env.engine.chance import HIDDEN_CARDS, NEXT_GAME, Seed, draw, draw_below, draw_game_seed
-from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import choose, clear_record, copy_bytes, scratch_copy
 from gnak_env.engine.layout import (
     ALL_GIFTS,
     ALL_HANDS,
@@ -51,6 +49,8 @@ from gnak_env.engine.state import (
     seat_after,
     team_of,
 )
+from gnak_env.jit.compiler import inline_kernel, kernel
+from gnak_env.jit.intrinsics import choose, clear_record, copy_bytes, scratch_copy
 from gnak_env.rules import DEFAULT_RULES
 
 _MAX_ROUNDS = DEFAULT_RULES.max_rounds

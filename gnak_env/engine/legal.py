@@ -21,8 +21,6 @@ from gnak_env.engine.actions import (
 )
 from gnak_env.engine.board import can_be_switched, can_enter, can_move_backward, on_track, plays_for, reach
 from gnak_env.engine.cards import ranks_held
-from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import choose
 from gnak_env.engine.seven import SEVEN_STEPS, playable_shares
 from gnak_env.engine.state import (
     ACE,
@@ -38,6 +36,8 @@ from gnak_env.engine.state import (
     State,
     seat_after,
 )
+from gnak_env.jit.compiler import inline_kernel, kernel
+from gnak_env.jit.intrinsics import choose
 
 # Sets of distances, as bits in the order of DISTANCES.
 _BITS = 1 << np.arange(NUM_DISTANCES)

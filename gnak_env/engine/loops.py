@@ -17,13 +17,13 @@ from gnak_env.engine.chance import (
     draw_below,
     draw_game_seed,
 )
-from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import prefetch
 from gnak_env.engine.knowledge import guess_hidden_cards, recall
 from gnak_env.engine.legal import find_legal_actions
 from gnak_env.engine.observation import observe, observe_all
 from gnak_env.engine.state import NOBODY, OVER, Array, State
 from gnak_env.engine.turn import apply_action, start, step, trace
+from gnak_env.jit.compiler import inline_kernel, kernel
+from gnak_env.jit.intrinsics import prefetch
 
 ILLEGAL = -1
 

@@ -4,8 +4,6 @@ import numpy as np
 
 from gnak_env.engine.board import TRACK_LENGTHS, board_size, plays_for
 from gnak_env.engine.cards import large_hands_left, small_hands_left
-from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import choose, clear_bytes, copy_bytes
 from gnak_env.engine.layout import (
     ALL_GIFTS,
     ALL_HANDS,
@@ -51,6 +49,8 @@ from gnak_env.engine.state import (
     partner_of,
     seat_after,
 )
+from gnak_env.jit.compiler import inline_kernel, kernel
+from gnak_env.jit.intrinsics import choose, clear_bytes, copy_bytes
 from gnak_env.rules import MAX_GATE_OFFSET, MAX_TRACK_LENGTH, MIN_TRACK_LENGTH
 
 

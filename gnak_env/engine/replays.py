@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from gnak_env.engine.actions import NUM_ACTIONS, is_legal, write_mask
-from gnak_env.engine.compiler import kernel
 from gnak_env.engine.observation import observe
 from gnak_env.engine.state import NOBODY, Array, team_of
 from gnak_env.engine.turn import start, step
+from gnak_env.jit.compiler import kernel
 
 _ZERO, _COMMA = ord("0"), ord(",")
 

@@ -24,9 +24,9 @@ from gnak_env.engine.board import (
     same_square,
     steps_to_entrant,
 )
-from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import choose, compare_bytes
 from gnak_env.engine.state import LANE_LENGTH, NUM_PAWNS, STORE, State, partner_of
+from gnak_env.jit.compiler import inline_kernel, kernel
+from gnak_env.jit.intrinsics import choose, compare_bytes
 
 SEVEN_STEPS = 7
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gnak_env.engine.compiler import inline_kernel
+from gnak_env.jit.compiler import inline_kernel
 from gnak_env.rules import CARDS, FIRST_OPTIONS, PHASES, Rules
 
 NUM_SEATS = 4

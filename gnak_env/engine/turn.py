@@ -28,8 +28,6 @@ from gnak_env.engine.cards import (
     small_hands_left,
 )
 from gnak_env.engine.chance import FIRST_DEALER, Seed, draw_below
-from gnak_env.engine.compiler import inline_kernel, kernel
-from gnak_env.engine.intrinsics import choose, clear_record, scratch_copy
 from gnak_env.engine.legal import find_legal_actions
 from gnak_env.engine.seven import SEVEN_STEPS, play_share
 from gnak_env.engine.state import (
@@ -47,6 +45,8 @@ from gnak_env.engine.state import (
     seat_after,
     team_of,
 )
+from gnak_env.jit.compiler import inline_kernel, kernel
+from gnak_env.jit.intrinsics import choose, clear_record, scratch_copy
 
 
 @kernel

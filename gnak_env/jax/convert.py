@@ -4,11 +4,11 @@ import jax
 import numpy as np
 
 from gnak_env.engine.state import CARDS_PER_ROUND, NUM_RANKS, NUM_SEATS, STATE, blank_states
+from gnak_env.formats.position import write_position
 from gnak_env.game import Game
 from gnak_env.jax.cards import shuffled
 from gnak_env.jax.chance import halves_of
 from gnak_env.jax.state import BLANK, NOT_IN_DECK, Table
-from gnak_env.position import write_position
 from gnak_env.rules import Rules
 
 _PLAIN_FIELDS = [name for name in Table._fields if name in (STATE.names or ()) and name != "seed"]

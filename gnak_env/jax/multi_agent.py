@@ -11,10 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from gnak_env.aec import AGENTS
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.layout import full_state_high, observation_high
 from gnak_env.engine.state import NOBODY
+from gnak_env.envs.aec import AGENTS
 from gnak_env.jax.env import GnakGnak
 from gnak_env.jax.pgx_state import State
 from gnak_env.jax.state import EACH_SEAT, choose

@@ -7,7 +7,7 @@ import numpy as np
 
 from gnak_env.checks import check_name
 from gnak_env.game import Game
-from gnak_env.moves import Move
+from gnak_env.history.moves import Move
 from gnak_env.render.raster import render_rgb
 from gnak_env.render.svg import render_svg
 from gnak_env.render.text import render_text

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from gnak_env.places import LANE_PLACES
+from gnak_env.formats.places import LANE_PLACES
 from gnak_env.render import pieces
 from gnak_env.render.geometry import SIZE, Geometry, track_point
 from gnak_env.render.pieces import LOOKS

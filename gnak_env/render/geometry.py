@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from gnak_env.engine.state import NUM_PAWNS, NUM_SEATS
-from gnak_env.moves import Move
-from gnak_env.places import LANE_PLACES, Place, entry_square
+from gnak_env.formats.places import LANE_PLACES, Place, entry_square
+from gnak_env.history.moves import Move
 from gnak_env.rules import SEATS, Rules
 
 SIZE = 1000

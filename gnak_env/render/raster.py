@@ -12,7 +12,7 @@ import numpy as np
 from gnak_env.checks import check_integer
 from gnak_env.engine.state import Array
 from gnak_env.game import Game
-from gnak_env.moves import Move
+from gnak_env.history.moves import Move
 from gnak_env.render.board import board_layer
 from gnak_env.render.geometry import Geometry, geometry_of
 from gnak_env.render.scene import Scene, scene_of

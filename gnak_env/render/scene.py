@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from gnak_env.checks import check_keys, shown
+from gnak_env.formats.places import Place
 from gnak_env.game import Game
-from gnak_env.moves import Move
-from gnak_env.places import Place
+from gnak_env.history.moves import Move
 from gnak_env.rules import SEATS, Rules, seat_index
 
 _TASKS = {"deal": "to deal", "exchange": "to give a card", "play": "to play", "split": "to finish the 7"}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 
 from gnak_env.game import Game
-from gnak_env.moves import Move
+from gnak_env.history.moves import Move
 from gnak_env.render import pieces
 from gnak_env.render.board import board_layer
 from gnak_env.render.geometry import (

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from gnak_env.formats.places import LANE_PLACES, entry_square
 from gnak_env.game import Game
-from gnak_env.places import LANE_PLACES, entry_square
 from gnak_env.render.scene import whose_cards_show
 from gnak_env.rules import SEATS, seat_index
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from agents.cluster import Cluster
-from agents.policies.loading import NETWORKS
+from agents.loading.names import NETWORKS
 from benchmarks.loopback import is_isolated, ray_nodes
 from gnak_env import Game
 from tests.agents.test_memory import REMEMBERING

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from agents.analysis.card_gains import UNPLAYABLE, best_gain, play_best
-from agents.analysis.card_odds import count_among, unseen_cards
-from agents.analysis.card_reach import ranks_that_eat, ranks_that_get_home
-from agents.analysis.hand_lines import best_line
-from agents.analysis.progress import leads, team_lead
-from agents.analysis.side_by_side import each_lane, in_blocks, scratch_rows, side_by_side
+from agents.features.card_gains import UNPLAYABLE, best_gain, play_best
+from agents.features.card_odds import count_among, unseen_cards
+from agents.features.card_reach import ranks_that_eat, ranks_that_get_home
+from agents.features.hand_lines import best_line
+from agents.features.progress import leads, team_lead
+from agents.features.side_by_side import each_lane, in_blocks, scratch_rows, side_by_side
 from gnak_env import CARDS, SEATS, Game, move_results
 from gnak_env.engine import STATE, kernel, recall
 from gnak_env.engine.board import plays_for
-from gnak_env.places import place_of
+from gnak_env.formats.places import place_of
 from tests.support import any_board, position, running_games, seeds
 
 on_boards = given(seeds, any_board.map(lambda rules: replace(rules, max_rounds=12)))

@@ -10,8 +10,8 @@ import pytest
 
 import agents
 from agents.cli import make_parser
-from agents.evaluation import sequential
 from agents.evaluation.comparison import margin
+from agents.evaluation.stats import sequential
 from agents.evaluation.suite import SUITES
 from gnak_env import Record, read_records
 from tests.support import DATA, action_of, position

@@ -15,7 +15,7 @@ import agents
 from agents.evaluation.comparison import compare_groups
 from agents.evaluation.match import MatchResult
 from agents.evaluation.mistakes import analyse
-from agents.evaluation.statistics import mean_interval, ratio_margin, students_t
+from agents.evaluation.stats.intervals import mean_interval, ratio_margin, students_t
 from agents.network.files import save_tensors
 from gnak_env import Rules, read_records
 

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents import load_policy, play_match
-from agents.analysis.side_by_side import in_blocks
+from agents.features.groups import GROUPS
+from agents.features.lists import END, FIRST_PAIR, FeatureGroup, add, empty_lists, open_list
+from agents.features.side_by_side import in_blocks
 from agents.network.architectures import ARCHITECTURES, Architecture
 from agents.network.design import ALL_FEATURES, FIRST_FEATURES, FeatureDesign
-from agents.network.feature_lists import END, FIRST_PAIR, FeatureGroup, add, empty_lists, open_list
-from agents.network.features import GROUPS
 from agents.network.layers import NUM_OUTPUTS, SCORE
 from gnak_env import Rules, afterstates
 from gnak_env.engine import kernel

@@ -78,8 +78,8 @@ def test_a_loaded_policy_unpickles_in_a_fresh_process(gnak, state):
     assert run.stdout == b"1\n", run.stderr
 
 
-def test_a_copy_of_the_releases_greedy_stays_stateless_and_plays_as_greedy(gnak):
-    shutil.copy(DATA / "release/greedy.py.txt", "mine.py")
+def test_a_copy_of_greedy_stays_stateless_and_plays_as_greedy(gnak):
+    shutil.copy(ROOT / "agents/policies/greedy.py", "mine.py")
     policy = load_policy("mine.py:GreedyPolicy")
     assert policy.is_stateless
     assert play_match(policy, "greedy", 40, threads=2).variance_removed == 1

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from agents import load_policy
-from agents.evaluation.terminal import format_results
+from agents.evaluation.reports.terminal import format_results
 from gnak_env import Game
 from tests.support import DATA, ROOT, python
 

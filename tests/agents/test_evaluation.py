@@ -11,7 +11,7 @@ from agents import load_policy, play_match
 from agents.evaluation.blocks import Block, play_block
 from agents.evaluation.match import Protocol
 from agents.evaluation.ratings import bradley_terry, rate
-from agents.evaluation.statistics import PAIR_SCORES, variance_removed, win_rate_interval
+from agents.evaluation.stats.intervals import PAIR_SCORES, variance_removed, win_rate_interval
 from agents.evaluation.tally import EVENTS
 from agents.evaluation.teams import load_team
 from gnak_env import SEATS, Game, Rules

@@ -17,7 +17,7 @@ import pytest
 
 from agents import Search, load_policy, play_match
 from agents.evaluation.failure import PolicyFailure
-from agents.policies.user_code import NamedCode
+from agents.loading.user_code import NamedCode
 from gnak_env import Game, GameBatch, Rules, afterstates
 from tests.agents.test_entering import FIRST, LAST, write
 from tests.support import DATA, ROOT, running_games

@@ -4,12 +4,12 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.analysis.side_by_side import each_lane, in_blocks, side_by_side
+from agents.features.side_by_side import each_lane, in_blocks, side_by_side
 from agents.network.design import ALL_FEATURES, FeatureDesign
 from gnak_env.engine import STATE, kernel
 from gnak_env.engine.afterstates import DISTINCT
-from gnak_env.engine.intrinsics import choose, compare_bytes, count_bits, look_up
-from gnak_env.engine.lanes import SIDE_BY_SIDE
+from gnak_env.jit.intrinsics import choose, compare_bytes, count_bits, look_up
+from gnak_env.jit.lanes import SIDE_BY_SIDE
 from gnak_env.results import list_turns
 from tests.support import any_rules, running_games, seeds
 

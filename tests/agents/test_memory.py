@@ -19,7 +19,7 @@ from agents import AfterstatePolicy, PerSeat, evaluate, load_policy, play_match
 from agents.evaluation.failure import PolicyFailure
 from gnak_env import SEATS, Game, Rules, TeamEnv, TeamVectorEnv, read_records
 from gnak_env.engine import STATE
-from gnak_env.runner import ask_one
+from gnak_env.play.runner import ask_one
 from tests.support import any_rules, running_games, seeds
 
 # Each move depends on all that the seat has seen, and on how often it has decided.

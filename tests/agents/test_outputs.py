@@ -17,7 +17,7 @@ import pytest
 
 import agents
 from agents import cluster
-from agents.evaluation.report_folder import replace_report
+from agents.evaluation.reports.folder import replace_report
 from gnak_env import read_records
 from tests.support import DATA, ROOT, python
 

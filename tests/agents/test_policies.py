@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 
 from agents import AfterstatePolicy, Search, load_policy, play_match
-from agents.policies.loading import BUILT_IN, NETWORKS, is_built_in
+from agents.loading.names import BUILT_IN, NETWORKS, is_built_in
 from agents.policies.partners import STYLES
 from gnak_env import Game, GameBatch, Rules, TeamEnv
 from tests.support import any_rules, position, random_play, running_games, seeds

@@ -23,11 +23,11 @@ import agents
 from agents import load_policy, play_match
 from agents.network.dense import Dense
 from agents.network.dense_design import DenseDesign
+from agents.network.device import Device, torch_threads
+from agents.network.fingerprints import probe_afterstates
+from agents.network.module_design import ModuleDesign, to_host
 from agents.signals import Interrupted
 from agents.training import run_folder
-from agents.training.device import Device, torch_threads
-from agents.training.fingerprints import probe_afterstates
-from agents.training.module_design import ModuleDesign, to_host
 from agents.training.rollouts.actor import Actor, Orders
 from agents.training.rollouts.learner import RolloutLearner
 from agents.training.rollouts.targets import auxiliary_targets, lambda_returns

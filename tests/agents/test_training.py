@@ -25,11 +25,11 @@ from agents.policies.network import NetworkPolicy
 from agents.policies.play_outs import END_OF_HAND, NEXT_CHOICE, play_out
 from agents.sb3 import TeamVecEnv
 from agents.training import run_folder, torch_layers
-from agents.training.lookahead import at_end_of_hand, gap_loss
-from agents.training.noise_weighting import weighted_loss
-from agents.training.ppo import ShapedRewards
+from agents.training.ppo.learner import ShapedRewards
 from agents.training.settings import Settings, for_cores
-from agents.training.td import TDLearner, play_block
+from agents.training.td.learner import TDLearner, play_block
+from agents.training.td.lookahead import at_end_of_hand, gap_loss
+from agents.training.td.noise_weighting import weighted_loss
 from agents.training.trainable import TrainableFeatures
 from gnak_env import GameBatch, Rules
 from gnak_env.engine.afterstates import DISTINCT, WORTH_CHOOSING

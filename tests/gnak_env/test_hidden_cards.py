@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import given
 
 from gnak_env import CARDS, SEATS, Game, TeamEnv, env
-from gnak_env.aec import AGENTS
+from gnak_env.envs.aec import AGENTS
 from tests.support import hidden_hands, position, random_play, running_games, seeds
 
 

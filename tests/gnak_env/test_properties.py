@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 
 from benchmarks import soak
-from gnak_env import CARDS, NUM_ACTIONS, SEATS, Game, GameBatch, IllegalAction, move_results, spaces
+from gnak_env import CARDS, NUM_ACTIONS, SEATS, Game, GameBatch, IllegalAction, move_results
+from gnak_env.envs import spaces
 from tests.support import any_rules, field, random_play, running_games, seeds
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from agents.cli import main
 from gnak_env import SEATS, Game, Record, Rules, read_records
-from gnak_env.record_files import MAX_LINE_LENGTH
+from gnak_env.records.files import MAX_LINE_LENGTH
 from tests.support import DATA, any_rules, seeds
 
 SAMPLE = DATA / "records-v1.jsonl"

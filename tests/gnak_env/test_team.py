@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode
 
 from agents import load_policy
 from gnak_env import Game, GameBatch, IllegalAction, PolicyError, Rules, TeamEnv, TeamVectorEnv
-from gnak_env.runner import ask_one
+from gnak_env.play.runner import ask_one
 
 ID = "gnak_env:GnakGnak-v0"
 SHORT = Rules(48, max_rounds=9)

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from agents.training.device import Device, if_out_of_memory, torch_threads
+from agents.network.device import Device, if_out_of_memory, torch_threads
+from agents.network.module_design import ModuleDesign
 from agents.training.learner import Players
-from agents.training.module_design import ModuleDesign
 from agents.training.rollouts.games import NOTE, Games
 from agents.training.rollouts.targets import Experience, experience_of
 from agents.training.rollouts.turns import ACTION, EXTRA_COLUMNS, IS_FIRST, NOISE, NOISE_UNIT, TurnLister
 from agents.training.settings import Settings
 from gnak_env.engine import Array
-from gnak_env.stopping import stop_if_cancelled
+from gnak_env.play.stopping import stop_if_cancelled
 
 _LEAST_GAMES_PER_THREAD = 128
 _BATCHES_SCORED_AT_ONCE = 4  # with no gradients to keep, that takes about the memory of one update

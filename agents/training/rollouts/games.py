@@ -10,9 +10,9 @@ from agents.training.settings import Settings
 from gnak_env import GameBatch
 from gnak_env.engine import Array, kernel
 from gnak_env.engine.state import DEALING, NUM_PAWNS, NUM_SEATS, OVER, PLAYING, SPLITTING
-from gnak_env.players import has_memory
-from gnak_env.runner import Runner
-from gnak_env.seating import Seating
+from gnak_env.envs.seating import Seating
+from gnak_env.play.players import has_memory
+from gnak_env.play.runner import Runner
 
 SELF_PLAY, FIRST_OTHER = 0, 1
 """A game keeps the lineup that it began with. Those of the opponents and partners follow self-play."""

@@ -6,12 +6,12 @@ from concurrent.futures import Future
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from agents.network.device import Device, if_out_of_memory, torch_threads
+from agents.network.fingerprints import probe_afterstates
+from agents.network.module_design import ModuleDesign, to_host
 from agents.policies.network import NetworkPolicy
 from agents.signals import result_of
-from agents.training.device import Device, if_out_of_memory, torch_threads
-from agents.training.fingerprints import probe_afterstates
 from agents.training.learner import Learner, part, prefixed
-from agents.training.module_design import ModuleDesign, to_host
 from agents.training.rollouts.actor import Actor, Orders
 from agents.training.rollouts.targets import Experience, auxiliary_targets
 from agents.training.trainable import TrainableModule

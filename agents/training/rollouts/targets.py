@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from agents.training.device import Device
+from agents.network.device import Device
 from gnak_env.engine import Array, kernel, layout
 from gnak_env.engine.state import NOBODY, NUM_PAWNS, NUM_SEATS, seat_after, team_of
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from agents.training.device import Device
+from agents.network.device import Device
 from agents.training.rollouts.games import Games
 from gnak_env.engine import STATE, Array, draw, draw_below, kernel, observe, run_in_slices
 from gnak_env.engine.afterstates import CHOICES, write_afterstates

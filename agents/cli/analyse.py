@@ -1,0 +1,95 @@
+"""Find the mistakes in recorded games, by the chance of winning that each decision gave up."""
+
+import argparse
+import json
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from agents.cli.options import only_results_on_stdout
+from agents.evaluation.mistakes import DEFAULT_JUDGE, KINDS, analyse
+from agents.evaluation.reports.tables import Cell, Table, hash_lines, release_line
+from agents.evaluation.reports.terminal import format_table, printable
+from agents.evaluation.tournament import hashes_of, our_code
+from agents.loading.names import load_policy
+from agents.progress_bar import progress_bar
+from gnak_env import Record, read_records
+from gnak_env.checks import check_integer
+from gnak_env.records.files import numbered_lines
+
+ANALYSIS_VERSION = 1
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="from `gnak evaluate --record` or `gnak play`")
+    parser.add_argument(
+        "--policy", default=DEFAULT_JUDGE, help="the judge: a TD run or a search (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--worst", type=int, default=3, metavar="N", help="moves for each player (default: %(default)s)"
+    )
+    parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    worst = check_integer("--worst", arguments.worst, 0, 1000)
+    with only_results_on_stdout():
+        judge = load_policy(arguments.policy)
+        players = analyse(judge, _with_progress(arguments.file), worst)
+    if not players:
+        raise ValueError(f"{arguments.file} holds no game")
+    for move in (move for player in players for move in player["worst"]):
+        place = ["--game", str(move["game"]), "--move", str(move["move"])]
+        move["command"] = shlex.join(["gnak", "replay", str(arguments.file), *place, "--policy", arguments.policy])
+    results = {
+        "version": ANALYSIS_VERSION,
+        "kind": "analysis",
+        "judge": judge.name,
+        **hashes_of(judge),
+        **our_code(),
+        "players": players,
+    }
+    print(json.dumps(results, indent=2) if arguments.json else _in_words(results))
+
+
+def _with_progress(path: Path) -> Iterator[Record]:
+    total = sum(1 for _ in numbered_lines(path)) if path.is_file() else 0  # a pipe can be read only once
+    with progress_bar(total, unit=" games", leave=False) as bar:
+        for record in read_records(path):
+            yield record
+            bar.update()
+
+
+def _in_words(results: dict[str, Any]) -> str:
+    rows = [
+        [
+            player["name"],
+            f"{player['loss_per_game']:.3f}",
+            "{:.3f} to {:.3f}".format(*player["interval"]) if player["interval"] else "-",
+            *(f"{player['loss_by_kind'][kind]:.3f}" for kind in KINDS),
+            f"{player['games']:,}",
+            f"{player['deals']:,}",
+        ]
+        for player in results["players"]
+    ]
+    title = f"Wins given up in a game by a team of two, as {results['judge']} sees it"
+    parts = [
+        format_table(
+            Table(
+                title, ["player", "loss", "95% interval", *KINDS, "games", "deals"], [[*map(Cell, row)] for row in rows]
+            )
+        )
+    ]
+    for player in filter(lambda player: player["worst"], results["players"]):
+        lines = [f"The worst moves of {player['name']}, as {results['judge']} sees them"]
+        for move in player["worst"]:
+            lines += [
+                f"{move['loss']:6.1%}  played  {move['played']}",
+                f"{'':8}best    {move['best']}",
+                f"{'':8}{move['command']}",
+            ]
+        parts.append("\n".join(map(printable, lines)))
+    caveat = "A policy always looks perfect to itself, and a stronger one can look worse."
+    source = "\n".join(map(printable, [release_line(results), *hash_lines(results["judge"], results)]))
+    return "\n\n".join([*parts, caveat, source])

@@ -1,0 +1,89 @@
+"""Play in the browser, with and against policies."""
+
+import argparse
+from pathlib import Path
+
+from agents.cli.options import add_rules_option, parse_rules
+from agents.evaluation.entrants import rules_of_runs
+from agents.evaluation.teams import load_team
+from agents.loading.names import is_built_in, load_policy
+from agents.outputs import check_folder
+from agents.policies.base import Policy
+from agents.web.options import DEFAULT_POLICY, add_server_options, default_policy, require_serving
+from gnak_env import SEATS, Record
+from gnak_env.formats.files import read_data
+from gnak_env.play.players import check_plays_under
+from gnak_env.records.files import read_record
+from gnak_env.render.scene import printable
+from gnak_env.rules import seat_index
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seat", help="yours: prune (default), blanc, rose or gris")
+    for flag, role in (
+        ("--partner", "your partner"),
+        ("--against", "both opponents, or A+B"),
+        ("--hints", "gives hints"),
+    ):
+        parser.add_argument(flag, metavar="POLICY", help=f"{role} (default: {DEFAULT_POLICY})")
+    parser.add_argument("--seed", type=int, help="decides the first game's deals (default: a secret one)")
+    add_rules_option(parser)
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--position", type=Path, metavar="FILE", help="start from this position")
+    start.add_argument("--resume", type=Path, metavar="FILE", help="go on with a saved game")
+    parser.add_argument("--out", type=Path, default=Path(), metavar="DIR", help="for saved games (default: here)")
+    add_server_options(parser, port=8765)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    require_serving()
+    from agents.web.app import play_app
+    from agents.web.live import PERSON, LiveGame
+    from agents.web.server import serve
+
+    check_folder("--out", arguments.out)
+    opponents = load_team(arguments.against, seed=1).members if arguments.against else ()
+    ally, adviser = (load_policy(name) if name else None for name in (arguments.partner, arguments.hints))
+    start = _start(arguments, [*opponents, *filter(None, (ally, adviser))])
+    saved_seat = next((seat for seat, player in start.players.items() if player == PERSON), SEATS[0])
+    index = seat_index(arguments.seat or saved_seat)
+    seat, left, partner, right = SEATS[index:] + SEATS[:index]
+    saved = {other: name for other, name in start.players.items() if other != seat and name != PERSON}
+
+    def unnamed(other: str, flag: str) -> str:
+        if other in saved and not is_built_in(saved[other]):
+            raise ValueError(
+                f"{other} was played by {printable(saved[other])}, and a record never loads code: give {flag}"
+            )
+        return saved.get(other) or default_policy(start.rules)
+
+    opponents = opponents or load_team([unnamed(other, "--against") for other in (left, right)], seed=1).members
+    bots = {left: opponents[0], partner: ally or load_policy(unnamed(partner, "--partner")), right: opponents[1]}
+    adviser = adviser or load_policy(default_policy(start.rules))
+    for policy in (*bots.values(), adviser):
+        check_plays_under(policy, start.rules)
+    game = LiveGame(start, seat, bots, adviser, arguments.out, arguments.resume)
+    try:
+        serve(play_app(game), arguments.port, not arguments.no_browser)
+    except KeyboardInterrupt:
+        game.save_if_unfinished()
+        raise
+
+
+def _start(arguments: argparse.Namespace, named: list[Policy]) -> Record:
+    from agents.web.live import secret_seed
+
+    if arguments.resume:
+        if arguments.rules or arguments.seed is not None:
+            raise ValueError("a saved game has its own rules and seed, so --resume takes neither")
+        return read_record(arguments.resume)
+    position = read_data(arguments.position) if arguments.position else None
+    has_rules = isinstance(position, dict) and "rules" in (key.strip().lower() for key in position)
+    rules = parse_rules(arguments.rules) if arguments.rules is not None or has_rules else rules_of_runs(named)
+    start = Record(secret_seed() if arguments.seed is None else arguments.seed, (), rules)
+    if not arguments.position:
+        return start
+    try:
+        return Record(start.seed, (), rules, position=position or {})
+    except ValueError as error:
+        raise ValueError(f"{arguments.position}: {error}") from None

@@ -1,1 +1,0 @@
-"""The commands of `gnak`. Each module has `add_arguments(parser)` and `run(arguments)`."""

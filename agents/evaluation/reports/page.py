@@ -1,0 +1,59 @@
+"""Results as one HTML page that needs no other file."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+
+from agents.evaluation.reports.folder import PAGE, RESULTS
+from agents.evaluation.reports.tables import notes, provenance, tables
+
+
+def report_files(results: Mapping[str, Any], paper: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The page, the results as JSON, and the files of a paper, by name."""
+    template = files("agents.evaluation").joinpath("report.html.jinja").read_text(encoding="utf-8")
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    page = environment.from_string(template).render(
+        results=results,
+        tables=tables(results),
+        provenance=provenance(results),
+        chart=_chart(results),
+        notes=notes(results),
+        hashes=" ".join(f"{name}:{hashlib.sha256(data).hexdigest()}" for name, data in paper.items()),
+    )
+    return {PAGE: page.encode(errors="replace"), RESULTS: (json.dumps(results, indent=2) + "\n").encode(), **paper}
+
+
+def _chart(results: Mapping[str, Any]) -> dict[str, Any]:
+    """A point and its interval for each rating, group, track or match, as percentages of the chart's width."""
+    points: list[tuple[Any, ...]]
+    if "ratings" in results:
+        points = [(each["name"], f"{each['elo']:+.0f}", each["elo"], *each["interval"]) for each in results["ratings"]]
+        ends = [end for point in points for end in point[2:]]
+        margin = 0.03 * (max(ends) - min(ends)) + 1
+        title, left, right, mark = f"Elo, with {results['anchor']} at 0", min(ends) - margin, max(ends) + margin, 0.0
+    elif "groups" in results or "tracks" in results:
+        means = [(each["name"], each["mean"], each["interval"]) for each in results.get("groups", ())]
+        means += [(name, track["score"], track["interval"]) for name, track in results.get("tracks", {}).items()]
+        points = [(name, f"{mean:.1%}", mean, *interval) for name, mean, interval in means]
+        title, left, right, mark = "Mean win rate, with a line at 50%", -0.02, 1.02, 0.5
+    else:
+        points = [
+            (
+                f"{each['first']} against {each['second']}",
+                f"{each['win_rate']:.1%}",
+                each["win_rate"],
+                *each["interval"],
+            )
+            for each in results["matches"]
+        ]
+        title, left, right, mark = "Win rate, with a line at 50%", -0.02, 1.02, 0.5
+
+    def across(value: float) -> float:
+        return round(100 * (value - left) / (right - left), 2)
+
+    rows = [(name, label, *map(across, values)) for name, label, *values in points]
+    return {"title": title, "mark": across(mark), "rows": rows}

@@ -1,0 +1,64 @@
+"""A comparison as files for a paper: CSV, a LaTeX table, and learning curves."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tabulate import tabulate
+
+from agents.evaluation.reports.curves import Point, draw_groups
+from agents.evaluation.reports.folder import CSV_FILE, CURVE_FILES, LATEX_FILE
+from agents.evaluation.reports.games_csv import as_text
+from agents.evaluation.reports.tables import difference_table, group_table, provenance
+from agents.evaluation.reports.terminal import printable
+
+_COLUMNS = ("row", "group", "other", "value", "low", "high", "probability_of_improvement", "version", "code_sha256")
+CSV_VERSION = 1
+
+_LATEX = {
+    **{letter: f"\\{letter}" for letter in "&%$#_{}"},
+    **{letter: f"{{{letter}}}" for letter in "[]*"},  # after a line's end these would be its arguments
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+def paper_files(curves: Mapping[str, Sequence[Sequence[Point]]], results: Mapping[str, Any]) -> dict[str, bytes]:
+    """By name. A comparison that was cut short has none."""
+    if "groups" not in results:
+        return {}
+    files = {CSV_FILE: _csv(results).encode(errors="replace"), LATEX_FILE: _latex(results).encode(errors="replace")}
+    if any(curves.values()):
+        files |= zip(CURVE_FILES, draw_groups(curves, [name.rpartition(".")[2] for name in CURVE_FILES]), strict=True)
+    return files
+
+
+def _csv(results: Mapping[str, Any]) -> str:
+    rows = []
+    for group in results["groups"]:
+        name = as_text(group["name"])
+        rows.append(["group", name, "", group["mean"], *group["interval"], ""])
+        rows += [["run", name, as_text(run["name"]), run["win_rate"], "", "", ""] for run in group["runs"]]
+    for pair in results["pairs"]:
+        figures = pair["difference"], *pair["interval"], pair["probability_of_improvement"]
+        rows.append(["difference", as_text(pair["first"]), as_text(pair["second"]), *figures])
+    text = io.StringIO()
+    csv.writer(text).writerows([_COLUMNS, *([*row, CSV_VERSION, results["code_sha256"]] for row in rows)])
+    return text.getvalue()
+
+
+def _latex(results: Mapping[str, Any]) -> str:
+    def escaped(text: str) -> str:
+        return printable(text).translate(str.maketrans(_LATEX))
+
+    parts = ["\n".join(f"% {printable(line)}" for line in provenance(results))]
+    for table in filter(lambda table: table.rows, (group_table(results), difference_table(results))):
+        rows = [[escaped(cell.text) for cell in row] for row in table.rows]
+        header = [escaped(name) for name in table.header]
+        parts.append(tabulate(rows, header, "latex_raw", colalign=table.alignment, disable_numparse=True))
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,116 @@
+"""From a name to a policy."""
+
+import os
+import re
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from agents.loading.hosted import LoadedPolicy
+from agents.loading.user_code import NAMED_CODE, NamedCode, name_of_class
+from agents.network.files import is_weights_file, weights_file
+from agents.policies.base import Policy, digest_of
+from agents.policies.greedy import GreedyPolicy
+from agents.policies.heuristic import HeuristicPolicy
+from agents.policies.network import check_device, load_network, load_users_network
+from agents.policies.pair import Pair, split_pair
+from agents.policies.partners import STYLES, Partner
+from agents.policies.search import DEFAULT_WORLDS, Search, SearchWith
+from agents.policies.uniform import RandomPolicy
+from agents.runs import warn_if_unfinished
+from gnak_env.checks import check_seed, shown, unknown
+
+NETWORKS = {name: Path(__file__).parents[1] / "policies" / f"{name}.safetensors" for name in ("champion", "champion-2")}
+MODEL_SUFFIXES = (".pt", ".pth", ".zip", ".pkl", ".pickle", ".ckpt", ".onnx", ".npz", ".npy", ".h5", ".keras")
+
+_OF_THIS_PROGRAM = re.compile(r"__main__:(\w+)@(.+)", re.DOTALL)
+_SEARCH = re.compile(r"search(?::\s*(-?[0-9]{1,9}))?\s*(?:@(.+))?", re.IGNORECASE | re.DOTALL)
+
+
+def _named(name: str, policy: Policy) -> Policy:
+    policy.name = name
+    return policy
+
+
+def _load_scripted(kind: Callable[[int], Policy], seed: int) -> Policy:
+    policy = kind(seed)
+    policy.sha256 = digest_of(policy.name)  # a name never changes how it plays
+    return policy
+
+
+def _load_shipped(name: str, seed: int) -> Policy:
+    network = load_network(NETWORKS[name])
+    network.trained_rules = ()  # it is no run of the user's
+    return _named(name, network)
+
+
+BUILT_IN: dict[str, Callable[[int], Policy]] = {
+    **{kind.name: partial(_load_scripted, kind) for kind in (RandomPolicy, GreedyPolicy, HeuristicPolicy)},
+    **{name: partial(_load_shipped, name) for name in NETWORKS},
+    "search": lambda seed: _named("search", Search(load_policy("champion"), seed=seed)),
+}
+"""A name never changes how it plays: tests/test_release.py holds each to its stored choices."""
+
+
+def load_policy(
+    policy: str | os.PathLike[str], seed: int = 0, *, device: Any = "cpu", network: type | None = None
+) -> Policy:
+    """A built-in name, a run folder, a weights file, `file.py:name[@ARG]`, `search[:N][@POLICY]`, or `A+B`.
+
+    `seed` decides the random choices of a built-in policy. docs/evaluation.md describes each form.
+    A torch network plays on `device`. For a run of your own network, `network` may be the class itself.
+    """
+    seed, device = check_seed(seed), check_device(device)
+    if not isinstance(policy, str | os.PathLike):
+        raise ValueError(f"a policy is loaded from a name or a path, not from {shown(policy)}")
+    spec, is_text = os.fspath(policy).strip(), isinstance(policy, str)
+    if own := _OF_THIS_PROGRAM.fullmatch(spec):  # it cannot be run again in another process, so it plays in this one
+        if (network := vars(sys.modules["__main__"]).get(own[1])) is None:
+            raise ValueError(f"cannot load {spec}: this program has no {own[1]}")
+        spec = own[2]
+    if network is not None:
+        return load_users_network(Path(spec).expanduser(), network, name_of_class(network), device)
+    if is_text and spec.lower() in BUILT_IN:
+        return BUILT_IN[spec.lower()](seed)
+    if is_text and spec.lower() in STYLES:
+        return Partner(spec.lower(), load_network(NETWORKS["champion"]), seed)
+    path, search = Path(os.path.expanduser(spec)), _SEARCH.fullmatch(spec) if is_text else None
+    if spec and os.path.exists(path) and not (search and search[2] is None):
+        return _load_file(spec, path, device)
+    if is_text and len(parts := split_pair(spec)) == 2:
+        return Pair(load_policy(parts[0], seed, device=device), load_policy(parts[1], seed ^ 1, device=device))
+    if search:
+        return _load_search(search[1], search[2], seed, device)
+    if ":" in spec:
+        return LoadedPolicy(NamedCode.parse(spec), spec, seed, device)
+    known = STYLES if spec.lower().startswith("partner") else BUILT_IN
+    raise ValueError(f"{unknown('policy', spec, known)}, or give a run folder or file.py:name")
+
+
+def is_built_in(name: str) -> bool:
+    """Whether loading it opens no file of the user's."""
+    search = _SEARCH.fullmatch(name)
+    return name in BUILT_IN or name in STYLES or (search is not None and search[2] in (None, *NETWORKS))
+
+
+def _load_file(spec: str, path: Path, device: str) -> Policy:
+    if spec.lower().endswith(".py"):
+        raise ValueError(f"say which name in the file is the policy, as in {spec}:my_policy")
+    if path.suffix.lower() in MODEL_SUFFIXES and not is_weights_file(weights_file(path)):
+        raise ValueError(
+            f"{spec} is a model of your own, and only your code knows how to play it: in mine.py, write a function "
+            f"load(path) that returns the policy, and enter it as mine.py:load@{spec}"
+        )
+    network = load_network(path, device=device)
+    warn_if_unfinished(path)
+    return _named(spec, network)
+
+
+def _load_search(worlds: str | None, inner: str | None, seed: int, device: str) -> Policy:
+    around = SearchWith(DEFAULT_WORLDS if worlds is None else int(worlds), seed)
+    name = "search" + (f":{worlds}" if worlds else "") + (f"@{inner}" if inner else "")
+    if inner and NAMED_CODE.fullmatch(inner) and not os.path.exists(inner) and not _OF_THIS_PROGRAM.fullmatch(inner):
+        return LoadedPolicy(NamedCode.parse(inner), name, seed, device, around)
+    return _named(name, around(load_policy(inner or "champion", device=device)))

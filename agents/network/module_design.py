@@ -1,0 +1,203 @@
+"""A `torch.nn.Module` as a network: it takes afterstates as float observations, and gives a logit for each."""
+
+import copy
+import inspect
+import json
+import shlex
+import zlib
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from agents.network.design import check_shapes
+from agents.network.device import Device, if_out_of_memory, is_out_of_memory
+from agents.network.files import Stored
+from agents.network.fingerprints import has_same_files, probe_afterstates
+from agents.network.layers import Weights
+from agents.runs import fact_of
+from gnak_env import Rules
+from gnak_env.checks import shown
+from gnak_env.engine import Array
+from gnak_env.engine.layout import observation_size
+from gnak_env.results import views_of
+
+NUM_AUXILIARY = 8
+_ROUNDING = 2e-3  # in logits, between one machine and another
+_ROWS_AT_ONCE = {False: 2**12, True: 2**16}  # on the CPU, and on an accelerator
+
+
+class ModuleDesign:
+    """`header` is what a weights file says of the network. Its "arguments" go to the constructor."""
+
+    device = "cpu"
+    """Where it scores."""
+
+    def __init__(self, make: Any, header: Mapping[str, Any], rules: Rules, seed: int = 0) -> None:
+        self._header, self._rules, self._width = {"features": ["observation"], **header}, rules, observation_size(rules)
+        self.name = header.get("module", header["architecture"])
+        self.is_stateless = "module" not in header  # a user's module may keep anything
+        if not (isinstance(make, type) and issubclass(make, torch.nn.Module)):
+            raise ValueError(f"the network {self.name} must be a subclass of torch.nn.Module, not {shown(make)}")
+        arguments = header.get("arguments", {})
+        takes_rules = "rules" in inspect.signature(make).parameters and "rules" not in arguments
+        sample = torch.from_numpy(probe_afterstates(rules)[::20].copy())
+        with Device().turn(seed), torch.no_grad(), if_out_of_memory(f"the network {self.name} is too large"):
+            with self.failing(f"when it was made with network_args = {arguments}"):
+                self._template = make(**copy.deepcopy(arguments), **({"rules": rules} if takes_rules else {}))
+                self._template = self._template.cpu().eval()
+            self.run(self._template, sample)  # which sizes lazy layers
+            before = torch.get_rng_state()
+            self.run(self._template, sample)
+            self.draws_in_play = not torch.equal(before, torch.get_rng_state())
+            """Whether it draws random numbers even in `eval` mode."""
+        if not any(parameter.requires_grad for parameter in self._template.parameters()):
+            raise ValueError(f"the network {self.name} has no parameter to train")
+        with self.failing("when its state_dict was turned into arrays, which a run stores"):
+            self.initial_weights(seed)
+        with self.failing("when it was copied, as each actor needs"):
+            self.module()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_name" in state:  # in an environment that 0.1.0 pickled
+            header = {"architecture": "module", "features": ["observation"], "module": state["_name"]}
+            state |= {"name": state["_name"], "_header": header, "is_stateless": False, "draws_in_play": False}
+        vars(self).update(state)
+
+    @classmethod
+    def of(cls, stored: Stored, make: Any, name: str, run: Path, files: Collection[str]) -> "ModuleDesign":
+        """Raises ValueError unless this is the code that the weights were trained with."""
+        if "module" not in stored.network:
+            raise ValueError(f"it has a built-in network, so name it alone, as {run}")
+        design = cls(make, stored.network | {"module": name}, stored.rules, fact_of(run, "settings", "seed") or 0)
+        check_shapes(stored.tensors, design.initial_weights(0), name)
+        recorded = stored.network.get("files", fact_of(run, "origin", "network") or ())
+        if (files and not has_same_files(recorded, files)) or not design.fits_probe(stored.network, stored.tensors):
+            rules = ["--rules", json.dumps(asdict(stored.rules))] if stored.rules != Rules() else []
+            command = shlex.join(["gnak", "train", "--network", name, "--init", str(run), "--steps", "0", *rules])
+            raise ValueError(
+                f"the code of {name} has changed since it was trained. Restore it, or, if the change is meant, "
+                f"make a new run of these weights and this code: {command}"
+            )
+        return design
+
+    def on(self, device: str) -> "ModuleDesign":
+        moved = copy.copy(self)
+        moved.device = device
+        return moved
+
+    def header(self, weights: Weights) -> dict[str, Any]:
+        """Of a user's network it holds some logits too, which show a change that no file of its own does."""
+        has_probe = "module" in self._header and not self.draws_in_play
+        return self._header | ({"probe": self._probe(weights).round(4).tolist()} if has_probe else {})
+
+    def fits_probe(self, header: Mapping[str, Any], weights: Weights) -> bool:
+        return "probe" not in header or np.allclose(self._probe(weights), header["probe"], _ROUNDING, _ROUNDING)
+
+    def _probe(self, weights: Weights, rows: Any = slice(None)) -> Array:
+        with torch.no_grad():
+            observations = torch.from_numpy(probe_afterstates(self._rules)[rows].copy())
+            return self.run(self.module(weights), observations)[0].double().numpy()
+
+    def check_repeats(self, twin: "ModuleDesign") -> None:
+        """A logit must follow from the weights and its own row. `twin` is the same network, made with another seed."""
+        weights, generator = self.initial_weights(0), np.random.default_rng(0)
+        for name, tensor in self._template.named_parameters():
+            if tensor.requires_grad and not tensor.any():  # a layer of zeros would hide all before it
+                weights[name] = generator.normal(0, 0.1, tensor.shape)
+        rows = np.arange(len(probe_afterstates(self._rules)))
+        half = len(rows) // 2
+
+        def logits(design: ModuleDesign, batch: Array) -> Array:
+            with Device().turn(seed=0):
+                return design._probe(weights, batch)[:half]
+
+        def differs(found: Array) -> bool:
+            return not np.allclose(found, expected, _ROUNDING, _ROUNDING, equal_nan=True)
+
+        expected = logits(self, rows)
+        if differs(logits(twin, rows)):
+            raise ValueError(
+                f"the network {self.name} is made with random numbers that its state_dict lacks, so a run could not "
+                "restore it: keep them with register_buffer, as a persistent buffer"
+            )
+        if differs(logits(self, rows % half)):
+            raise ValueError(
+                f"the network {self.name} gives a row a logit that depends on the other rows, which are of other games "
+                "and seats: look for a missing batch_first=True, or a mean over the batch"
+            )
+
+    def initial_weights(self, seed: int) -> Weights:
+        """The module was seeded when it was made."""
+        return to_host(self._template.state_dict())
+
+    def describe(self, afterstates: Array) -> Array:
+        return views_of(afterstates, self._width)
+
+    def lengths(self, inputs: Array) -> Array:
+        return np.full(len(inputs), self._width)
+
+    def module(self, weights: Weights | None = None) -> torch.nn.Module:
+        """A new one on the CPU, in `eval` mode."""
+        module: torch.nn.Module = copy.deepcopy(self._template)  # making one would draw on torch's global generator
+        if weights:
+            module.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
+        return module
+
+    def scorer(self, weights: Weights) -> Callable[[Array, Array], Array]:
+        device = Device(self.device, is_exclusive=self.draws_in_play)
+        with device.turn(), if_out_of_memory(f"the network {self.name} is too large for {self.device}"):
+            module = self.module(weights).to(device.where)
+
+        def score(observations: Array, rows: Array) -> Array:
+            seed = zlib.crc32(observations.data) if self.draws_in_play else None
+            with device.turn(seed), torch.no_grad(), if_out_of_memory("play fewer games at once, with batch_size"):
+                parts = device.upload(observations).split(_ROWS_AT_ONCE[device.is_accelerator])
+                logits = torch.cat([self.run(module, part)[0] for part in parts]).cpu().numpy()
+            if np.isnan(logits).any():
+                raise ValueError(f"the network {self.name} gave NaN")
+            return logits
+
+        return score
+
+    def run(self, module: Any, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
+        """The logits for these `int8` rows, and the auxiliary outputs if the network has them, as `float32`."""
+        with self.failing(f"on observations of the shape {tuple(observations.shape)}"):
+            outputs = module(observations.float())
+        logits, auxiliary = outputs if isinstance(outputs, tuple | list) and len(outputs) == 2 else (outputs, None)
+        count = observations.shape[0]
+        shapes = (count,), (count, 1), (count,) * (count != 1)  # squeeze() leaves a single row no dimension
+        if not isinstance(logits, torch.Tensor) or logits.shape not in shapes:
+            raise ValueError(
+                f"the network {self.name} must give one logit for each of {count} rows, not {_form(logits)}"
+            )
+        if auxiliary is not None and getattr(auxiliary, "shape", None) != (count, NUM_AUXILIARY):
+            raise ValueError(
+                f"the auxiliary outputs of the network {self.name} must have the shape {(count, NUM_AUXILIARY)}, "
+                f"not {_form(auxiliary)}"
+            )
+        return logits.reshape(count).float(), None if auxiliary is None else auxiliary.float()
+
+    @contextmanager
+    def failing(self, when: str) -> Iterator[None]:
+        """Blames the network for what its code raises."""
+        try:
+            yield
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise
+            raise ValueError(f"the network {self.name} raised {type(error).__name__} {when}: {error}") from error
+
+
+def _form(output: object) -> str:
+    return f"the shape {tuple(output.shape)}" if isinstance(output, torch.Tensor) else shown(output)
+
+
+def to_host(tensors: Mapping[str, torch.Tensor]) -> Weights:
+    """NumPy has no `bfloat16`, and `float32` holds it exactly."""
+    widened = {name: tensor.float() if tensor.dtype == torch.bfloat16 else tensor for name, tensor in tensors.items()}
+    return {name: np.array(tensor.detach().cpu().numpy(), order="C") for name, tensor in widened.items()}

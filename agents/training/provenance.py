@@ -1,0 +1,148 @@
+"""The files outside its folder that a run depends on. It must resume with the same ones, from any working folder."""
+
+import os
+from collections.abc import Collection, Mapping
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+
+from agents.evaluation.entrants import rules_of_runs
+from agents.loading.names import NETWORKS, load_policy
+from agents.loading.user_code import NamedCode
+from agents.network.dense import Dense
+from agents.network.dense_design import DENSE, DenseDesign
+from agents.network.design import Design, FeatureDesign, check_shapes
+from agents.network.files import MAX_WEIGHTS_BYTES, is_weights_file, load_tensors, weights_file
+from agents.network.fingerprints import has_same_files
+from agents.network.module_design import ModuleDesign
+from agents.policies.network import NetworkPolicy, load_network
+from agents.provenance import code_sha256
+from agents.storage import sha256_of
+from agents.training.learner import Players
+from agents.training.run_folder import Checkpoint
+from agents.training.settings import Settings
+from agents.training.warm_start import carry_over
+from gnak_env.envs.seating import as_choices
+from gnak_env.play.players import check_plays_under
+
+
+class Origin:
+    """`facts` are saved with the run: its command, its working folder, the hash of each version of our code that has
+    trained it, and the files of its players and its network.
+
+    `network` is the class itself, where that was passed and not its name.
+    """
+
+    def __init__(self, facts: Mapping[str, Any], network: type | None = None) -> None:
+        self.facts, self._network = {"folder": os.getcwd(), **facts}, network
+        self.facts["code_sha256"] = list(dict.fromkeys([*facts.get("code_sha256", ()), code_sha256()]))
+
+    def players(self, role: str, settings: Settings, has_moved: bool = False) -> Players:
+        """The policy, or each policy, that the setting of this name gives.
+
+        Look where the run began and then here, since a run may have moved with its files.
+        """
+        if (names := getattr(settings, role)) is None:
+            return None
+        listed, failures = [names] if isinstance(names, str) else names, list[Exception]()
+        changed = _changed(role, ", ".join(listed))
+        for folder in dict.fromkeys(map(os.path.abspath, [self.facts["folder"], "."])):
+            try:
+                with chdir(folder):
+                    if not has_moved and self._has_edited_files(role):
+                        raise changed
+                    policies = tuple(load_policy(name, settings.seed, device=settings.device).anew() for name in listed)
+                    if not self._note(role, {path: sha for each in policies for path, sha in each.files.items()}):
+                        raise changed
+                for policy in policies:
+                    check_plays_under(policy, settings.rules)
+                return policies[0] if isinstance(names, str) else policies
+            except (ValueError, OSError) as error:
+                failures.insert(0 if error is changed else len(failures), error)
+        raise next((failure for failure in failures if isinstance(failure, ValueError)), failures[0])
+
+    def _has_edited_files(self, role: str) -> bool:
+        """Told without running any of them."""
+        files = recorded if isinstance(recorded := self.facts.get(role), dict) else {}
+        return any(os.path.isfile(path) and sha256_of(Path(path)) != digest for path, digest in files.items())
+
+    def _note(self, role: str, files: Mapping[Path, str]) -> bool:
+        """False if they are not the files that the run began with."""
+        recorded = self.facts.get(role, {})
+        if not has_same_files(recorded.values() if isinstance(recorded, dict) else recorded, [*files.values()]):
+            return False
+        if not recorded or isinstance(recorded, str):
+            self.facts[role] = {_from_here(path): sha for path, sha in files.items() if path not in NETWORKS.values()}
+        return True
+
+    def module_design(self, settings: Settings, is_new: bool = False) -> ModuleDesign:
+        if settings.network is None:
+            header = {"architecture": DENSE, "arguments": settings.network_args}
+            return ModuleDesign(Dense, header, settings.rules, settings.seed)
+        found, files = self._network, dict[Path, str]()
+        if found is None:
+            named = NamedCode.parse(settings.network)
+            if named.argument is not None:
+                raise ValueError(f"--network takes no @: to start from a run, add --init {named.argument}")
+            found, files = named.import_here()
+            if not self._note("network", files):
+                raise _changed("network", settings.network)
+        header = {"architecture": "module", "module": settings.network, "arguments": settings.network_args}
+        design = ModuleDesign(found, header | {"files": sorted(files.values())}, settings.rules, settings.seed)
+        if is_new:
+            design.check_repeats(ModuleDesign(found, header, settings.rules, settings.seed ^ 1))
+        return design
+
+    def design_of(self, checkpoint: Checkpoint, settings: Settings) -> Design:
+        if not settings.has_torch_network:
+            return FeatureDesign.of(checkpoint.weights, checkpoint.network)
+        design = self.module_design(settings)
+        check_shapes(checkpoint.weights, design.initial_weights(0), design.name)
+        if not design.fits_probe(checkpoint.network, checkpoint.weights):
+            raise _changed("network", design.name)
+        return design
+
+    def first_policy(self, settings: Settings, given: Collection[str]) -> NetworkPolicy:
+        """With `init`, the network has that one's design, but for the feature groups if those are given."""
+        design: Design = FeatureDesign(settings.hidden, settings.architecture, settings.features)
+        design = self.module_design(settings, is_new=True) if settings.has_torch_network else design
+        if settings.init is None:
+            return NetworkPolicy(design.initial_weights(settings.seed), settings.rules, design)
+        return carry_over(_load_init(settings.init, design), design, settings, given)
+
+
+def inherited_from_init(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that make the network like the torch network that it starts from."""
+    if not values.get("init") or not is_weights_file(file := weights_file(Path(values["init"]).expanduser())):
+        return {}
+    stored, network = load_tensors(file, MAX_WEIGHTS_BYTES).network, values.get("network")
+    arguments = {"network_args": stored["arguments"]} if stored.get("arguments") else {}
+    if stored.get("architecture") == DENSE and network is None:
+        return {"architecture": DENSE, **arguments}
+    has_that_name = str(network).rpartition(":")[2] == stored.get("module", "Dense").rpartition(":")[2]
+    return arguments if has_that_name else {}
+
+
+def rules_of_players(values: Mapping[str, Any]) -> dict[str, Any]:
+    """As in a match, runs that are named as the opponent or the partner play under their own rules."""
+    names = [name for role in ("opponent", "partner") if values.get(role) for name in as_choices(values[role])]
+    return {"rules": rules_of_runs([*map(load_policy, names)])} if names and "rules" not in values else {}
+
+
+def _changed(role: str, name: str) -> ValueError:
+    return ValueError(f"the {role} {name} has changed since the run began: restore it, or start a new run with --init")
+
+
+def _from_here(path: Path) -> str:
+    return os.path.relpath(path) if path.drive == Path.cwd().drive else str(path)
+
+
+def _load_init(init: str, design: Design) -> NetworkPolicy:
+    is_module, path = isinstance(design, ModuleDesign), Path(init).expanduser()
+    policy = load_network(path, lambda stored: design) if is_module and path.exists() else load_policy(init)
+    if not isinstance(policy, NetworkPolicy):
+        hint = ": for a network of your own, give --network FILE.py:NAME, and --init the run alone" * ("@" in init)
+        raise ValueError(f"--init takes a trained network, such as champion or a run folder, not {init}{hint}")
+    if isinstance(policy.design, DenseDesign):
+        raise ValueError(f"{init} has the architecture {DENSE}, and its weights fit no other")
+    return policy

@@ -1,0 +1,1 @@
+"""`--algo td` for the network `gated`, on whole games."""

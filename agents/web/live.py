@@ -1,0 +1,208 @@
+"""A game between one person and three policies. What it returns never depends on a card hidden from the person."""
+
+import secrets
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import replace
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+from agents.policies.base import Policy
+from agents.storage import write_new, write_whole
+from agents.web.history import History
+from agents.web.pictures import choices, picture
+from agents.web.prompts import Prompt, card_face, gifts_in_words, prompt_for
+from agents.web.refusal import Refusal
+from gnak_env import SEATS, Game, IllegalAction, Move, Record
+from gnak_env.checks import is_integer, shown
+from gnak_env.play.runner import Runner, ask_one, run_one
+from gnak_env.render.scene import printable
+
+PERSON = "human"
+
+
+def secret_seed() -> int:
+    """Unrelated to any earlier seed, which a saved game gives away. Any JSON reader holds it exactly."""
+    return secrets.randbits(53)
+
+
+class LiveGame:
+    """Every call but `state` and `record` names the `turn` that the page shows, and is refused if that is stale.
+
+    Calls are made under `lock`. Those that ask a policy return a future, so that one that hangs holds nothing up.
+    """
+
+    def __init__(
+        self, start: Record, seat: str, bots: Mapping[str, Policy], adviser: Policy, folder: Path, resumed: Path | None
+    ) -> None:
+        self._seat, self._bots, self._adviser, self._folder = seat, bots, adviser, folder
+        self.lock = threading.Lock()
+        self._begin(start)
+        self._resumed = resumed
+
+    def _begin(self, start: Record) -> None:
+        players = {seat: PERSON if seat == self._seat else self._bots[seat].name for seat in SEATS}
+        self._start, self._actions = replace(start, players=players), list(start.actions)
+        self._history = History(self._start, len(self._actions))
+        self._runner: Runner | None = None
+        self._game_id = secrets.token_hex(4)
+        self._file: Path | None = None
+        self._saved_moves = len(self._actions)
+        self._resumed = None
+        self._thinking: dict[tuple[object, ...], Future[Any]] = {}
+
+    @property
+    def _game(self) -> Game:
+        return self._history.game
+
+    @property
+    def _turn(self) -> str:
+        return f"{self._game_id}-{len(self._actions)}"
+
+    def state(self) -> dict[str, Any]:
+        scene, game = self._history.scene(self._seat), self._game
+        is_my_turn = game.to_move == self._seat
+        return {
+            "turn": self._turn,
+            "seat": self._seat,
+            "waits_for": "you" if is_my_turn else "bot" if game.to_move else None,
+            "prompt": prompt_for(game, self._seat)._asdict(),
+            "thinking": printable(bot.name) if (bot := self._bots.get(str(game.to_move))) else None,
+            "gifts": gifts_in_words(game, self._seat),
+            "hand": [card_face(card) for card in scene.hands[self._seat]],
+            "choices": choices(game, self._seat) if is_my_turn else [],
+            "picture": picture(scene),
+            "log": self._history.log(self._seat),
+        }
+
+    def about(self) -> dict[str, Any]:
+        return {"adviser": printable(self._adviser.name), "resumed": self._resumed and printable(self._resumed.name)}
+
+    def draft(self, turn: str, actions: list[int]) -> dict[str, Any]:
+        """The state as it would look after these shares of a 7. Nothing is played."""
+        trial, moves = self._try(turn, actions)
+        if not moves or moves[0].kind != "share":
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "only the shares of a 7 can be tried out")
+        # Only the pawns come from the trial: its last share may end the hand, and deal the next.
+        scene = replace(self._history.scene(self._seat), pawns=trial.to_position()["pawns"], last=moves)
+        is_whole = trial.phase != "split"
+        whole = Prompt("All seven steps are shared", "Confirm them, or take a share back.")
+        return self.state() | {
+            "prompt": (whole if is_whole else prompt_for(trial, self._seat))._asdict(),
+            "choices": [] if is_whole else choices(trial, self._seat),
+            "picture": picture(scene),
+        }
+
+    def move(self, turn: str, actions: list[int]) -> dict[str, Any]:
+        """Play the person's whole turn: one action, or all the shares of a 7."""
+        trial, moves = self._try(turn, actions)
+        if not moves or trial.phase == "split":
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "the turn is not complete")
+        for action in actions:
+            self._step(action)
+        return self.state()
+
+    def advance(self, turn: str) -> Future[Any]:
+        """Let the bot whose turn it is take one decision."""
+        self._check_turn(turn)
+        if self._game.to_move not in self._bots:
+            raise Refusal(HTTPStatus.CONFLICT, "no bot is to move")
+        game, kept = self._game, self._runner
+
+        def decide() -> dict[str, Any]:
+            runner = kept or run_one(game, [self._bots.get(seat) for seat in SEATS])
+            action = runner.choose_one()
+            with self.lock:
+                self._check_turn(turn)
+                self._step(action)
+                self._runner = runner
+                return self.state()
+
+        self._runner = None  # a failure may leave a memory half written, and the next try then builds it anew
+        return self._think((turn,), decide)
+
+    def hint(self, turn: str, actions: list[int]) -> Future[Any]:
+        """What the adviser would do next, after the shares of a 7 that are being tried out."""
+        trial, moves = self._try(turn, actions)
+        if moves and trial.phase != "split":
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "the turn is complete, so there is nothing to advise on")
+        name = printable(self._adviser.name)
+        return self._think((turn, *actions), lambda: {"action": ask_one(self._adviser, trial), "adviser": name})
+
+    def _think(self, question: tuple[object, ...], work: Callable[[], Any]) -> Future[Any]:
+        """On a thread that nothing waits for. A page that is reloaded meanwhile gets the same answer."""
+
+        def answer(future: Future[Any]) -> None:
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+
+        self._thinking = {asked: future for asked, future in self._thinking.items() if not future.done()}
+        if question not in self._thinking:
+            self._thinking[question] = Future()
+            threading.Thread(target=answer, args=[self._thinking[question]], daemon=True).start()
+        return self._thinking[question]
+
+    def restart(self, turn: str) -> dict[str, Any]:
+        self._check_turn(turn)
+        self._begin(Record(secret_seed(), (), self._start.rules))
+        return self.state()
+
+    def save(self, turn: str | None = None) -> dict[str, Any]:
+        """Write the game to a file of its own, which later saves bring up to date. Any turn of this game will do."""
+        if turn is not None and str(turn).partition("-")[0] != self._game_id:
+            raise Refusal(HTTPStatus.CONFLICT, "Nothing was saved: this tab shows an earlier game. Reload it.")
+        self._folder.mkdir(parents=True, exist_ok=True)
+        line = self._record().to_json() + "\n"
+        if self._file:
+            write_whole(self._file, line)
+        else:
+            self._file = write_new(lambda number: self._folder / f"game-{number}.jsonl", line)
+        self._saved_moves = len(self._actions)
+        print(f"Saved {self._file}" + f", and left {self._resumed} as it was" * bool(self._resumed), file=sys.stderr)
+        return {"file": self._file.name}
+
+    def save_if_unfinished(self) -> None:
+        with self.lock:
+            if self._game.to_move and len(self._actions) > self._saved_moves:
+                self.save()
+
+    def record(self) -> str:
+        if self._game.phase != "over":
+            raise Refusal(HTTPStatus.CONFLICT, "a record shows every card, so it waits until the game is over")
+        return self._record().to_json() + "\n"
+
+    def _record(self) -> Record:
+        return replace(self._start, actions=self._actions)
+
+    def _step(self, action: int) -> None:
+        self._history.step(action)
+        self._actions.append(action)
+
+    def _check_turn(self, turn: str) -> None:
+        if not isinstance(turn, str):
+            raise ValueError(f"turn must be text, not {shown(turn)}")
+        if turn != self._turn:
+            raise Refusal(HTTPStatus.CONFLICT, "the game has moved on")
+
+    def _try(self, turn: str, actions: list[int]) -> tuple[Game, list[Move]]:
+        """Take actions of the person's present turn on a copy of the game."""
+        if not isinstance(actions, list) or not all(map(is_integer, actions)):
+            raise ValueError(f"actions must be a list of integers, not {shown(actions)}")
+        self._check_turn(turn)
+        if self._game.to_move != self._seat:
+            raise Refusal(HTTPStatus.CONFLICT, "it is not your turn")
+        trial, moves = self._game.clone(), list[Move]()
+        for action in actions:
+            if moves and trial.phase != "split":
+                raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "the actions go on past the end of the turn")
+            try:
+                moves.append(trial.preview(action))
+            except IllegalAction as error:
+                raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
+            trial.step(action)
+        return trial, moves

@@ -1,0 +1,1 @@
+"""The PettingZoo and Gymnasium environments, with their spaces and their seating."""

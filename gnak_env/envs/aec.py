@@ -1,0 +1,182 @@
+"""The PettingZoo environment."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Dict, Space
+from pettingzoo import AECEnv
+
+from gnak_env.checks import unknown
+from gnak_env.engine.actions import NUM_ACTIONS
+from gnak_env.engine.state import Array
+from gnak_env.envs import spaces
+from gnak_env.envs.episodes import check_limit, episode_seed, forfeits, is_masked_choice, start_episode, warn_of_forfeit
+from gnak_env.game import Game, IllegalAction
+from gnak_env.render import RENDER_FPS, RENDER_MODES, Renderer
+from gnak_env.rules import DEFAULT_RULES, ENV_VERSION, SEATS, Rules, check_rules
+
+AGENTS = ("prune_0", "blanc_0", "prune_1", "blanc_1")
+"""In the order of SEATS: each is named after its team."""
+
+_SEAT_INDEX = {agent: seat for seat, agent in enumerate(AGENTS)}
+_AGENT_AT = dict(zip(SEATS, AGENTS, strict=True))
+_RESET_NEEDED = "call reset() before using the environment"
+
+
+class GnakGnakEnv(AECEnv):
+    """Four agents take turns. It checks its own calls, so it needs none of PettingZoo's slow wrappers.
+
+    A masked action raises IllegalAction. With `on_illegal="forfeit"` it loses the game for the agent's whole team.
+    `max_cycles` truncates the game after that many cycles of four decisions.
+    """
+
+    metadata = {  # noqa: RUF012
+        "name": f"gnak_gnak_v{ENV_VERSION}",
+        "render_modes": list(RENDER_MODES),
+        "render_fps": RENDER_FPS,
+        "is_parallelizable": False,
+    }
+    _dtype: Any = np.dtype(np.int8)
+    _gives_events = False  # for an older pickle
+
+    def __init__(
+        self,
+        render_mode: str | None = None,
+        rules: Rules = DEFAULT_RULES,
+        *,
+        on_illegal: str = "raise",
+        max_cycles: int | None = None,
+        dtype: Any = "int8",
+        events: bool = False,
+    ) -> None:
+        self._max_decisions = len(AGENTS) * check_limit("max_cycles", max_cycles)
+        self._forfeits = forfeits(on_illegal)
+        self.rules = check_rules(rules)
+        self._renderer = Renderer(render_mode)
+        self.render_mode = self._renderer.mode
+        self.possible_agents = list(AGENTS)
+        self.action_spaces = {agent: spaces.action_space() for agent in AGENTS}
+        self.observation_spaces = {
+            agent: Dict(observation=spaces.observation_space(rules, dtype), action_mask=spaces.mask_space())
+            for agent in AGENTS
+        }
+        self.state_space = spaces.state_space(rules, dtype)
+        self._dtype, self._gives_events = self.state_space.dtype, bool(events)
+        self._game: Game | None = None
+        self._seed: int | None = None
+
+    @property
+    def game(self) -> Game:
+        """The game in progress, hidden cards included."""
+        if self._game is None:
+            raise RuntimeError(_RESET_NEEDED)
+        return self._game
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        seed = episode_seed(seed, self._seed)
+        self._game, self._seed = start_episode(seed, self.rules, options), seed
+        self.agents, self._is_over, self._decisions = list(AGENTS), False, 0
+        self.rewards = dict.fromkeys(AGENTS, 0.0)
+        self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
+        self.terminations = dict.fromkeys(AGENTS, False)
+        self.truncations = dict.fromkeys(AGENTS, False)
+        self.infos: dict[str, dict[str, Any]] = {
+            agent: {"illegal_action": False} if self._forfeits else {} for agent in AGENTS
+        }
+        self.agent_selection = _AGENT_AT[self._game.to_move]  # type: ignore[index]
+        if self._gives_events:
+            self._give_events()
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        game = self.game
+        if self._is_over:
+            if not self.agents:
+                raise IllegalAction("the game is over and every agent has left: call reset()")
+            if action is not None:
+                raise IllegalAction("the game is over, so the only action is None")
+            self._was_dead_step(action)
+            return
+        try:
+            game.step(action)
+        except IllegalAction:
+            if not (self._forfeits and is_masked_choice(game, action)):
+                raise
+            # A new dictionary, since callers may have kept the old one.
+            self.infos[self.agent_selection] = self.infos[self.agent_selection] | {"illegal_action": True}
+            warn_of_forfeit(self)
+            self._finish(SEATS[(_SEAT_INDEX[self.agent_selection] + 1) % 2])
+            return
+        self._decisions += 1
+        if self._gives_events:
+            self._give_events()
+        # Rewards come only with the last move, so there is never a cumulative one to clear before it.
+        if (seat := game.to_move) is None or self._decisions == self._max_decisions:
+            self._finish(game.winner)
+        else:
+            self.agent_selection = _AGENT_AT[seat]
+        if self.render_mode == "human":
+            self.render()
+
+    def _give_events(self) -> None:
+        for seat, agent in _AGENT_AT.items():
+            self.infos[agent] = self.infos[agent] | {"events": self.game.events(seat)}
+
+    def _finish(self, winner: str | None) -> None:
+        self._is_over = True
+        for agent in AGENTS:
+            self.terminations[agent], self.truncations[agent] = winner is not None, winner is None
+            if winner is not None:
+                self.rewards[agent] = 1.0 if agent.startswith(winner) else -1.0
+        self._accumulate_rewards()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        if agent not in _SEAT_INDEX:
+            raise unknown("agent", agent, AGENTS)
+        game, seat = self.game, SEATS[_SEAT_INDEX[agent]]
+        mask = game.action_mask().view(np.int8) if seat == game.to_move else np.zeros(NUM_ACTIONS, np.int8)
+        return {"observation": game.observe(seat).astype(self._dtype, copy=False), "action_mask": mask}
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:
+        if self._game is None:
+            raise RuntimeError(_RESET_NEEDED)
+        return super().agent_iter(max_iter)
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self._game is None:
+            raise RuntimeError(_RESET_NEEDED)
+        return super().last(observe)
+
+    def state(self) -> Array:
+        """The full state from prune's seat, hidden cards included. It is for a critic, never for a policy."""
+        return self.game.full_state().astype(self._dtype, copy=False)
+
+    def render(self) -> Any:
+        return self._renderer.render(self.game)
+
+    def close(self) -> None:
+        self._renderer.close()
+
+
+def env(
+    render_mode: str | None = None,
+    rules: Rules = DEFAULT_RULES,
+    *,
+    on_illegal: str = "raise",
+    max_cycles: int | None = None,
+    dtype: Any = "int8",
+    events: bool = False,
+) -> GnakGnakEnv:
+    """The PettingZoo AEC environment."""
+    return GnakGnakEnv(render_mode, rules, on_illegal=on_illegal, max_cycles=max_cycles, dtype=dtype, events=events)
+
+
+raw_env = GnakGnakEnv

@@ -1,0 +1,1 @@
+"""Positions, and the reading of files as people save them."""

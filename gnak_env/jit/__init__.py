@@ -1,0 +1,1 @@
+"""The compiler layer: the decorators, their cache, intrinsics, vectors of lanes, and threads. It knows no rule."""

@@ -1,0 +1,145 @@
+"""Asking a policy for actions, without showing it a hidden card."""
+
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from gnak_env.batch import GameBatch
+from gnak_env.checks import shown
+from gnak_env.engine.state import Array
+from gnak_env.game import Game, IllegalAction
+from gnak_env.play.memory import Memories
+from gnak_env.play.stopping import stop_if_cancelled
+from gnak_env.rules import Rules
+
+
+class GamePlayer(Protocol):
+    def act(self, game: Game) -> int: ...
+
+
+class BatchPlayer(Protocol):
+    def act_batch(self, observations: Array, masks: Array, seeds: Array) -> Any: ...
+
+
+class MemoryPlayer(Protocol):
+    def initial_memory(self, count: int) -> Any: ...
+
+    def act_with_memory(self, observations: Array, masks: Array, events: Array, memory: Any) -> tuple[Any, Any]: ...
+
+
+Player: TypeAlias = Callable[[Array, Array], Any] | GamePlayer | BatchPlayer | MemoryPlayer
+"""A function `(observations, masks) -> actions` on batches, or one of those objects. See docs/your-agent.md."""
+WAYS_TO_ACT = ("act", "act_batch", "act_with_memory")
+
+
+class PolicyError(ValueError):
+    """A policy raised, or returned something that cannot be played.
+
+    `games` are the rows of the batch that it was asked about, and `game` is the one at fault, if that is known.
+    """
+
+    def __init__(self, policy: str, cause: str, games: Array, game: int | None) -> None:
+        super().__init__(policy, cause, games, game)
+        self.policy, self.cause, self.games, self.game = policy, cause, games, game
+
+    def __str__(self) -> str:
+        return f"the policy {self.policy} {self.cause}"
+
+
+def check_player(role: str, player: object) -> None:
+    if isinstance(player, str):
+        raise ValueError(
+            f"{role} must be a policy, not the text {shown(player)}: pass agents.load_policy({shown(player)})"
+        )
+    if has_memory(player) and not hasattr(player, "initial_memory"):
+        raise ValueError(f"{role} has act_with_memory, so it needs initial_memory(count) too")
+    has_a_way = callable(player) or any(hasattr(player, way) for way in WAYS_TO_ACT)
+    if isinstance(player, type) or not has_a_way:
+        raise ValueError(
+            f"{role} must be a function (observations, masks) -> actions or have act(game), act_batch or "
+            f"act_with_memory, not {shown(player)}"
+        )
+
+
+def check_plays_under(player: Any, rules: Rules) -> None:
+    """Raise a ValueError that names the player, if its own `check_rules` refuses the rules, or fails."""
+    try:
+        getattr(player, "check_rules", lambda rules: None)(rules)
+    except ValueError as error:
+        # One that only hands out other players lets the one at fault speak.
+        if str(error).startswith(f"{name_of(player)} ") or hasattr(player, "copy_for_seat"):
+            raise
+        raise ValueError(f"the policy {name_of(player)} refuses these rules: {error}") from error
+    except (Exception, SystemExit) as error:
+        raise ValueError(
+            f"check_rules of the policy {name_of(player)} raised {type(error).__name__}: {error}"
+        ) from error
+
+
+def name_of(player: object) -> str:
+    return str(getattr(player, "name", None) or getattr(player, "__name__", type(player).__name__))
+
+
+def has_memory(player: object) -> bool:
+    return hasattr(player, "act_with_memory")
+
+
+def takes_games(player: object) -> bool:
+    """Whether the player is asked about one `Game` at a time, having no way to take a batch."""
+    return hasattr(player, "act") and not hasattr(player, "act_batch") and not has_memory(player)
+
+
+def at_seat(player: Any, seat: int) -> Any:
+    """A player that may keep state gives each seat a copy of its own, as `agents.PerSeat` does."""
+    return player.copy_for_seat(seat) if hasattr(player, "copy_for_seat") else player
+
+
+def fair_view(game: Game, seed: int) -> Game:
+    """The game as the seat to move may have it: with the hidden cards and the coming deals drawn afresh."""
+    return game.resample(seat_to_move(game), seed)
+
+
+def seat_to_move(game: Game) -> str:
+    if game.to_move is None:
+        raise ValueError("the game is over, so there is no action to choose")
+    return game.to_move
+
+
+def ask(player: Any, batch: GameBatch, games: Array, memories: Memories | None = None) -> Array:
+    """The player's legal actions in these games of the batch. It gets only copies, and no game moves."""
+    game = None
+    try:
+        if takes_games(player):
+            actions = []
+            for game, seed in zip(games.tolist(), batch.decision_seeds(games), strict=True):
+                stop_if_cancelled()
+                actions.append(_as_scalar(player.act(fair_view(batch.game(game), seed))))
+        else:
+            actions = _ask_about_batch(player, batch, games, memories)
+    except CancelledError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise PolicyError(name_of(player), f"raised {type(error).__name__}: {error}", games, game) from error
+    try:
+        return batch.check_actions(actions, games)
+    except IllegalAction as error:
+        raise PolicyError(name_of(player), f"returned what cannot be played: {error}", games, error.game) from error
+
+
+def _ask_about_batch(player: Any, batch: GameBatch, games: Array, memories: Memories | None) -> Any:
+    views = batch.observations.take(games, axis=0), batch.masks.take(games, axis=0)
+    if memories is None:
+        return player.act_batch(*views, batch.decision_seeds(games)) if hasattr(player, "act_batch") else player(*views)
+    seats = batch.states["to_move"][games]
+    answer = player.act_with_memory(*views, batch.events(games=games), memories.read(games, seats))
+    if not isinstance(answer, tuple) or len(answer) != 2:
+        raise TypeError(f"act_with_memory must return (actions, memory), not {shown(answer)}")
+    memories.write(games, seats, answer[1])
+    return answer[0]
+
+
+def _as_scalar(action: Any) -> Any:
+    """A 0-dimensional array or tensor as the number that it holds."""
+    return np.asarray(action)[()] if getattr(action, "ndim", None) == 0 else action

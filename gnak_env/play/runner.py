@@ -1,0 +1,167 @@
+"""The one loop that asks policies for their moves, seat by seat, and holds their memories."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gnak_env.batch import GameBatch
+from gnak_env.engine import loops
+from gnak_env.engine.state import NOBODY, Array
+from gnak_env.game import Game
+from gnak_env.pickling import OwnsArrays
+from gnak_env.play.copies import Copies
+from gnak_env.play.memory import Memories
+from gnak_env.play.players import Player, ask, at_seat, has_memory, seat_to_move, takes_games
+from gnak_env.play.retracing import earlier_decisions
+from gnak_env.play.stopping import stop_if_cancelled
+from gnak_env.rules import SEATS
+
+Lineup = Sequence[Player | None]
+"""The player at each seat. A game waits at a seat that has None."""
+
+
+class Runner(OwnsArrays):
+    """`lineup_of` says which lineup each game has: at first, each in turn. A player is asked once for all its seats."""
+
+    def __init__(self, batch: GameBatch, *lineups: Lineup) -> None:
+        self.batch = batch
+        self.players: list[Any] = []
+        self._memories: list[Memories | None] = []
+        self.seat(*lineups)
+
+    def seat(self, *lineups: Lineup) -> None:
+        """Change the players. One that stays keeps its memories."""
+        kept = {memories.key: memories for memories in filter(None, self._memories)}
+        seated = [[at_seat(player, seat) for seat, player in enumerate(lineup)] for lineup in lineups]
+        self.players = list({id(each): each for lineup in seated for each in lineup if each is not None}.values())
+        numbers = {id(player): number for number, player in enumerate(self.players)}
+        self.player_at = np.array([[numbers.get(id(player), NOBODY) for player in lineup] for lineup in seated])
+        self.lineup_of = np.arange(len(self.batch)) % len(lineups)
+        self.seconds = np.zeros(len(self.players))  # that each player has taken
+        self._memories = [None] * len(self.players)
+        for lineup, copies in zip(lineups, seated, strict=True):
+            for seat, (player, copy) in enumerate(zip(lineup, copies, strict=True)):
+                if has_memory(copy):
+                    owner = (player.original, seat) if isinstance(player, Copies) else None
+                    memories = Memories(copy, len(self.batch), owner)
+                    self._memories[numbers[id(copy)]] = kept.setdefault(memories.key, memories)
+        if any(self._memories) or any(map(takes_games, self.players)):
+            self.batch._keep_events(are_whole=any(map(takes_games, self.players)))
+
+    def play(self, games: Array, before_step: Callable[[Array, Array], None] | None = None, but: int = 0) -> None:
+        """Play until these games, but for so many, are over or wait. `before_step(games, actions)` sees every move."""
+        while self.players:
+            stop_if_cancelled()
+            games, actions = self.choose(games)
+            if not len(games):
+                return
+            if before_step:
+                before_step(games, actions)
+            self.batch._step(actions, games)
+            if len(games) <= but:
+                return
+
+    def choose(self, games: Array) -> tuple[Array, Array]:
+        """Those of the games in which a player is to move, and its legal action in each. No game moves."""
+        waiting, askers = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
+        count = loops.find_askers(games, self.batch._states, self.lineup_of, self.player_at, waiting, askers)
+        waiting, askers = waiting[:count], askers[:count]
+        if count == 1 or (count and len(self.players) == 1):
+            return waiting, self.ask(askers[0], waiting)
+        actions = np.empty(count, np.int64)
+        for number in range(len(self.players) if count else 0):
+            if len(rows := (askers == number).nonzero()[0]):
+                actions[rows] = self.ask(number, waiting[rows])
+        return waiting, actions
+
+    def choose_one(self) -> int:
+        """`choose`, for a runner from `run_one` in whose game a player is to move."""
+        return int(self.choose(ONLY_GAME)[1][0])
+
+    def ask(self, number: int, games: Array) -> Array:
+        start = time.perf_counter()
+        actions = ask(self.players[number], self.batch, games, self._memories[number])
+        self.seconds[number] += time.perf_counter() - start
+        return actions
+
+    def forget(self, games: Array) -> None:
+        """For games that start anew."""
+        for memories in filter(None, self._memories):
+            memories.forget(games)
+
+
+ONLY_GAME = np.zeros(1, np.int64)
+
+
+def run_one(game: Game, lineup: Lineup, random_seats: int = 0) -> Runner:
+    """A runner on the game itself. Players with memory first go through their seats' earlier decisions."""
+    batch = BatchOfOne(game, random_seats)
+    runner = Runner(batch, lineup)
+    if any(runner._memories):
+        seats = [seat for seat, player in enumerate(lineup) if has_memory(at_seat(player, seat))]
+        for seat in seats:
+            for earlier in earlier_decisions(game, seat):
+                batch.only = earlier
+                runner.choose(ONLY_GAME)
+        batch.only = game._rewound()
+        for action in game._actions:
+            if SEATS.index(seat_to_move(batch.only)) in seats:
+                runner.choose(ONLY_GAME)
+            batch.only.step(action)
+        batch.only = game
+    return runner
+
+
+def ask_one(player: Any, game: Game) -> int:
+    """The player's legal action for the seat to move."""
+    seat = seat_to_move(game)
+    return run_one(game, [player if each == seat else None for each in SEATS]).choose_one()
+
+
+class BatchOfOne(GameBatch):
+    """A game's own arrays. A real batch costs more to build than most policies take to answer."""
+
+    _threads = 1
+
+    def __init__(self, game: Game, random_seats: int) -> None:
+        self.only, self._random_seats = game, random_seats
+
+    @property
+    def _states(self) -> Array:  # type: ignore[override]
+        return self.only._states
+
+    @property
+    def observations(self) -> Array:
+        return self.only._observation[None]
+
+    @property
+    def masks(self) -> Array:
+        return self.only._mask[None]
+
+    def game(self, index: int) -> Game:
+        self.only._past()  # so that the game keeps what is worked out for its copy
+        return self.only.clone()
+
+    def events(self, seats: Any = None, games: Any = None) -> Array:
+        return self.only.events(seat_to_move(self.only))[None]
+
+    def _keep_events(self, are_whole: bool) -> None:
+        pass
+
+    def _step(self, checked: Array, rows: Array) -> Any:
+        self.only.step(checked[0])
+        if self._random_seats:
+            self.only._play_random_seats(self._random_seats)
+
+    def check_actions(self, actions: Any, games: Any = None) -> Array:
+        is_plain = type(actions) is np.ndarray and actions.shape == (1,) and actions.dtype == np.int64
+        return (
+            actions
+            if is_plain and int(actions[0]) in self.only.legal_actions()
+            else super().check_actions(actions, games)
+        )
+
+    def _rows(self, games: Any) -> Array:
+        return games

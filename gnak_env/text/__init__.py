@@ -1,0 +1,1 @@
+"""The game in words, and the reading of replies, for agents that read text."""
