@@ -45,6 +45,7 @@ def weights_of(run):
 
 
 @pytest.mark.parametrize(("algo", "steps"), [("td", 250_000), ("ppo", 200_000)])
+@pytest.mark.slow
 def test_a_short_run_measurably_learns(gnak, algo, steps):
     options = ["--set", "games=256", "--set", "batch_size=512"]
     assert gnak("train", "--team", "GRIS", "--algo", algo, "--steps", steps, "--out", "run", *options)[:2] == (
@@ -330,6 +331,7 @@ def test_shaping_adds_up_to_nothing_over_a_game():
     assert sum(rewards) == pytest.approx(1, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_new_network_learns_even_against_an_opponent_that_it_cannot_beat(gnak):
     assert gnak("train", "--opponent", "champion", "--steps", 300_000, "--out", "run")[0] == 0
     assert play_match("run", "greedy", 300).interval[0] > 0.35
