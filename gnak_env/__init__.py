@@ -13,6 +13,7 @@ from gnak_env.envs.team_vector import TeamVectorEnv
 from gnak_env.game import Game, IllegalAction
 from gnak_env.history.moves import ACTION_KINDS, Move
 from gnak_env.history.past import Event
+from gnak_env.migrations import OLD_NAMES, resolve_old_names
 from gnak_env.play.players import PolicyError
 from gnak_env.records.examples import read_examples
 from gnak_env.records.files import read_records
@@ -52,6 +53,7 @@ __all__ = [
     "read_records",
 ]
 
+resolve_old_names(OLD_NAMES)
 gymnasium.register(
     f"GnakGnak-v{ENV_VERSION}", entry_point="gnak_env:TeamEnv", vector_entry_point="gnak_env:TeamVectorEnv"
 )
