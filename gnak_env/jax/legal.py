@@ -1,6 +1,7 @@
 """Which actions the seat to move may take."""
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from gnak_env.engine.actions import DEAL, DISTANCE_CARDS, DISTANCES, GIVE
@@ -28,7 +29,7 @@ def legal_mask(rules: Rules, game: Table) -> Array:
 
     deals = jnp.full(GIVE - DEAL, game.phase == DEALING)
     gifts = held & (game.phase == EXCHANGING)
-    moves = _moves(rules, board) & pick(can_play, DISTANCE_CARDS)
+    moves = _moves(rules, board) & pick(can_play, DISTANCE_CARDS.astype(np.int32))
     entries = can_enter(board) & jnp.stack([can_play[ACE], can_play[KING]])
     shares = playable_shares(rules, game, board) & (can_play[SEVEN] | (game.phase == SPLITTING))
     switches = _switches(rules, game, board) & can_play[JACK]
@@ -40,8 +41,8 @@ def legal_mask(rules: Rules, game: Table) -> Array:
 
 def _moves(rules: Rules, board: Board) -> Array:
     """By pawn and distance."""
-    pawns = board.pawns[OWNER, :, None]
-    return jnp.where(DISTANCES > 0, reach(rules, board, pawns) >= DISTANCES, can_move_backward(rules, board, pawns))
+    pawns, steps = board.pawns[OWNER, :, None], DISTANCES.astype(np.int32)
+    return jnp.where(steps > 0, reach(rules, board, pawns) >= steps, can_move_backward(rules, board, pawns))
 
 
 def _switches(rules: Rules, game: Table, board: Board) -> Array:
