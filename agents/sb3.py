@@ -12,10 +12,11 @@ from gnak_env.engine import Array
 from gnak_env.envs import spaces
 from gnak_env.envs.episodes import episode_seed, first_seeds
 from gnak_env.envs.members import Members
-from gnak_env.envs.seating import HasPlayersInBatch, Players, Seating, TeamBatch
+from gnak_env.envs.seating import Players, Seating
+from gnak_env.envs.team_batch import HasPlayersInBatch, TeamBatch
 from gnak_env.extras import require_extra
 from gnak_env.pickling import OwnsArrays
-from gnak_env.render import RENDER_FPS
+from gnak_env.render.renderer import RENDER_FPS
 from gnak_env.rules import DEFAULT_RULES, check_rules
 
 require_extra("train", "stable_baselines3")

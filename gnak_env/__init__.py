@@ -10,7 +10,7 @@ from gnak_env.engine.layout import observation_layout
 from gnak_env.envs.aec import env, raw_env
 from gnak_env.envs.team import TeamEnv
 from gnak_env.envs.team_vector import TeamVectorEnv
-from gnak_env.game import Game, IllegalAction
+from gnak_env.game import Game, Hooks, IllegalAction, set_hooks
 from gnak_env.history.moves import ACTION_KINDS, Move
 from gnak_env.history.past import Event
 from gnak_env.migrations import OLD_NAMES, resolve_old_names
@@ -18,9 +18,12 @@ from gnak_env.play.players import PolicyError
 from gnak_env.records.examples import read_examples
 from gnak_env.records.files import read_records
 from gnak_env.records.record import Record
+from gnak_env.render import render_svg, render_text
 from gnak_env.results import MoveResults, afterstates, move_results
 from gnak_env.rules import CARDS, ENV_VERSION, SEATS, Rules
-from gnak_env.text.prompts import describe_rules
+from gnak_env.text.prompts import describe_rules, write_prompt
+from gnak_env.text.replies import read_reply
+from gnak_env.warm_up import compile_engine_once
 
 __version__ = "0.1.0"
 
@@ -53,6 +56,7 @@ __all__ = [
     "read_records",
 ]
 
+set_hooks(Hooks(write_prompt, read_reply, render_text, render_svg, compile_engine_once))
 resolve_old_names(OLD_NAMES)
 gymnasium.register(
     f"GnakGnak-v{ENV_VERSION}", entry_point="gnak_env:TeamEnv", vector_entry_point="gnak_env:TeamVectorEnv"

@@ -11,7 +11,7 @@ from gnak_env.engine import loops
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.layout import HIDDEN_SIZE, observation_size
 from gnak_env.engine.state import NOBODY, NUM_SEATS, Array, blank_states, copy_of
-from gnak_env.game import Game, IllegalAction, seed_array
+from gnak_env.game import Game, IllegalAction, game_at, past_of, seed_array, states_of
 from gnak_env.history.logs import Logs
 from gnak_env.jit.threads import MAX_THREADS, run_in_slices
 from gnak_env.pickling import OwnsArrays
@@ -204,17 +204,17 @@ class GameBatch(OwnsArrays):
         index = check_integer("the game's index", index, 0, len(self) - 1)
         states = self._states[index : index + 1]
         origin = self._logs.past(index, copy_of(states)) if self._logs else None
-        return Game._from_states(copy_of(states), self._rules, origin)
+        return game_at(copy_of(states), self._rules, origin)
 
     def set_game(self, index: int, game: Game) -> None:
         """Put a copy of a game in one row."""
         index = check_integer("the game's index", index, 0, len(self) - 1)
         if not isinstance(game, Game) or game.rules != self._rules or game.to_move is None:
             raise ValueError(f"the batch takes only a Game that is not over and has {self._rules}")
-        self._states[index] = game._states[0]
+        self._states[index] = states_of(game)[0]
         self._observations[index], self._masks[index] = game.observe(game.to_move), game.action_mask()
         if self._logs:
-            self._logs.set_past(index, game._past())
+            self._logs.set_past(index, past_of(game))
 
     def _or_to_move(self, seats: ArrayLike | None, games: ArrayLike | None) -> ArrayLike:
         return np.maximum(self._states["to_move"][self._rows(games)], 0) if seats is None else seats

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from gnak_env.history.moves import Move, action_name, explain
 from gnak_env.history.past import FROM_THE_START, Event, Past, information_state, is_new, with_room
 from gnak_env.jit.compiler import without_dispatch
 from gnak_env.rules import DEFAULT_RULES, PHASES, SEATS, Rules, check_rules, seat_index
-from gnak_env.warm_up import compile_engine_once
 
 _PHASE, _TO_MOVE, _WINNER = (STATE.fields[name][1] for name in ("phase", "to_move", "winner"))  # type: ignore[index]
 _USUAL_INTEGERS = {int, np.int64}
@@ -54,8 +53,20 @@ def _random_seats_kernel() -> Callable[..., tuple[int, int]]:
     return without_dispatch(loops.play_random_seats_one, *_LIKE_ARRAYS, 0, np.empty(0, np.uint8))
 
 
+class Hooks(NamedTuple):
+    """What a `Game` leaves to the layers above it. The package's `__init__` supplies them."""
+
+    write_prompt: Callable[["Game"], str]
+    read_reply: Callable[["Game", str], int]
+    render_text: Callable[["Game"], str]
+    render_svg: Callable[["Game"], str]
+    compile_engine_once: Callable[[], None]
+
+
 class Game:
     """A game of Gnak Gnak. The seed decides the first dealer and every deal."""
+
+    _hooks: ClassVar[Hooks]
 
     def __init__(self, seed: int = 0, rules: Rules = DEFAULT_RULES) -> None:
         states = blank_states(1, check_rules(rules))
@@ -63,7 +74,7 @@ class Game:
         self._adopt(states, rules, None, b"")
 
     def _adopt(self, states: Array, rules: Rules, origin: Past | None, actions: bytes | bytearray) -> None:
-        compile_engine_once()
+        self._hooks.compile_engine_once()
         # A step only notes its action. The events are worked out when they are asked for, by playing those again.
         self._origin, self._actions = origin or Past(copy_of(states), None), bytearray(actions)
         self._worked_out = self._origin, 0
@@ -77,17 +88,9 @@ class Game:
         self._step = functools.partial(_step_kernel(), *self._arrays)
 
     @classmethod
-    def _from_states(
-        cls, states: Array, rules: Rules, origin: Past | None = None, actions: bytes | bytearray = b""
-    ) -> "Game":
-        game = cls.__new__(cls)
-        game._adopt(states, rules, origin, actions)
-        return game
-
-    @classmethod
     def from_position(cls, position: Mapping[str, Any], seed: int = 0) -> "Game":
         """The game in a position. `seed` decides what the position leaves open. See docs/positions.md."""
-        return cls._from_states(*read_position(position, check_seed(seed)))
+        return game_at(*read_position(position, check_seed(seed)), kind=cls)
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], seed: int = 0) -> "Game":
@@ -179,45 +182,28 @@ class Game:
         loops.observe_one(self._states, index, observation)
         return observation
 
-    def _play_random_seats(self, seats: int) -> None:
-        if self._legal_count and seats >> self._bytes[_TO_MOVE] & 1:
-            played = np.empty(MOST_UNSEEN, np.uint8)
-            self._legal_count, count = _random_seats_kernel()(*self._arrays, seats, played)
-            self._actions += played.tobytes()[:count]
-
     def history(self, seat: str) -> list[Event]:
         """What the seat has seen happen, oldest first. A game that was made from a position begins there."""
-        return self._past().events(seat_index(seat), self._rules)
+        return past_of(self).events(seat_index(seat), self._rules)
 
     def information_state(self, seat: str) -> str:
         """A text that is equal in two games exactly when the seat has seen the same in both."""
         index, round_ = seat_index(seat), int(self._states["round"][0]) + 1
-        opening = (self._past().openings or FROM_THE_START)[index]
+        opening = (past_of(self).openings or FROM_THE_START)[index]
         return information_state(SEATS[index], self._rules, opening, self.history(seat), self.observe(seat), round_)
 
     def events(self, seat: str) -> Array:
         """What the seat has seen from its last decision on, as rows of integers, followed by rows of zeros."""
-        past, seats = self._past(), np.array([seat_index(seat)], np.int64)
+        past, seats = past_of(self), np.array([seat_index(seat)], np.int64)
         return unseen_events(np.zeros(1, np.int64), seats, past.log[None], np.array([past.length], np.int64))[0]
 
     def prompt(self) -> str:
         """All that the seat to move may know, in words, with its legal moves numbered."""
-        from gnak_env.text.prompts import write_prompt
-
-        return write_prompt(self)
+        return self._hooks.write_prompt(self)
 
     def parse(self, reply: str) -> int:
         """The action that a reply to `prompt` names. An unclear one raises a ValueError fit to send back."""
-        from gnak_env.text.replies import read_reply
-
-        return read_reply(self, reply)
-
-    def _past(self) -> Past:
-        past, count = self._worked_out
-        if count < len(self._actions) or past.openings is None:
-            openings = past.openings or self._openings()
-            self._worked_out = past.extended(self._actions[count:], openings), len(self._actions)
-        return self._worked_out[0]
+        return self._hooks.read_reply(self, reply)
 
     def _openings(self) -> tuple[bytes, ...]:
         if is_new(self._origin.states):
@@ -226,10 +212,6 @@ class Game:
         loops.observe_games(np.zeros_like(seats), seats, self._origin.states, views, False)
         return tuple(map(bytes, views))
 
-    def _rewound(self) -> "Game":
-        """The game before all the actions that it has noted."""
-        return self._from_states(copy_of(self._origin.states), self._rules, self._origin)
-
     def full_state(self, seat: str = "prune") -> Array:
         """The seat's observation followed by all the hidden cards. It is for a critic, never for a policy."""
         out = np.empty((1, len(self._observation) + HIDDEN_SIZE), np.int8)
@@ -237,7 +219,7 @@ class Game:
         return out[0]
 
     def clone(self) -> "Game":
-        game = self._from_states(copy_of(self._states), self._rules, self._origin, self._actions)
+        game = game_at(copy_of(self._states), self._rules, self._origin, self._actions, type(self))
         game._worked_out = self._worked_out
         return game
 
@@ -247,7 +229,7 @@ class Game:
         loops.resample_one(self.observe(seat), seat_index(seat), seed_array(seed), states)
         for public in ("round", "decisions", "max_rounds", "pawns_home", "no_exchange"):
             states[public] = self._states[public]
-        return self._from_states(states, self._rules, self._past().known_to(seat_index(seat), copy_of(states)))
+        return game_at(states, self._rules, past_of(self).known_to(seat_index(seat), copy_of(states)), kind=type(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A position, unlike the record, is a versioned format.
@@ -265,28 +247,67 @@ class Game:
         return f"<Game phase={self.phase!r} to_move={self.to_move!r} winner={self.winner!r}>"
 
     def __str__(self) -> str:
-        from gnak_env.render.text import render_text
-
-        return render_text(self)
+        return self._hooks.render_text(self)
 
     def _repr_svg_(self) -> str:
-        from gnak_env.render.svg import render_svg
-
-        return render_svg(self)
+        return self._hooks.render_svg(self)
 
 
-def _restore(cls: type[Game], position: dict[str, Any]) -> Game:
-    """Version 1 of a pickled game. Pickles name these functions, so they keep their names and arguments."""
-    return cls.from_position(position)
+# The doors through which other modules work on a game's insides. They are no part of the public `Game`.
+
+
+def set_hooks(hooks: Hooks) -> None:
+    Game._hooks = hooks
+
+
+def game_at(
+    states: Array, rules: Rules, origin: Past | None = None, actions: bytes | bytearray = b"", kind: type[Game] = Game
+) -> Game:
+    """The game that owns these `[1] STATE` records from now on. `actions` have led to them from `origin`."""
+    game = kind.__new__(kind)
+    game._adopt(states, rules, origin, actions)
+    return game
+
+
+def states_of(game: Game) -> Array:
+    """The engine's record of the game, `[1] STATE`. It is no copy: only read it."""
+    return game._states
+
+
+def arrays_of(game: Game) -> tuple[Array, Array, Array]:
+    """The states, observations and masks of a batch that holds this game alone. Every step overwrites them."""
+    return game._states, game._observation[None], game._mask[None]
+
+
+def origin_of(game: Game) -> tuple[Past, bytearray]:
+    """Where the game began to note its actions, and those actions."""
+    return game._origin, game._actions
+
+
+def past_of(game: Game) -> Past:
+    """The game's history up to now."""
+    past, count = game._worked_out
+    if count < len(game._actions) or past.openings is None:
+        openings = past.openings or game._openings()
+        game._worked_out = past.extended(game._actions[count:], openings), len(game._actions)
+    return game._worked_out[0]
+
+
+def play_random_seats(game: Game, seats: int) -> None:
+    """Play at random while one of these seats is to move. `seats` has a bit for each."""
+    if game._legal_count and seats >> game._bytes[_TO_MOVE] & 1:
+        played = np.empty(MOST_UNSEEN, np.uint8)
+        game._legal_count, count = _random_seats_kernel()(*game._arrays, seats, played)
+        game._actions += played.tobytes()[:count]
 
 
 def _restore_with_history(
     cls: type[Game], position: dict[str, Any], openings: tuple[bytes, ...] | None, log: bytes, actions: bytes
 ) -> Game:
-    """Version 2: a position, what came before it, and the actions that came after."""
+    """Version 2 of a pickled game: a position, what came before it, and the actions that came after."""
     (states, rules), rows = read_position(position, 0), np.frombuffer(log, np.int8).reshape(-1, LOG_FIELDS)
     origin = Past(copy_of(states), openings, with_room(rows, len(rows), len(rows)), len(rows))
-    game = cls._from_states(states, rules, origin)
+    game = game_at(states, rules, origin, kind=cls)
     for action in actions:
         game.step(action)
     return game

@@ -6,21 +6,27 @@ from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pkgutil import resolve_name
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
+STATE_KEY, STATE_VERSION = "gnak_gnak", 2
+"""Where a pickled environment has its state. Version 1 had none: it was the private attributes of release 0.1.0."""
+
+_AS_ATTRIBUTES = "types:SimpleNamespace"  # for the private parts of an environment, which are only read
 OLD_NAMES = {
     "gnak_env.aec:GnakGnakEnv": "gnak_env.envs.aec:GnakGnakEnv",
     "gnak_env.aec:env": "gnak_env.envs.aec:env",
+    "gnak_env.game:_restore": f"{__name__}:_game_of_version_1",
     "gnak_env.history:Event": "gnak_env.history.past:Event",
-    "gnak_env.memory:Memories": "gnak_env.play.memory:Memories",
+    "gnak_env.memory:Memories": _AS_ATTRIBUTES,
     "gnak_env.moves:Move": "gnak_env.history.moves:Move",
     "gnak_env.players:PolicyError": "gnak_env.play.players:PolicyError",
     "gnak_env.records:Examples": "gnak_env.records.record:Examples",
     "gnak_env.records:Record": "gnak_env.records.record:Record",
-    "gnak_env.runner:BatchOfOne": "gnak_env.play.runner:BatchOfOne",
-    "gnak_env.runner:Runner": "gnak_env.play.runner:Runner",
-    "gnak_env.seating:Seating": "gnak_env.envs.seating:Seating",
+    "gnak_env.render:Renderer": _AS_ATTRIBUTES,
+    "gnak_env.runner:BatchOfOne": _AS_ATTRIBUTES,
+    "gnak_env.runner:Runner": _AS_ATTRIBUTES,
+    "gnak_env.seating:Seating": _AS_ATTRIBUTES,
     "gnak_env.team:TeamEnv": "gnak_env.envs.team:TeamEnv",
 }
 
@@ -46,3 +52,49 @@ def _look_up(names: Mapping[str, str], module: str, name: str) -> Any:
     if f"{module}:{name}" not in names:
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
     return resolve_name(names[f"{module}:{name}"])
+
+
+def _game_of_version_1(cls: Any, position: dict[str, Any]) -> Any:
+    return cls.from_position(position)
+
+
+def set_openspiel_game(state: Any, game: Any) -> None:
+    """Version 1 of a pickled OpenSpiel state sets `game`, which is now worked out from `_game`."""
+    state._game = game
+
+
+def upgrade_environment(pickled: dict[str, Any]) -> dict[str, Any]:
+    """A pickled PettingZoo environment or `TeamEnv`, in the present version."""
+    if (version := pickled.get(STATE_KEY, {}).get("version", 1)) > STATE_VERSION:
+        raise ValueError(f"this release opens pickled environments up to version {STATE_VERSION}, not {version}")
+    if not isinstance(pickled.get("_renderer"), SimpleNamespace):
+        return pickled
+    old = dict(pickled)
+    renderer = vars(old.pop("_renderer"))
+    defaults: dict[str, Any] = {
+        "game": None,
+        "seed": None,
+        "forfeits": False,
+        "gives_events": False,
+        "has_warned": False,
+    }
+    if "_seating" in old:
+        defaults |= {"has_forfeited": False}
+    else:
+        defaults |= {"dtype": "int8", "max_decisions": 2**62, "decisions": 0, "is_over": False}
+    state = {name: old.pop(f"_{name}", default) for name, default in defaults.items()}
+    state |= {"version": 2, "picture": (renderer["mode"], renderer.get("_shown"), renderer.get("_last", ()))}
+    if seating := old.pop("_seating", None):
+        opponent, partner = (seating.bots.get((seating.seat + place) % 4) for place in (1, 2))
+        state["seating"] = {"team": seating.team, "opponent": opponent, "partner": partner, "copies": None}
+        state["memories"] = _memories_by_seat(getattr(seating, "_runner", None), state["game"])
+    return old | {STATE_KEY: state}
+
+
+def _memories_by_seat(runner: Any, game: Any) -> list[Any] | None:
+    if runner is None or runner.batch.only is not game:
+        return None
+    held = [runner._memories[number] if number >= 0 else None for number in runner.player_at[0]]
+    return [
+        (tuple(each._parts) if each._is_tuple else each._parts[0]) if each and each._parts else None for each in held
+    ]

@@ -29,9 +29,10 @@ from gnak_env.extras import require_extra
 from gnak_env.game import Game
 from gnak_env.history.moves import action_name
 from gnak_env.history.past import fields_in_words
+from gnak_env.migrations import set_openspiel_game
 from gnak_env.play.copies import with_copies
 from gnak_env.play.players import Player, check_player, check_plays_under, has_memory
-from gnak_env.play.runner import Runner, run_one
+from gnak_env.play.runner import RunnerOfOne, run_one
 from gnak_env.rules import CARDS, DEFAULT_RULES, SEATS, Rules
 
 require_extra("openspiel", "pyspiel")
@@ -106,14 +107,11 @@ class GnakGnakState(pyspiel.State):
         self._drawn: list[int] = []
         self._left: Counter[int] = Counter()
 
-    @property
-    def game(self) -> Any:
+    def _shown_game(self) -> Any:
         """Our Game. While cards are drawn, it shows the action that led to the deal, and none of those cards."""
         return awaiting_cards(self._game, self._waiting) if self._to_draw else self._game
 
-    @game.setter
-    def game(self, game: Game | None) -> None:  # a pickle of version 1 has this name
-        self._game = game
+    game = property(_shown_game, set_openspiel_game)
 
     def current_player(self) -> int:
         if self._game is None or self._to_draw:
@@ -217,7 +215,7 @@ class PolicyBot(pyspiel.Bot):
         check_player("the bot's policy", policy)
         self._policy, self._seed, self._draws = policy, check_seed(seed), 0
         self._copies = with_copies(policy)
-        self._last_asked: dict[int, tuple[Runner, list[int]]] = {}  # by seat, with the state's history
+        self._last_asked: dict[int, tuple[RunnerOfOne, list[int]]] = {}  # by seat, with the state's history
 
     def restart(self) -> None:
         self._last_asked.clear()
@@ -241,12 +239,12 @@ class PolicyBot(pyspiel.Bot):
         self._last_asked[seat] = runner, history
         return action
 
-    def _ask(self, runner: Runner, game: Game) -> int:
+    def _ask(self, runner: RunnerOfOne, game: Game) -> int:
         """OpenSpiel's games have no seed, so one is made. With what the seat has seen in it, new bots differ too."""
         self._draws += 1
         source = f"{self._seed} {self._draws} {game.information_state(game.to_move)}"  # type: ignore[arg-type]
         seed = int.from_bytes(hashlib.sha256(source.encode()).digest()[:8])
-        runner.batch.only = reseeded(game, seed)  # type: ignore[attr-defined]
+        runner.batch.hold(reseeded(game, seed))
         return runner.choose_one()
 
 

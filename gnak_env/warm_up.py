@@ -5,11 +5,18 @@ A batch, and so a match or a training run, compiles only what it uses.
 
 from contextlib import suppress
 
+import numpy as np
+
+from gnak_env.batch import GameBatch
 from gnak_env.engine import loops
 from gnak_env.engine.board import plays_for
 from gnak_env.engine.state import partner_of
+from gnak_env.game import Game, play_random_seats, seed_array, states_of
 from gnak_env.jit import threads
 from gnak_env.jit.cache import cache_folder
+from gnak_env.play.runner import ask_one
+from gnak_env.results import afterstates, move_results
+from gnak_env.rules import SEATS
 
 _is_due = True
 
@@ -27,8 +34,6 @@ def compile_engine_once() -> None:
 
 
 def _use_every_kernel() -> None:
-    from gnak_env import Game, GameBatch, TeamEnv, afterstates, move_results
-
     game = Game.from_position({"to_move": "prune", "pawns": {"prune": [1], "gris": [2]}, "hands": {"prune": ["J"]}})
     game.describe(game.legal_actions()[0])
     game.step(game.legal_actions()[0])
@@ -36,7 +41,7 @@ def _use_every_kernel() -> None:
     game.full_state("rose")
     for seat in ("rose", "gris"):  # one of them is not to move
         game.observe(seat)
-    plays_for(game._states[0], partner_of(0))
+    plays_for(states_of(game)[0], partner_of(0))
     batch = GameBatch(1, history=True)
     batch.step(batch.random_actions(), games=[0])
     batch.reset()
@@ -45,6 +50,7 @@ def _use_every_kernel() -> None:
     threads.compile_waits()
     move_results(batch.observations)
     afterstates(batch.observations)
-    team = TeamEnv(partner=lambda observations, masks: masks.argmax(axis=1))
-    team.reset(seed=0)
-    team.reset()
+    play_random_seats(game := Game(), 1 << SEATS.index(str(game.to_move)))
+    ask_one(lambda observations, masks: masks.argmax(axis=1), Game())
+    loops.draw_lineups(seed_array(0), 1, 1, np.empty(1, np.int64))
+    loops.next_seed_one(seed_array(0))

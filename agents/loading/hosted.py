@@ -25,6 +25,7 @@ from agents.policies.search import SearchWith
 from gnak_env import Game, Rules
 from gnak_env.engine import STATE
 from gnak_env.engine.events import LOG_FIELDS
+from gnak_env.game import game_at, origin_of, states_of
 from gnak_env.history.past import with_room
 
 
@@ -185,15 +186,15 @@ class _AsItIs:
         self._game = game
 
     def __reduce__(self) -> tuple[Any, ...]:
-        game, past = self._game, self._game._origin
+        game, (past, actions) = self._game, origin_of(self._game)
         origin = past._replace(states=past.states.tobytes(), log=past.log[: past.length].tobytes())  # type: ignore[arg-type]
-        return _game_from, (game._states.tobytes(), game.rules, origin, game._actions)
+        return _game_from, (states_of(game).tobytes(), game.rules, origin, actions)
 
 
 def _game_from(states: bytes, rules: Rules, origin: Any, actions: bytearray) -> Game:
     now, then = (np.frombuffer(bytearray(each), STATE) for each in (states, origin.states))
     log = with_room(np.frombuffer(origin.log, np.int8).reshape(-1, LOG_FIELDS), origin.length, origin.length)
-    return Game._from_states(now, rules, origin._replace(states=then, log=log), actions)
+    return game_at(now, rules, origin._replace(states=then, log=log), actions)
 
 
 class LoadedPolicy(PerSeat):

@@ -18,7 +18,7 @@ from agents.web.prompts import Prompt, card_face, gifts_in_words, prompt_for
 from agents.web.refusal import Refusal
 from gnak_env import SEATS, Game, IllegalAction, Move, Record
 from gnak_env.checks import is_integer, shown
-from gnak_env.play.runner import Runner, ask_one, run_one
+from gnak_env.play.runner import RunnerOfOne, ask_one, run_one
 from gnak_env.render.scene import printable
 
 PERSON = "human"
@@ -47,7 +47,7 @@ class LiveGame:
         players = {seat: PERSON if seat == self._seat else self._bots[seat].name for seat in SEATS}
         self._start, self._actions = replace(start, players=players), list(start.actions)
         self._history = History(self._start, len(self._actions))
-        self._runner: Runner | None = None
+        self._runner: RunnerOfOne | None = None
         self._game_id = secrets.token_hex(4)
         self._file: Path | None = None
         self._saved_moves = len(self._actions)

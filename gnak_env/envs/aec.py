@@ -11,10 +11,11 @@ from gnak_env.checks import unknown
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.state import Array
 from gnak_env.envs import spaces
-from gnak_env.envs.episodes import check_limit, episode_seed, forfeits, is_masked_choice, start_episode, warn_of_forfeit
+from gnak_env.envs.episodes import check_limit, episode_seed, is_masked_choice, start_episode, warn_of_forfeit
+from gnak_env.envs.one_game import PlaysOneGame
 from gnak_env.game import Game, IllegalAction
-from gnak_env.render import RENDER_FPS, RENDER_MODES, Renderer
-from gnak_env.rules import DEFAULT_RULES, ENV_VERSION, SEATS, Rules, check_rules
+from gnak_env.render.renderer import RENDER_FPS, RENDER_MODES
+from gnak_env.rules import DEFAULT_RULES, ENV_VERSION, SEATS, Rules
 
 AGENTS = ("prune_0", "blanc_0", "prune_1", "blanc_1")
 """In the order of SEATS: each is named after its team."""
@@ -24,7 +25,7 @@ _AGENT_AT = dict(zip(SEATS, AGENTS, strict=True))
 _RESET_NEEDED = "call reset() before using the environment"
 
 
-class GnakGnakEnv(AECEnv):
+class GnakGnakEnv(PlaysOneGame, AECEnv):
     """Four agents take turns. It checks its own calls, so it needs none of PettingZoo's slow wrappers.
 
     A masked action raises IllegalAction. With `on_illegal="forfeit"` it loses the game for the agent's whole team.
@@ -37,8 +38,12 @@ class GnakGnakEnv(AECEnv):
         "render_fps": RENDER_FPS,
         "is_parallelizable": False,
     }
-    _dtype: Any = np.dtype(np.int8)
-    _gives_events = False  # for an older pickle
+    _STORED = PlaysOneGame._STORED | {
+        "dtype": "_dtype",
+        "max_decisions": "_max_decisions",
+        "decisions": "_decisions",
+        "is_over": "_is_over",
+    }
 
     def __init__(
         self,
@@ -51,10 +56,7 @@ class GnakGnakEnv(AECEnv):
         events: bool = False,
     ) -> None:
         self._max_decisions = len(AGENTS) * check_limit("max_cycles", max_cycles)
-        self._forfeits = forfeits(on_illegal)
-        self.rules = check_rules(rules)
-        self._renderer = Renderer(render_mode)
-        self.render_mode = self._renderer.mode
+        self._set_up(rules, on_illegal, render_mode, events)
         self.possible_agents = list(AGENTS)
         self.action_spaces = {agent: spaces.action_space() for agent in AGENTS}
         self.observation_spaces = {
@@ -62,9 +64,7 @@ class GnakGnakEnv(AECEnv):
             for agent in AGENTS
         }
         self.state_space = spaces.state_space(rules, dtype)
-        self._dtype, self._gives_events = self.state_space.dtype, bool(events)
-        self._game: Game | None = None
-        self._seed: int | None = None
+        self._dtype, self._is_over, self._decisions = self.state_space.dtype, False, 0
 
     @property
     def game(self) -> Game:
@@ -160,10 +160,8 @@ class GnakGnakEnv(AECEnv):
         return self.game.full_state().astype(self._dtype, copy=False)
 
     def render(self) -> Any:
+        """The game as text, or as a `[640, 640, 3] uint8` picture, as `render_mode` says. "human" prints the text."""
         return self._renderer.render(self.game)
-
-    def close(self) -> None:
-        self._renderer.close()
 
 
 def env(

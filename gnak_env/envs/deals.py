@@ -10,55 +10,55 @@ from gnak_env.engine import events, loops
 from gnak_env.engine.actions import GIVE
 from gnak_env.engine.seven import SEVEN_STEPS
 from gnak_env.engine.state import NUM_RANKS, NUM_SEATS, copy_of, partner_of
-from gnak_env.game import Game
+from gnak_env.game import Game, game_at, past_of, states_of
 from gnak_env.rules import Rules
 
 
 def game_dealt_by(dealer: int, rules: Rules) -> Game:
-    states = copy_of(Game(0, rules)._states)
+    states = copy_of(states_of(Game(0, rules)))
     states["dealer"] = states["to_move"] = check_integer("the dealer", dealer, 0, NUM_SEATS - 1)
-    return Game._from_states(states, rules)
+    return game_at(states, rules)
 
 
 def cards_to_deal(game: Game, action: int) -> int:
     """How many cards, over all the seats, the engine would deal after this action."""
-    state = game._states[0]
+    state = states_of(game)[0]
     if state["hand_size"].tobytes().count(0) < NUM_SEATS - 1:  # the hand goes on
         return 0
     trial = game.clone()
     trial.step(action)
-    return NUM_SEATS * max(int(trial._states["dealt"][0]) - int(state["dealt"]), 0)
+    return NUM_SEATS * max(int(states_of(trial)["dealt"][0]) - int(state["dealt"]), 0)
 
 
 def awaiting_cards(game: Game, action: int) -> Game:
     """The game after an action that leads to a deal, before a card is dealt. It is to be looked at, and has no move."""
-    states, dealt = copy_of(game._states), game.clone()
+    states, dealt = copy_of(states_of(game)), game.clone()
     loops.apply_one(states, action)
     states["legal"] = 0
     dealt.step(action)
-    past = dealt._past()
+    past = past_of(dealt)
     length = int(np.flatnonzero(past.log[: past.length, events.KIND] == events.DEALS)[-1]) + 1
-    return Game._from_states(states, game.rules, past._replace(states=copy_of(states), length=length))
+    return game_at(states, game.rules, past._replace(states=copy_of(states), length=length))
 
 
 def reseeded(game: Game, seed: int) -> Game:
     """A copy in which policies draw from another seed."""
-    states = copy_of(game._states)
+    states = copy_of(states_of(game))
     states["seed"] = seed
-    return Game._from_states(states, game.rules, game._past()._replace(states=copy_of(states)))
+    return game_at(states, game.rules, past_of(game)._replace(states=copy_of(states)))
 
 
 def undealt_cards(game: Game) -> list[int]:
-    state = game._states[0]
+    state = states_of(game)[0]
     return state["deck"][:, state["dealt"] :].ravel().tolist()
 
 
 def stacked(game: Game, next_cards: list[int], rest: list[int]) -> Game:
     """The game with its deck in another order. The next cards are each seat's hand in turn."""
-    states = copy_of(game._states)
+    states = copy_of(states_of(game))
     piles = [np.array(cards, np.int8).reshape(NUM_SEATS, len(cards) // NUM_SEATS) for cards in (next_cards, rest)]
     states["deck"][0, :, states["dealt"][0] :] = np.hstack(piles)
-    return Game._from_states(states, game.rules, game._past()._replace(states=copy_of(states)))
+    return game_at(states, game.rules, past_of(game)._replace(states=copy_of(states)))
 
 
 class _Hand(NamedTuple):
@@ -71,7 +71,7 @@ class _Hand(NamedTuple):
 
 def deals_and_actions(game: Game, seed: int) -> tuple[int, list[list[int]], list[int]]:
     """A first dealer, each deal's cards and the actions that lead to the game. What its history hides is drawn."""
-    past, state = game._past(), game._states[0]
+    past, state = past_of(game), states_of(game)[0]
     if any(past.openings or ()):
         raise ValueError("this game began from a position, so it has no history from the first deal on")
     rows, hands, actions, steps_left = past.log[: past.length].tolist(), list[_Hand](), list[int](), 0

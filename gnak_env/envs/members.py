@@ -9,8 +9,9 @@ import gymnasium
 
 from gnak_env.checks import check_integer
 from gnak_env.envs import spaces
-from gnak_env.envs.seating import Players, TeamBatch
+from gnak_env.envs.seating import Players
 from gnak_env.envs.team import TeamEnv
+from gnak_env.envs.team_batch import TeamBatch
 
 ROLES = ("opponent", "partner")
 _OPTIONS = ("team", "on_illegal", "threads", "dtype", "events")

@@ -1,5 +1,6 @@
 """The Gymnasium environment: one learner plays a team."""
 
+from functools import cached_property
 from typing import Any
 
 import gymnasium
@@ -7,14 +8,17 @@ import numpy as np
 
 from gnak_env.engine.state import Array
 from gnak_env.envs import spaces
-from gnak_env.envs.episodes import episode_seed, forfeits, is_masked_choice, warn_of_forfeit
+from gnak_env.envs.episodes import episode_seed, is_masked_choice, start_episode, warn_of_forfeit
+from gnak_env.envs.one_game import PlaysOneGame
 from gnak_env.envs.seating import HasPlayers, Players, Seating
-from gnak_env.game import Game, IllegalAction, seed_array
-from gnak_env.render import RENDER_FPS, RENDER_MODES, Renderer
-from gnak_env.rules import DEFAULT_RULES, SEATS, Rules, check_rules
+from gnak_env.game import Game, IllegalAction, play_random_seats, seed_array
+from gnak_env.migrations import STATE_KEY
+from gnak_env.play.runner import ONLY_GAME, BatchOfOne, Lineup, RunnerOfOne, run_one
+from gnak_env.render.renderer import RENDER_FPS, RENDER_MODES
+from gnak_env.rules import DEFAULT_RULES, SEATS, Rules
 
 
-class TeamEnv(HasPlayers, gymnasium.Env[Array, Any]):
+class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
     """The learner plays both seats of `team`, or that colour's seat alone beside `partner`.
 
     `opponent` plays the other team, at random by default. A masked action loses the game and sets
@@ -22,7 +26,7 @@ class TeamEnv(HasPlayers, gymnasium.Env[Array, Any]):
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
-    _gives_events = False  # for an older pickle
+    _STORED = PlaysOneGame._STORED | {"has_forfeited": "_has_forfeited"}
 
     def __init__(
         self,
@@ -36,17 +40,11 @@ class TeamEnv(HasPlayers, gymnasium.Env[Array, Any]):
         dtype: Any = "int8",
         events: bool = False,
     ) -> None:
-        self.rules = check_rules(rules)
+        self._set_up(rules, on_illegal, render_mode, events)
         self._seating = Seating(team, opponent, partner, rules).copied_now()
-        self._forfeits = forfeits(on_illegal)
-        self._renderer = Renderer(render_mode)
-        self.render_mode = self._renderer.mode
         self.observation_space = spaces.observation_space(rules, dtype)
-        self._gives_events = bool(events)
         self.action_space = spaces.action_space()
-        self._game: Game | None = None
-        self._seed: int | None = None
-        self._has_forfeited = False
+        self._runner, self._has_forfeited = None, False
 
     @property
     def game(self) -> Game:
@@ -57,8 +55,10 @@ class TeamEnv(HasPlayers, gymnasium.Env[Array, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         game_seed = episode_seed(seed, self._seed)
-        self._game = self._seating.start(game_seed, self.rules, options)
-        self._seed, self._has_forfeited = game_seed, False
+        game = start_episode(game_seed, self.rules, options)
+        self._play_others(game)
+        self._seating.check_running(game)
+        self._game, self._seed, self._has_forfeited = game, game_seed, False
         super().reset(seed=None if seed is None else game_seed)
         return self._view()
 
@@ -75,13 +75,32 @@ class TeamEnv(HasPlayers, gymnasium.Env[Array, Any]):
             warn_of_forfeit(self)
             observation, info = self._view()
             return observation, -1.0, True, False, info
-        self._seating.play_others(game)
+        self._play_others(game)
         observation, info = self._view()
         if game.to_move is not None:
             return observation, 0.0, False, False, info
         if game.winner is None:
             return observation, 0.0, False, True, info
         return observation, 1.0 if game.winner == SEATS[self._seating.seat % 2] else -1.0, True, False, info
+
+    def set_players(self, opponent: Players, partner: Players = None) -> None:
+        """Change the other seats' policies, in the game under way too, as self-play needs."""
+        seating = self._seating.changed(opponent, partner, self.rules)
+        if runner := self._runner:
+            runner.seat(_lineup_in(runner.batch.only, seating, seating.copied_lineups))
+            runner.batch.random_seats = seating.random_seats
+        self._seating = seating
+
+    def _play_others(self, game: Game) -> None:
+        """Play on until the learner is to move, or the game is over."""
+        seating = self._seating
+        if seating.random_seats:
+            play_random_seats(game, seating.random_seats)
+        if seating.has_policies:
+            if (runner := self._runner) is None or runner.batch.only is not game:
+                lineup = _lineup_in(game, seating, seating.copied_lineups)
+                runner = self._runner = run_one(game, lineup, seating.random_seats)
+            runner.play(ONLY_GAME)
 
     def _view(self) -> tuple[Array, dict[str, Any]]:
         game = self.game
@@ -100,7 +119,33 @@ class TeamEnv(HasPlayers, gymnasium.Env[Array, Any]):
         return self.game.action_mask()
 
     def render(self) -> Any:
+        """The game as text, or as a `[640, 640, 3] uint8` picture, as `render_mode` says. "human" prints the text."""
         return self._renderer.render(self.game)
 
-    def close(self) -> None:
-        self._renderer.close()
+    def __getstate__(self) -> dict[str, Any]:
+        runner = self._runner
+        pickled = super().__getstate__()
+        del pickled["_runner"]
+        pickled[STATE_KEY]["seating"] = pickled.pop("_seating").stored()
+        pickled[STATE_KEY]["memories"] = runner.memories() if runner and runner.batch.only is self._game else None
+        return pickled
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        self._seating = Seating.restored(**state["seating"])
+        self._unseated = state["game"], state["memories"]
+
+    @cached_property
+    def _runner(self) -> RunnerOfOne | None:
+        """After unpickling, the players are seated on first use, by when all of them are whole."""
+        seating, (game, memories) = self._seating, vars(self).pop("_unseated")
+        if memories is None:
+            return None
+        lineup = _lineup_in(game, seating, seating.copied_lineups if seating.copies else seating.lineups)
+        runner = RunnerOfOne(BatchOfOne(game, seating.random_seats), lineup)
+        runner.take_memories(memories)
+        return runner
+
+
+def _lineup_in(game: Game, seating: Seating, lineups: list[Lineup]) -> Lineup:
+    return lineups[seating.draw_lineups(seed_array(game.seed))[0]]

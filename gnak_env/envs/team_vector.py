@@ -14,10 +14,11 @@ from gnak_env.engine.state import Array
 from gnak_env.envs import spaces
 from gnak_env.envs.episodes import check_limit, episode_seed, first_seeds
 from gnak_env.envs.members import ROLES, Members
-from gnak_env.envs.seating import BATCH_RENDER_MODES, HasPlayersInBatch, Players, Seating, TeamBatch
+from gnak_env.envs.seating import Players, Seating
+from gnak_env.envs.team_batch import BATCH_RENDER_MODES, HasPlayersInBatch, TeamBatch
 from gnak_env.game import IllegalAction
 from gnak_env.pickling import OwnsArrays
-from gnak_env.render import RENDER_FPS
+from gnak_env.render.renderer import RENDER_FPS
 from gnak_env.rules import DEFAULT_RULES, Rules, check_rules
 
 

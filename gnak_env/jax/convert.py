@@ -5,7 +5,7 @@ import numpy as np
 
 from gnak_env.engine.state import CARDS_PER_ROUND, NUM_RANKS, NUM_SEATS, STATE, blank_states
 from gnak_env.formats.position import write_position
-from gnak_env.game import Game
+from gnak_env.game import Game, states_of
 from gnak_env.jax.cards import shuffled
 from gnak_env.jax.chance import halves_of
 from gnak_env.jax.state import BLANK, NOT_IN_DECK, Table
@@ -16,7 +16,7 @@ _shuffled = jax.jit(shuffled)
 
 
 def table_of(game: Game) -> Table:
-    record, places, next_suit = game._states[0], BLANK.places.copy(), [0] * NUM_RANKS
+    record, places, next_suit = states_of(game)[0], BLANK.places.copy(), [0] * NUM_RANKS
     for seat in range(NUM_SEATS):
         for index in range(record["dealt"], CARDS_PER_ROUND):
             card = record["deck"][seat, index]

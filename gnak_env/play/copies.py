@@ -24,16 +24,16 @@ _Cached: Any = type(lru_cache(len))
 class Copies:
     """Those of one object, made at once."""
 
-    def __init__(self, original: Any, seats: Iterable[int]) -> None:
-        self.original, self._copies = original, {seat: copy_of_player(original) for seat in seats}
+    def __init__(self, original: Any, by_seat: dict[int, Any]) -> None:
+        self.original, self.by_seat = original, by_seat
 
     def copy_for_seat(self, seat: int) -> Any:
-        return self._copies[seat]
+        return self.by_seat[seat]
 
 
 def with_copies(player: Any, seats: Iterable[int] = range(NUM_SEATS)) -> Any:
     """What to seat in the place of a player that a user has passed."""
-    return Copies(player, seats) if needs_copies(player) else player
+    return Copies(player, {seat: copy_of_player(player) for seat in seats}) if needs_copies(player) else player
 
 
 def needs_copies(player: Any) -> bool:

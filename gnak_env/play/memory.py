@@ -13,8 +13,6 @@ from gnak_env.pickling import OwnsArrays
 class Memories(OwnsArrays):
     """They keep the form that `initial_memory` gave them: an array or tensor, or a tuple of those."""
 
-    _owner: tuple[Any, int] | None = None
-
     def __init__(self, player: Any, games: int, owner: tuple[Any, int] | None = None) -> None:
         """`owner` is the object that the player is a copy of, and the seat. A later copy takes the memories over."""
         self._player, self._owner, self._is_tuple = player, owner, False
@@ -32,18 +30,23 @@ class Memories(OwnsArrays):
         """A copy of these seats' rows."""
         rows = games * NUM_SEATS + seats
         if not self._parts:
-            self._begin()
+            self.begin_with(self._player.initial_memory(len(self._is_stale)))
         elif len(stale := rows[self._is_stale[rows]]):
             self._write(stale, self._player.initial_memory(len(stale)))
-        copies = [part[rows] for part in self._parts]
-        return tuple(copies) if self._is_tuple else copies[0]
+        return self._in_form([part[rows] for part in self._parts])
+
+    def whole(self) -> Any:
+        """All the rows, as `begin_with` takes them. None before the first is read."""
+        return self._in_form(self._parts) if self._parts else None
+
+    def _in_form(self, parts: list[Any]) -> Any:
+        return tuple(parts) if self._is_tuple else parts[0]
 
     def write(self, games: Array, seats: Array, memory: Any) -> None:
         self._write(games * NUM_SEATS + seats, memory)
 
-    def _begin(self) -> None:
+    def begin_with(self, memory: Any) -> None:
         count = len(self._is_stale)
-        memory = self._player.initial_memory(count)
         self._is_tuple = isinstance(memory, tuple)
         parts = memory if self._is_tuple else (memory,)
         if not parts or any(getattr(part, "shape", ())[:1] != (count,) for part in parts):

@@ -8,7 +8,7 @@ from gnak_env.engine import Array, State, copy_record, find_legal_actions, inlin
 from gnak_env.engine.actions import is_legal
 from gnak_env.engine.events import ACTION, CARD, DISCARDS, GIVES, IS_DEALT, KIND, RECEIVES, SEAT
 from gnak_env.engine.state import NUM_RANKS, NUM_SEATS, SPLITTING, STATE, blank_states, copy_of, partner_of
-from gnak_env.game import Game
+from gnak_env.game import Game, game_at, origin_of
 from gnak_env.rules import SEATS
 
 
@@ -17,7 +17,7 @@ def earlier_decisions(game: Game, seat: int) -> Iterator[Game]:
 
     There are none if the game does not hold the seat's whole history, as after it was resampled for another seat.
     """
-    past = game._origin
+    past, _ = origin_of(game)
     if not past.length or past.openings is None:
         return
     states = blank_states(1, game.rules)
@@ -31,12 +31,12 @@ def earlier_decisions(game: Game, seat: int) -> Iterator[Game]:
     seen = past.known_to(seat, past.states)
     earlier, lengths = np.empty(seen.length, STATE), np.empty(seen.length, np.int64)
     count = _retrace(states, seen.log, seen.length, seat, earlier, lengths)
-    reached, origin = (Game._from_states(copy_of(each), game.rules) for each in (states, past.states))
+    reached, origin = (game_at(copy_of(each), game.rules) for each in (states, past.states))
     if count < 0 or not np.array_equal(reached.observe(SEATS[seat]), origin.observe(SEATS[seat])):
         return
     for index in range(count):
         then = copy_of(earlier[index : index + 1])
-        yield Game._from_states(then, game.rules, seen._replace(states=then, length=int(lengths[index])))
+        yield game_at(then, game.rules, seen._replace(states=then, length=int(lengths[index])))
 
 
 @kernel

@@ -8,8 +8,8 @@ import numpy as np
 
 from gnak_env.batch import GameBatch
 from gnak_env.engine import loops
-from gnak_env.engine.state import NOBODY, Array
-from gnak_env.game import Game
+from gnak_env.engine.state import NOBODY, Array, copy_of
+from gnak_env.game import Game, arrays_of, game_at, origin_of, past_of, play_random_seats
 from gnak_env.pickling import OwnsArrays
 from gnak_env.play.copies import Copies
 from gnak_env.play.memory import Memories
@@ -76,10 +76,6 @@ class Runner(OwnsArrays):
                 actions[rows] = self.ask(number, waiting[rows])
         return waiting, actions
 
-    def choose_one(self) -> int:
-        """`choose`, for a runner from `run_one` in whose game a player is to move."""
-        return int(self.choose(ONLY_GAME)[1][0])
-
     def ask(self, number: int, games: Array) -> Array:
         start = time.perf_counter()
         actions = ask(self.players[number], self.batch, games, self._memories[number])
@@ -95,22 +91,49 @@ class Runner(OwnsArrays):
 ONLY_GAME = np.zeros(1, np.int64)
 
 
-def run_one(game: Game, lineup: Lineup, random_seats: int = 0) -> Runner:
-    """A runner on the game itself. Players with memory first go through their seats' earlier decisions."""
-    batch = BatchOfOne(game, random_seats)
-    runner = Runner(batch, lineup)
-    if any(runner._memories):
-        seats = [seat for seat, player in enumerate(lineup) if has_memory(at_seat(player, seat))]
+class RunnerOfOne(Runner):
+    """A runner on one game itself, and not on a copy."""
+
+    batch: "BatchOfOne"
+
+    def choose_one(self) -> int:
+        """The legal action of the player that is to move. The game does not move."""
+        return int(self.choose(ONLY_GAME)[1][0])
+
+    def memories(self) -> list[Any]:
+        """For each seat, the whole memory of its player, or None."""
+        return [held and held.whole() for held in self._memories_by_seat()]
+
+    def take_memories(self, memories: Sequence[Any]) -> None:
+        for held, memory in zip(self._memories_by_seat(), memories, strict=True):
+            if held and memory is not None:
+                held.begin_with(memory)
+
+    def catch_up(self) -> None:
+        """Take the players with memory through their seats' earlier decisions."""
+        if not any(self._memories):
+            return
+        game, seats = self.batch.only, [seat for seat, held in enumerate(self._memories_by_seat()) if held]
         for seat in seats:
             for earlier in earlier_decisions(game, seat):
-                batch.only = earlier
-                runner.choose(ONLY_GAME)
-        batch.only = game._rewound()
-        for action in game._actions:
-            if SEATS.index(seat_to_move(batch.only)) in seats:
-                runner.choose(ONLY_GAME)
-            batch.only.step(action)
-        batch.only = game
+                self.batch.hold(earlier)
+                self.choose(ONLY_GAME)
+        origin, actions = origin_of(game)
+        self.batch.hold(again := game_at(copy_of(origin.states), game.rules, origin, kind=type(game)))
+        for action in actions:
+            if SEATS.index(seat_to_move(again)) in seats:
+                self.choose(ONLY_GAME)
+            again.step(action)
+        self.batch.hold(game)
+
+    def _memories_by_seat(self) -> list[Memories | None]:
+        return [None if number == NOBODY else self._memories[number] for number in self.player_at[0]]
+
+
+def run_one(game: Game, lineup: Lineup, random_seats: int = 0) -> RunnerOfOne:
+    """A runner on the game itself, whose players remember it from its start."""
+    runner = RunnerOfOne(BatchOfOne(game, random_seats), lineup)
+    runner.catch_up()
     return runner
 
 
@@ -126,22 +149,18 @@ class BatchOfOne(GameBatch):
     _threads = 1
 
     def __init__(self, game: Game, random_seats: int) -> None:
-        self.only, self._random_seats = game, random_seats
+        self.random_seats = random_seats
+        self.hold(game)
 
-    @property
-    def _states(self) -> Array:  # type: ignore[override]
-        return self.only._states
+    def hold(self, game: Game) -> None:
+        self.only = game
+        self._states, self._observations, self._masks = arrays_of(game)
 
-    @property
-    def observations(self) -> Array:
-        return self.only._observation[None]
-
-    @property
-    def masks(self) -> Array:
-        return self.only._mask[None]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BatchOfOne, (self.only, self.random_seats)  # so that a copy has the arrays of its own game
 
     def game(self, index: int) -> Game:
-        self.only._past()  # so that the game keeps what is worked out for its copy
+        past_of(self.only)  # so that the game keeps what is worked out for its copy
         return self.only.clone()
 
     def events(self, seats: Any = None, games: Any = None) -> Array:
@@ -152,8 +171,8 @@ class BatchOfOne(GameBatch):
 
     def _step(self, checked: Array, rows: Array) -> Any:
         self.only.step(checked[0])
-        if self._random_seats:
-            self.only._play_random_seats(self._random_seats)
+        if self.random_seats:
+            play_random_seats(self.only, self.random_seats)
 
     def check_actions(self, actions: Any, games: Any = None) -> Array:
         is_plain = type(actions) is np.ndarray and actions.shape == (1,) and actions.dtype == np.int64

@@ -7,8 +7,8 @@ from gnak_env.checks import shown
 from gnak_env.game import Game
 from gnak_env.history.moves import Move
 from gnak_env.play.players import seat_to_move
-from gnak_env.reply_doubts import begins_a_list, is_doubted, is_undecided, is_withdrawn
 from gnak_env.text.prompts import ask_for_answer
+from gnak_env.text.reply_doubts import begins_a_list, is_doubted, is_undecided, is_withdrawn
 from gnak_env.text.reply_grammar import LONGEST, Fitting, fit_opening, fit_whole
 from gnak_env.text.reply_marks import Mark, find_marks, spoken_part
 
