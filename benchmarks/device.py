@@ -23,8 +23,8 @@ from agents.runs import fact_of
 from agents.training.provenance import Origin
 from agents.training.rollouts.learner import RolloutLearner
 from agents.training.settings import CUDA_DEFAULTS, for_cores
+from benchmarks.checkouts import ROOT, checkout_of, environment
 from benchmarks.networks import Free, Large
-from benchmarks.release import ROOT, checkout_of, environment
 from benchmarks.training import seconds_with_gil
 from gnak_env import GameBatch, afterstates
 from gnak_env.engine import Array
