@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from agents import load_policy
-from agents.cli import make_parser
+from agents.cli import main, make_parser
 from agents.training.settings import Settings
+from docs.make_reference import reference
 from gnak_env import ACTION_KINDS, Game, GameBatch, Rules, env, observation_layout
 from tests.support import ROOT
 
@@ -22,9 +23,10 @@ def blocks(page, language):
 
 
 def table(page, first_header):
-    """The rows of the table with this first header, as lists of cells."""
-    text = (ROOT / "docs" / page).read_text().split(f"\n| {first_header} |")[1].split("\n\n")[0]
-    return [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in text.splitlines()[2:]]
+    """The rows of the tables with this first header, as lists of cells."""
+    tables = (ROOT / "docs" / page).read_text().split(f"\n| {first_header} |")[1:]
+    lines = [line for text in tables for line in text.split("\n\n")[0].splitlines()[2:]]
+    return [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in lines]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
@@ -33,10 +35,14 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
     namespace = {"__name__": "__main__"}
     for block in blocks(page, "python"):
         exec(compile(block, str(page), "exec"), namespace)
-        if named := re.match(r"# (\w+\.py)\n", block):  # a file that the page then enters in the benchmark
+        if named := re.match(r"# (\w+\.py)\n", block):  # a file that the page goes on to use
             Path(named[1]).write_text(block)
-            (spec, *_) = re.findall(rf"{named[1]}:\w+", page.read_text())
-            assert load_policy(spec).act(Game()) in Game().legal_actions()
+    if page.name == "your-agent.md":
+        assert load_policy("mine.py:last_legal").act(Game()) in Game().legal_actions()
+    if page.name == "tutorial.md":  # it ends with a command that compares the runs that it has made
+        main(shlex.split(blocks(page, "sh")[-1])[1:])
+        assert all(method in Path("paper/results.tex").read_text() for method in ("mine", "baseline"))
+        assert Path("paper/curves.pdf").exists()
 
 
 def test_the_commands_are_accepted():
@@ -59,6 +65,16 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_lists_every_page():
+    listed = (ROOT / "README.md").read_text().split("## Documentation")[1]
+    pages = [*PAGES[1:], ROOT / "CHANGELOG.md"]
+    assert [page.name for page in pages if f"({page.relative_to(ROOT).as_posix()})" not in listed] == []
+
+
+def test_the_reference_is_up_to_date():
+    assert (ROOT / "docs/reference.md").read_text() == reference(), "run python docs/make_reference.py"
 
 
 def test_the_action_and_observation_tables_match_the_code():

@@ -1,0 +1,127 @@
+"""Writes docs/reference.md from the docstrings. It reads the source and imports nothing, so it needs no extra."""
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PUBLIC = {
+    "gnak_env": "__all__",
+    "gnak_env.render": "__all__",
+    "gnak_env.results": "check_observations",
+    "gnak_env.engine": "recall count_legal nth_legal scratch_copy apply_action guess_hidden_cards step",
+    "gnak_env.openspiel": "PolicyBot state_of",
+    "gnak_env.jax": "__all__",
+    "agents": "__all__",
+    "agents.sb3": "TeamVecEnv",
+}
+FOR_OUR_OWN_USE = {
+    *("add", "anew", "by_deals", "copy_for_seat", "from_dict", "games_at_once", "logits", "metadata"),
+    *("rates_by_chance", "rows_at_once", "scores", "trained_rules"),
+}
+"""Members with no underscore that are not promised to users, and so stay out of the reference."""
+HEAD = """# Reference
+
+These are the public names, with their docstrings. The other pages explain how to use them, and `gnak COMMAND --help`
+describes each command. `python docs/make_reference.py` writes this page, so edit the docstrings and not this file.
+"""
+
+Definition = tuple[str, ast.stmt, str]  # its module, its node and its text
+
+
+@cache
+def parsed(module: str) -> tuple[ast.Module, list[str]]:
+    path = ROOT.joinpath(*module.split("."))
+    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text(encoding="utf-8")
+    return ast.parse(source), source.splitlines()
+
+
+def definitions(module: str, body: list[ast.stmt]) -> Iterator[tuple[str, ast.stmt, str]]:
+    """Each name, its node and its text. That of a variable is the string below it, or the comment beside it."""
+    for node, after in pairwise([*body, None]):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield node.name, node, ast.get_docstring(node) or ""
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            text = parsed(module)[1][node.lineno - 1].partition("  # ")[2]
+            if isinstance(after, ast.Expr) and isinstance(after.value, ast.Constant):
+                text = str(after.value.value)
+            yield ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target), node, text
+
+
+def find(module: str, name: str) -> Definition | None:
+    """Follows the imports to where the name is defined. None if it is a library's."""
+    if not (ROOT / module.partition(".")[0]).is_dir():
+        return None
+    body = parsed(module)[0].body
+    for node in body:
+        if isinstance(node, ast.ImportFrom) and name in [alias.name for alias in node.names]:
+            return find(str(node.module), name)
+    return next(((module, node, text) for each, node, text in definitions(module, body) if each == name), None)
+
+
+def members(module: str, kind: ast.ClassDef) -> dict[str, Definition]:
+    """Its own and then those of our base classes. An override with no docstring keeps that of its base."""
+    found: dict[str, Definition] = {}
+    for name, node, text in definitions(module, kind.body):
+        found.setdefault(name, (module, node, text))  # a property comes before its setter
+    for base in kind.bases:
+        if (origin := find(module, ast.unparse(base).partition("[")[0])) and isinstance(origin[1], ast.ClassDef):
+            for name, inherited in members(origin[0], origin[1]).items():
+                home, node, text = found.get(name, inherited)
+                found[name] = home, node, text or inherited[2]
+    return found
+
+
+def written_out(module: str, value: ast.expr) -> ast.expr:
+    """A named default, such as DEFAULT_GAMES, as its value."""
+    found = find(module, value.id) if isinstance(value, ast.Name) and value.id.isupper() else None
+    return found[1].value if found and isinstance(found[1], ast.Assign) else value
+
+
+def signature(name: str, module: str, node: ast.stmt) -> str:
+    """With no types and no private parameters."""
+    if not isinstance(node, ast.FunctionDef) or any("property" in ast.unparse(each) for each in node.decorator_list):
+        return name
+    for parameter in ast.walk(node.args):
+        if isinstance(parameter, ast.arg):
+            parameter.annotation = None
+    node.args.defaults = [written_out(module, each) for each in node.args.defaults]
+    node.args.kw_defaults = [each and written_out(module, each) for each in node.args.kw_defaults]
+    parameters = re.sub(r"^(self|cls|typing_context)\b(, )?|, _\w+=\w+", "", ast.unparse(node.args))
+    return f"{name}({parameters})"
+
+
+def entry(name: str, module: str, node: ast.stmt, text: str) -> str:
+    inside = members(module, node) if isinstance(node, ast.ClassDef) else {}
+    call = signature(name, *inside.get("__init__", (module, node, ""))[:2])
+    if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant | ast.Tuple | ast.Name):
+        call += f" = {ast.unparse(node.value)}"
+    shown = {
+        f"`{signature(member, home, each)}`": " ".join(about.split())
+        for member, (home, each, about) in inside.items()
+        if member.isidentifier() and member[0] != "_" and member not in FOR_OUR_OWN_USE
+    }
+    lines = [f"- {member}: {about}" for member, about in shown.items() if about]
+    if plain := [member for member, about in shown.items() if not about]:
+        lines.insert(0, f"- {', '.join(plain)}")
+    parts = [f"### {name}", f"`{call}` ([source](../{module.replace('.', '/')}.py))", text, "\n".join(lines)]
+    return "\n\n".join(filter(None, parts))
+
+
+def reference() -> str:
+    parts = [HEAD.strip()]
+    for module, listed in PUBLIC.items():
+        exports = [node for name, node, _ in definitions(module, parsed(module)[0].body) if name == listed == "__all__"]
+        parts.append(f"## {module}")
+        for name in re.findall(r"'(\w+)'", ast.unparse(exports[0])) if exports else listed.split():
+            if not (found := find(module, name)):
+                raise LookupError(f"{module} does not define {name}")
+            parts.append(entry(name, *found))
+    return re.sub(r"\bdocs/([\w-]+\.md)", r"[\1](\1)", "\n\n".join(parts)) + "\n"
+
+
+if __name__ == "__main__":
+    (ROOT / "docs/reference.md").write_text(reference(), encoding="utf-8")
