@@ -1,13 +1,13 @@
 """Whoever plays Gnak Gnak: policies, training and evaluation."""
 
-from agents.cli.evaluate import evaluate
-from agents.cli.train import train
+from agents.api import evaluate, train
 from agents.evaluation.match import MatchResult, play_match
-from agents.loading.names import load_policy
+from agents.loading.names import Search, load_policy
+from agents.migrations import OLD_NAMES
 from agents.policies.afterstate import AfterstatePolicy
 from agents.policies.base import Policy
 from agents.policies.custom import PerSeat
-from agents.policies.search import Search
+from gnak_env.migrations import resolve_old_names
 
 __all__ = [
     "AfterstatePolicy",
@@ -20,3 +20,6 @@ __all__ = [
     "play_match",
     "train",
 ]
+
+
+resolve_old_names(OLD_NAMES)

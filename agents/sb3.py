@@ -24,7 +24,11 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 
 class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
-    """Many `gnak_env.TeamEnv`s at once. A game that ends restarts in the same step, as SB3 expects."""
+    """Many `gnak_env.TeamEnv`s at once, as a Stable-Baselines3 `VecEnv`.
+
+    A game that ends restarts in the same step, as SB3 expects. `threads` step the `num_envs` games, and the other
+    arguments are those of `TeamEnv`.
+    """
 
     def __init__(
         self,
@@ -112,6 +116,7 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
         return _by_game(self.batch.facts(games, illegal, self._gives_events))
 
     def action_masks(self) -> Array:
+        """The legal actions of each game, as `bool[num_envs, NUM_ACTIONS]`."""
         return self.batch.masks.copy()
 
     def get_images(self) -> Sequence[Array | None]:

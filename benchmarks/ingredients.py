@@ -6,8 +6,9 @@ from typing import Any
 
 import agents
 from agents.cli import main as gnak
+from agents.migrations import BEFORE_THEY_EXISTED
 from agents.network.design import FIRST_FEATURES
-from agents.training.settings import ALGORITHM_DEFAULTS, BEFORE_THEY_EXISTED, BUILT_IN_TD_DEFAULTS
+from agents.training.defaults import ALGORITHM_DEFAULTS, BUILT_IN_TD_DEFAULTS
 
 MATCH_SEED = 5_000_011
 PLAIN_TD = ALGORITHM_DEFAULTS["td"] | BEFORE_THEY_EXISTED

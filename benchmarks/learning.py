@@ -10,7 +10,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from agents import play_match
-from agents.runs import fact_of
+from agents.storage.runs import fact_of
 from benchmarks.checkouts import ROOT, environment
 
 MATCH_SEED = 20261225

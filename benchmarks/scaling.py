@@ -13,12 +13,12 @@ from typing import Any
 
 import torch
 
-from agents.cluster import Cluster
-from agents.evaluation import blocks
+from agents.evaluation import chunks
 from agents.evaluation.match import Protocol
 from agents.evaluation.tally import DECISIONS
 from agents.evaluation.teams import load_team
-from agents.training.provenance import Origin
+from agents.hosting.cluster import Cluster
+from agents.training.provenance import Provenance
 from agents.training.settings import Settings
 from agents.training.td import learner as td
 from benchmarks.loopback import is_isolated, isolated, ray_nodes
@@ -65,8 +65,8 @@ def search_match(policy: str, games: int, repeats: int) -> dict[str, float]:
 
 
 def evaluation_bytes() -> dict[str, float]:
-    task = load_team("champion"), load_team("greedy"), blocks.Block(0, Rules(), range(256))
-    played = blocks.play_block(*task)
+    task = load_team("champion"), load_team("greedy"), chunks.Chunk(0, Rules(), range(256))
+    played = chunks.play_chunk(*task)
     decisions = int(played.events[:, :, DECISIONS].sum())
     return {"bytes_out": len(pickle.dumps(task)) / decisions, "bytes_back": len(pickle.dumps(played)) / decisions}
 
@@ -75,7 +75,7 @@ def training_costs() -> dict[str, float]:
     """For each decision that the default TD network learns from."""
     torch.set_num_threads(1)
     settings = Settings.from_dict({"algo": "td"})
-    with closing(td.TDLearner(settings, Origin({}).first_policy(settings, ()))) as learner:
+    with closing(td.TDLearner(settings, Provenance({}).first_policy(settings, ()))) as learner:
         while learner.counters["steps"] < 300_000:  # until its games are as long as a good player's
             learner.learn(learner.play(), 0)
         learner.close()

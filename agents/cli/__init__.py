@@ -11,8 +11,8 @@ from typing import NoReturn
 
 import gnak_env
 from agents.cli import analyse, compare, evaluate, exploit, play, replay, train
-from agents.provenance import code_sha256
-from agents.signals import Signals, signal_of
+from agents.console.signals import Signals, signal_of
+from agents.storage.code_hash import code_sha256
 from gnak_env.extras import MissingExtra
 
 COMMANDS = {

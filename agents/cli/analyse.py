@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from agents.cli.options import only_results_on_stdout
+from agents.console.progress_bar import progress_bar
 from agents.evaluation.mistakes import DEFAULT_JUDGE, KINDS, analyse
 from agents.evaluation.reports.tables import Cell, Table, hash_lines, release_line
 from agents.evaluation.reports.terminal import format_table, printable
 from agents.evaluation.tournament import hashes_of, our_code
 from agents.loading.names import load_policy
-from agents.progress_bar import progress_bar
 from gnak_env import Record, read_records
 from gnak_env.checks import check_integer
 from gnak_env.records.files import numbered_lines

@@ -2,21 +2,16 @@
 
 import argparse
 import ctypes
+import json
 import os
-import re
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
-from agents.cluster import Cluster, usable_cores
 from agents.evaluation.match import DEFAULT_GAMES
-from gnak_env import Rules
-from gnak_env.formats.files import parse_json, read_data, whole_if_possible
-from gnak_env.jit.threads import MAX_THREADS
-
-_OUTSIDE_QUOTES = re.compile(r'("(?:[^"\\]|\\.)*")|[A-Z]')
+from agents.evaluation.reports.terminal import format_results
+from agents.storage.runs import Diverged
 
 
 def add_rules_option(parser: argparse.ArgumentParser) -> None:
@@ -44,63 +39,6 @@ def add_match_options(parser: argparse.ArgumentParser, games: int | None = DEFAU
     add_ray_option(parser)
 
 
-def open_cluster(address: str | None) -> AbstractContextManager[Cluster | None]:
-    return nullcontext() if address is None else Cluster(address)
-
-
-RulesSpec = Rules | Mapping[str, Any] | str | os.PathLike[str] | None
-
-
-def parse_rules(rules: RulesSpec) -> Rules:
-    if not isinstance(rules, str | os.PathLike):
-        return rules if isinstance(rules, Rules) else Rules.from_dict({} if rules is None else rules)
-    text = os.fspath(rules)
-    if text.lstrip().startswith("{"):
-        try:
-            return Rules.from_dict(parse_json(text))
-        except ValueError as error:
-            raise ValueError(f"cannot read --rules: {error}") from None
-    if os.path.exists(text):
-        options = read_data(text)
-        return Rules.from_dict(
-            options["rules"] if isinstance(options, dict) and list(options) == ["rules"] else options
-        )
-    if "=" not in text:
-        raise ValueError(f"--rules takes a file or options such as track_length=64, and there is no file {text}")
-    return Rules.from_dict(parse_assignments(text.split(",")))
-
-
-def given_rules(rules: RulesSpec) -> Rules | None:
-    """None leaves the choice to the runs that are named."""
-    return None if rules is None else parse_rules(rules)
-
-
-def rules_files(rules: RulesSpec) -> list[Path]:
-    return [Path(rules)] if isinstance(rules, str | os.PathLike) and os.path.isfile(rules) else []
-
-
-def parse_assignments(assignments: list[str]) -> dict[str, Any]:
-    """`name=value` pairs. A value is JSON, with true, false and null in any letter case, or else text."""
-    values: dict[str, Any] = {}
-    for assignment in filter(str.strip, assignments):
-        name, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals:
-            raise ValueError(f"{assignment!r} is not of the form name=value")
-        if name.lower() in values:
-            raise ValueError(f"the key {name!r} is repeated")
-        try:
-            values[name.lower()] = parse_json(
-                _OUTSIDE_QUOTES.sub(lambda part: part[1] or part[0].lower(), text), whole_if_possible
-            )
-        except ValueError:
-            values[name.lower()] = text
-    return values
-
-
-def default_threads() -> int:
-    return min(usable_cores(), MAX_THREADS)
-
-
 @contextmanager
 def only_results_on_stdout() -> Iterator[None]:
     """What a user's code prints goes to standard error, from compiled code and child processes too."""
@@ -121,3 +59,26 @@ def _flush_stdout() -> None:
         stream.flush()
     if os.name == "posix":
         ctypes.CDLL(None).fflush(None)  # what C code has printed
+
+
+@contextmanager
+def showing(as_json: bool) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """Gives a function that prints results, and prints those that an exception has kept."""
+
+    def show(results: dict[str, Any]) -> None:
+        print(json.dumps(results, indent=2) if as_json else format_results(results))
+
+    try:
+        yield show
+    except BaseException as error:
+        if hasattr(error, "results"):
+            show(error.results)
+        raise
+
+
+@contextmanager
+def reporting_divergence() -> Iterator[None]:
+    try:
+        yield
+    except Diverged as error:
+        sys.exit(f"error: {error}")

@@ -3,12 +3,13 @@
 import argparse
 from pathlib import Path
 
-from agents.cli.options import add_rules_option, parse_rules
+from agents.cli.options import add_rules_option
 from agents.evaluation.entrants import rules_of_runs
 from agents.evaluation.teams import load_team
 from agents.loading.names import is_built_in, load_policy
-from agents.outputs import check_folder
+from agents.loading.rules import parse_rules
 from agents.policies.base import Policy
+from agents.storage.outputs import check_folder
 from agents.web.options import DEFAULT_POLICY, add_server_options, default_policy, require_serving
 from gnak_env import SEATS, Record
 from gnak_env.formats.files import read_data

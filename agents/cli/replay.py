@@ -7,8 +7,8 @@ from pathlib import Path
 
 from agents.evaluation.mistakes import DEFAULT_JUDGE, gives_chances
 from agents.loading.names import load_policy
-from agents.outputs import check_outputs
-from agents.storage import is_stream
+from agents.storage.outputs import check_outputs
+from agents.storage.writing import is_stream
 from agents.web.options import DEFAULT_POLICY, add_server_options, default_policy, require_serving
 from agents.web.record_file import RecordFile
 from gnak_env import SEATS, Record

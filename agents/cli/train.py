@@ -1,27 +1,13 @@
 """Train a team."""
 
 import argparse
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
-from agents.cli.options import (
-    add_ray_option,
-    add_rules_option,
-    only_results_on_stdout,
-    open_cluster,
-    parse_assignments,
-    parse_rules,
-)
-from agents.runs import CHECKPOINT_FILE, Diverged, newest_run
-from agents.training.settings import DEFAULT_MINUTES, Settings
+from agents import api
+from agents.cli.options import add_ray_option, add_rules_option, only_results_on_stdout, reporting_divergence
+from agents.loading.rules import parse_assignments
+from agents.training.defaults import DEFAULT_MINUTES
 from gnak_env.checks import check_keys
-from gnak_env.extras import require_extra
-from gnak_env.formats.files import read_data
 
 _FLAGS = (
     "team",
@@ -38,7 +24,6 @@ _FLAGS = (
     "architecture",
     "rules",
 )
-_NAMES = [setting.name for setting in fields(Settings)]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -75,58 +60,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    values = check_keys("--set", parse_assignments(arguments.set), _NAMES)
+    values = check_keys("--set", parse_assignments(arguments.set), api.setting_names())
     values |= {flag: value for flag in _FLAGS if (value := getattr(arguments, flag)) is not None}
     with only_results_on_stdout(), reporting_divergence():
-        path = train(out=arguments.out, resume=arguments.resume, config=arguments.config, ray=arguments.ray, **values)
+        path = api.train(
+            out=arguments.out, resume=arguments.resume, config=arguments.config, ray=arguments.ray, **values
+        )
     print(path)
-
-
-def train(
-    *,
-    out: str | os.PathLike[str] | None = None,
-    resume: bool = False,
-    config: str | os.PathLike[str] | None = None,
-    ray: str | None = None,
-    **settings: Any,
-) -> Path:
-    """`gnak train`, with any setting of docs/training.md as a keyword. Returns the run's folder."""
-    values = {name: _as_setting(name, value) for name, value in check_keys("the settings", settings, _NAMES).items()}
-    from_file = check_keys(str(config), read_data(config), _NAMES) if config else {}
-    if "steps" in values or "minutes" in values:
-        from_file = {name: value for name, value in from_file.items() if name not in ("steps", "minutes")}
-    values, folder = from_file | values, None if out is None else Path(out)
-    if not resume:
-        # A mistake shows before the slow import of torch.
-        Settings.from_dict(values | ({"network": "a class"} if isinstance(values.get("network"), type) else {}))
-    require_training()
-    from agents.training import trainer
-
-    with open_cluster(ray) as cluster:
-        if resume:
-            return trainer.resume(folder or newest_run(CHECKPOINT_FILE), values, cluster)
-        return trainer.train(values, folder, cluster)
-
-
-def _as_setting(name: str, value: Any) -> Any:
-    """Settings are stored as JSON, so paths become text."""
-    if name == "rules":
-        return parse_rules(value)
-    if name in ("opponent", "partner", "curve_opponents") and isinstance(value, list | tuple):
-        names = [_as_setting(name, each) for each in value]
-        return names[0] if len(names) == 1 else names
-    if name == "device" and type(value).__module__ == "torch":
-        return str(value)
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
-
-
-@contextmanager
-def reporting_divergence() -> Iterator[None]:
-    try:
-        yield
-    except Diverged as error:
-        sys.exit(f"error: {error}")
-
-
-def require_training() -> None:
-    require_extra("train", "torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib")

@@ -10,10 +10,10 @@ from agents.evaluation import tournament
 from agents.evaluation.match import Protocol
 from agents.evaluation.playing import Outputs, play
 from agents.evaluation.teams import Team, derived_seed, load_team
-from agents.loading.names import load_policy
+from agents.loading.names import Search, load_policy
 from agents.policies.afterstate import values_by_chance
+from agents.policies.determinization import InformedSearch
 from agents.policies.network import NetworkPolicy, are_one_network
-from agents.policies.search import InformedSearch, Search
 from gnak_env.play.players import has_memory, takes_games
 
 _CHAMPION = "champion"  # one fixed attacker, whatever stronger network is shipped

@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agents.cluster import Cluster
-from agents.evaluation.blocks import Block, BlockResult, play_block
+from agents.console.signals import result_of
+from agents.evaluation.chunks import Chunk, ChunkResult, play_chunk
 from agents.evaluation.entrants import rules_of_runs, with_members_apart
 from agents.evaluation.stats import intervals as statistics
 from agents.evaluation.stats import sequential
 from agents.evaluation.tally import EVENTS
 from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
+from agents.hosting.cluster import Cluster
 from agents.policies.base import Policy
 from agents.policies.network import MORE_ON_AN_ACCELERATOR, check_device
-from agents.signals import result_of
 from gnak_env import Rules
 from gnak_env.checks import check_integer, check_seed
 from gnak_env.engine import Array
@@ -29,14 +29,14 @@ from gnak_env.rules import DEFAULT_RULES, check_rules
 DEFAULT_GAMES = 2000
 MAX_GAMES = 10**9
 MAX_BATCH_SIZE = 2**16
-_BLOCKS_AHEAD = 3  # for each worker, so that one slow block leaves none idle
+_CHUNKS_AHEAD = 3  # for each worker, so that one slow chunk leaves none idle
 _GAMES_WITH_HISTORIES = 256  # at once, since each keeps all its events for a policy that takes a Game
 DEAL_GROUPS = 1000
 """Deals are summed into this many groups, which the bootstrap resamples. So memory does not grow with the games."""
 
 
 class MatchResult:
-    """The totals of a match, from the side of its first team."""
+    """The totals of a match, from the side of its first team. It counts `wins`, `losses` and games `cut_off`."""
 
     def __init__(self, first: Team, second: Team, is_sequential: bool = False) -> None:
         self.teams, self.is_sequential = (first, second), is_sequential
@@ -45,14 +45,14 @@ class MatchResult:
         self.group_scores, self.group_games = np.zeros(DEAL_GROUPS), np.zeros(DEAL_GROUPS)
         self.events, self.seconds = np.zeros((4, len(EVENTS)), np.int64), np.zeros(4)  # by place
 
-    def add(self, played: BlockResult) -> None:
+    def add(self, played: ChunkResult) -> None:
         scores = played.scores
         self.wins += int((scores == 1).sum())
         self.losses += int((scores == 0).sum())
         self.cut_off += int((played.winners < 0).sum())
         pair_totals = scores.reshape(-1, 2).sum(axis=1)
         self._pair_counts += np.bincount(played.pair_outcomes, minlength=len(self._pair_counts))
-        groups = np.array(played.block.deals) % DEAL_GROUPS
+        groups = np.array(played.chunk.deals) % DEAL_GROUPS
         np.add.at(self.group_scores, groups, pair_totals)
         np.add.at(self.group_games, groups, 2)
         self.events += played.events.sum(axis=0)
@@ -60,6 +60,7 @@ class MatchResult:
 
     @property
     def games(self) -> int:
+        """All that were played: the wins, the losses, and those that were cut off."""
         return self.wins + self.losses + self.cut_off
 
     @property
@@ -87,6 +88,7 @@ class MatchResult:
 
     @property
     def variance_removed(self) -> float | None:
+        """The share of the variance that playing each deal twice has removed, or None if it cannot be told."""
         return statistics.variance_removed(self._pair_counts, self.cut_off)
 
     def __str__(self) -> str:
@@ -136,30 +138,30 @@ class Protocol:
             check_plays_under(member, protocol.rules)
         return protocol
 
-    def play(self, first: Team, second: Team, on_block: Callable[[BlockResult], None] | None = None) -> MatchResult:
+    def play(self, first: Team, second: Team, on_chunk: Callable[[ChunkResult], None] | None = None) -> MatchResult:
         members = [*first.members, *second.members]
         size = self.batch_size or min(map(self._games_at_once, members))
         deals, workers = self.games // 2, self._workers(members)
-        per_block = max(1, min(size // 2, -(-deals // workers)))
-        blocks = (
-            Block(
+        per_chunk = max(1, min(size // 2, -(-deals // workers)))
+        chunks = (
+            Chunk(
                 self.seed,
                 self.rules,
-                range(start, min(start + per_block, deals)),
+                range(start, min(start + per_chunk, deals)),
                 self.keeps_actions,
                 self.distinct_deals,
             )
-            for start in range(0, deals, per_block)
+            for start in range(0, deals, per_chunk)
         )
         result = MatchResult(first, second, self.sequential)
-        with closing(self._play_in_order(first.anew(), second.anew(), blocks, workers)) as in_order:
+        with closing(self._play_in_order(first.anew(), second.anew(), chunks, workers)) as in_order:
             for played in in_order:
                 last = (
                     sequential.pairs_until_known(result._pair_counts, played.pair_outcomes) if self.sequential else None
                 )
                 result.add(counted := played if last is None else played.first_pairs(last))
-                if on_block:
-                    on_block(counted)
+                if on_chunk:
+                    on_chunk(counted)
                 if last is not None:
                     break
         return result
@@ -175,17 +177,17 @@ class Protocol:
         return self.threads if all(member.is_stateless for member in members) else 1
 
     def _play_in_order(
-        self, first: Team, second: Team, blocks: Iterable[Block], workers: int
-    ) -> Generator[BlockResult, None, None]:
+        self, first: Team, second: Team, chunks: Iterable[Chunk], workers: int
+    ) -> Generator[ChunkResult, None, None]:
         if workers == 1 and not self.cluster:
-            yield from (play_block(first, second, block) for block in blocks)
+            yield from (play_chunk(first, second, chunk) for chunk in chunks)
             return
         pool = self.cluster or StoppablePool(workers)
-        under_way: deque[Future[BlockResult]] = deque()
+        under_way: deque[Future[ChunkResult]] = deque()
         try:
-            for block in blocks:
-                under_way.append(pool.submit(play_block, first, second, block))
-                if len(under_way) > _BLOCKS_AHEAD * workers:
+            for chunk in chunks:
+                under_way.append(pool.submit(play_chunk, first, second, chunk))
+                if len(under_way) > _CHUNKS_AHEAD * workers:
                     yield result_of(under_way.popleft())
             while under_way:
                 yield result_of(under_way.popleft())

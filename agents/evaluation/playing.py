@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from agents.evaluation.blocks import BlockResult
+from agents.console.progress_bar import progress_bar
+from agents.evaluation.chunks import ChunkResult
 from agents.evaluation.failure import PolicyFailure
 from agents.evaluation.match import MatchResult, Protocol
 from agents.evaluation.reports.folder import PAGE, PAPER_FILES, RESULTS, check_report, replace_report
@@ -18,9 +19,9 @@ from agents.evaluation.reports.page import report_files
 from agents.evaluation.reports.tables import what_is_missing
 from agents.evaluation.teams import Team
 from agents.evaluation.tournament import Schedule, results_of
-from agents.outputs import check_folder, check_outputs
-from agents.progress_bar import progress_bar
-from agents.storage import holding, is_stream, replacing, write_new
+from agents.storage.locks import holding
+from agents.storage.outputs import check_folder, check_outputs
+from agents.storage.writing import is_stream, replacing, write_new
 
 
 class Outputs:
@@ -36,7 +37,7 @@ class Outputs:
         """The JSON goes to `out`, or else to a new file named after `stem`. `paper` makes a report's further files."""
         self._csv, self._record, self._report, self._out, self._paper = csv, record, report, out, paper
         self._stem = None if out else stem
-        self._stack, self._writers = ExitStack(), list[Callable[[Team, Team, BlockResult], None]]()
+        self._stack, self._writers = ExitStack(), list[Callable[[Team, Team, ChunkResult], None]]()
         self._ends: dict[IO[str], int] = {}  # of the last whole match, in each file that can be cut back
 
     def check(self, inputs: Iterable[Path]) -> None:
@@ -75,7 +76,7 @@ class Outputs:
             self._ends[file] = 0
         return file
 
-    def write(self, first: Team, second: Team, played: BlockResult) -> None:
+    def write(self, first: Team, second: Team, played: ChunkResult) -> None:
         for write in self._writers:
             write(first, second, played)
 
@@ -127,14 +128,14 @@ def _play_matches(
 ) -> None:
     with progress_bar(protocol.games * len(schedule.pairings), unit=" games", leave=False) as bar:
 
-        def on_block(first: Team, second: Team, played: BlockResult) -> None:
+        def on_chunk(first: Team, second: Team, played: ChunkResult) -> None:
             outputs.write(first, second, played)
             bar.update(len(played.seeds))
 
         for pairing in schedule.pairings:
             first, second = (schedule.teams[team] for team in pairing)
             try:
-                matches[pairing] = protocol.play(first, second, partial(on_block, first, second))
+                matches[pairing] = protocol.play(first, second, partial(on_chunk, first, second))
             except PolicyFailure as failure:
                 raise ValueError(f"{failure}. {_save_position(failure.position)}") from failure
             outputs.end_match()

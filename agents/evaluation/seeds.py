@@ -10,7 +10,7 @@ from agents.evaluation.teams import Team
 from agents.policies.base import Policy
 from agents.policies.custom import unwrapped
 from agents.policies.network import are_one_network
-from agents.runs import fact_of
+from agents.storage.runs import fact_of
 
 
 def check_each_once(teams: Sequence[Team], places: Sequence[str], protocol: Protocol) -> None:

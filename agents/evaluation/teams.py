@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from agents.loading.names import load_policy
+from agents.loading.pairs import split_pair
 from agents.policies.base import Policy
 from agents.policies.custom import as_policy, for_a_match
-from agents.policies.pair import split_pair
-from agents.runs import WEIGHTS_FILE
+from agents.storage.runs import WEIGHTS_FILE
 from gnak_env.play.players import Player
 
 TeamSpec: TypeAlias = "str | os.PathLike[str] | Player | Team | Sequence[str | Player]"

@@ -1,5 +1,6 @@
 """Which matches an evaluation plays, and their results as plain data. docs/evaluation.md gives the format."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations, combinations_with_replacement
 from pathlib import Path
@@ -12,12 +13,14 @@ from agents.evaluation.entrants import numbered_apart
 from agents.evaluation.match import MatchResult, Protocol
 from agents.evaluation.ratings import rate
 from agents.evaluation.tally import DECISIONS, EVENTS
-from agents.evaluation.teams import Team
+from agents.evaluation.teams import Team, TeamSpec
 from agents.policies.base import Policy
-from agents.provenance import code_sha256
+from agents.policies.greedy import GreedyPolicy
+from agents.storage.code_hash import code_sha256
 from gnak_env.rules import as_stored
 
 RESULTS_VERSION = 1
+BASELINES = ("random", "greedy", "heuristic")
 ANCHOR = "greedy"
 MAX_TEAMS = 64
 
@@ -145,3 +148,24 @@ def _named_apart(teams: Sequence[Team]) -> list[Team]:
         raise ValueError(f"an evaluation takes at most {MAX_TEAMS} policies, not {len(teams)}")
     names = numbered_apart([team.name for team in teams])
     return [team._replace(name=name) for team, name in zip(teams, names, strict=True)]
+
+
+def schedule_of(names: list[TeamSpec], is_cross_play: bool, against: "TeamSpec | None", protocol: Protocol) -> Schedule:
+    """What `gnak evaluate` plays, given these policies."""
+    if is_cross_play:
+        *teams, opponent = protocol.load_teams([*names, against or ANCHOR])
+        return cross_play(teams, opponent)
+    if against:
+        raise ValueError("--against goes with --cross-play")
+    if len(names) == 1:
+        return gauntlet(protocol.load_teams([*names, *BASELINES]))
+    if len(names) > 2 and not any(map(_is_anchor, names)):
+        print(f"{ANCHOR} joins the tournament, since it anchors the ratings.", file=sys.stderr)
+        names = [*names, ANCHOR]
+    anchor = next((number for number, name in enumerate(names) if _is_anchor(name)), 0)
+    return all_pairs(protocol.load_teams(names), anchor)
+
+
+def _is_anchor(spec: TeamSpec) -> bool:
+    """A user's function may well have the anchor's name."""
+    return spec.strip().lower() == ANCHOR if isinstance(spec, str) else type(spec) is GreedyPolicy

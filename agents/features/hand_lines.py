@@ -26,7 +26,7 @@ from gnak_env.engine.state import JACK, MINUS_FOUR, NUM_PAWNS, NUM_RANKS, SEVEN,
 from gnak_env.jit.intrinsics import choose, count_bits, look_up, lowest_bit
 
 _SETS = 2**SMALL_HAND  # of the cards that an afterstate's hand can have
-_NOWHERE, _IMPOSSIBLE = -1, -1000  # twice that, times _SETS, still fits in a lane
+_NOWHERE, _IMPOSSIBLE = -1, -1000  # twice that, times _SETS, still fits in a slot
 _LANE_STEP = 12  # squares that a step deeper into the lane is worth, since it leaves room for the others
 _RANK, _SHORT, _LONG, _FACTS = range(4)  # of a card
 _STAGES = NUM_PAWNS + 1

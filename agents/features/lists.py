@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from agents.features.side_by_side import each_lane, lanes_where
+from agents.features.side_by_side import each_slot, slots_where
 from gnak_env.engine import Array, inline_kernel, kernel
 from gnak_env.jit.intrinsics import intrinsic, lowest_bit
 from gnak_env.jit.lanes import SHORTS, SIDE_BY_SIDE, lanes_for
@@ -24,33 +24,33 @@ SQUARES = 1 / 64  # brings a worth in squares to about 1
 
 MOST_OVERSHOT, NUM_DISTANCES = 12, 60  # a distance to the lane is told exactly from -12 squares to 47
 
-Describe = Callable[[Array, int, Array], None]
+Encode = Callable[[Array, int, Array], None]
 
 
 class FeatureGroup:
     """Features that are numbered from 0, and the kernel that lists them. Once released, a group never changes."""
 
-    describe: Describe
-    """`describe(afterstates, first, lists)`. The mover is seat 0, and the afterstates hold only what it knows."""
-    takes_blocks = False
-    """Whether it is given the afterstates `in_blocks`, to describe them side by side."""
+    encode: Encode
+    """`encode(afterstates, first, lists)`. The mover is seat 0, and the afterstates hold only what it knows."""
+    takes_tiles = False
+    """Whether it is given the afterstates `in_tiles`, to encode them side by side."""
 
     def __init__(self, most_active: int, is_narrow: bool = False) -> None:
         """A narrow group's features get a few weights each, not a row of the first layer, so it can have many."""
         self.most_active, self.is_narrow, self.size = most_active, is_narrow, 0
 
-    def block(self, *shape: int) -> int:
-        """Reserve a block of features at the end, and return the first."""
+    def reserve(self, *shape: int) -> int:
+        """Number this many more features, and return the first."""
         first, self.size = self.size, self.size + math.prod(shape)
         return first
 
-    def describes(self, kernel: Describe) -> Describe:
-        self.describe = kernel
+    def encodes(self, kernel: Encode) -> Encode:
+        self.encode = kernel
         return kernel
 
-    def describes_blocks(self, kernel: Describe) -> Describe:
-        self.takes_blocks = True
-        return self.describes(kernel)
+    def encodes_tiles(self, kernel: Encode) -> Encode:
+        self.takes_tiles = True
+        return self.encodes(kernel)
 
 
 def empty_lists(count: int, most_active: int) -> Array:
@@ -69,19 +69,19 @@ def open_list(features: Array, first: int) -> Array:
 @inline_kernel
 def open_lists(lists: Array, first: int) -> Array:
     """The same for the lists of afterstates that are side by side."""
-    for lane in range(len(lists)):
-        open_list(lists[lane], first)
+    for slot in range(len(lists)):
+        open_list(lists[slot], first)
     return lists
 
 
 @inline_kernel
-def rows_of(block: int) -> slice:
-    return slice(block * SIDE_BY_SIDE, (block + 1) * SIDE_BY_SIDE)
+def rows_of(tile: int) -> slice:
+    return slice(tile * SIDE_BY_SIDE, (tile + 1) * SIDE_BY_SIDE)
 
 
 @intrinsic
 def add(typing_context: Any, features: Any, feature: Any, value: Any) -> Any:
-    """Add a feature to one list, or to each lane's. A value that rounds to 0 is left out."""
+    """Add a feature to one list, or to each slot's. A value that rounds to 0 is left out."""
     if features.ndim > 1:
         feature, value = SHORTS, lanes_for(SHORTS, value)
     adder = typing_context.resolve_value_type(_add_to_each if features.ndim > 1 else _add_to_one)
@@ -96,16 +96,16 @@ def _add_to_one(features: Array, feature: int, value: float) -> None:
 
 @inline_kernel
 def _add_to_each(lists: Array, feature: int, value: float) -> None:
-    lanes = lanes_where(value != 0) & (1 << len(lists)) - 1
-    if lanes:
-        _append_to_each(lists, lanes, each_lane(feature), each_lane(value * UNIT))
+    slots = slots_where(value != 0) & (1 << len(lists)) - 1
+    if slots:
+        _append_to_each(lists, slots, each_slot(feature), each_slot(value * UNIT))
 
 
 @kernel
-def _append_to_each(lists: Array, lanes: int, features: Array, values: Array) -> None:
-    while lanes:
-        lane, lanes = np.uint8(lowest_bit(lanes)), lanes & lanes - 1
-        _append(lists[lane], features[lane], values[lane])
+def _append_to_each(lists: Array, slots: int, features: Array, values: Array) -> None:
+    while slots:
+        slot, slots = np.uint8(lowest_bit(slots)), slots & slots - 1
+        _append(lists[slot], features[slot], values[slot])
 
 
 @inline_kernel

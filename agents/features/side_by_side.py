@@ -1,4 +1,4 @@
-"""32 games as one record of lanes, and the ways from lanes back to single numbers. See jit/lanes.py.
+"""32 games as one record of slots, and the ways from slots back to single numbers. See jit/lanes.py.
 
 What is on a kernel's stack must not be returned from that kernel, even if it is inlined.
 """
@@ -50,53 +50,53 @@ def _field(context: Any, builder: Any, kind: _Games, games: Any, name: str) -> A
 lower_getattr_generic(_Games)(_field)
 
 
-def in_blocks(states: Array) -> Array:
-    """The states in blocks of SIDE_BY_SIDE, field by field. In the last block, the last state repeats."""
-    blocks = np.empty((-(-len(states) // SIDE_BY_SIDE), _STRIPS * _STRIP, SIDE_BY_SIDE), np.int8)
-    _fill_blocks(states, blocks)
-    return blocks
+def in_tiles(states: Array) -> Array:
+    """The states in tiles of SIDE_BY_SIDE, field by field. In the last tile, the last state repeats."""
+    tiles = np.empty((-(-len(states) // SIDE_BY_SIDE), _STRIPS * _STRIP, SIDE_BY_SIDE), np.int8)
+    _fill_tiles(states, tiles)
+    return tiles
 
 
 @kernel
-def _fill_blocks(states: Array, blocks: Array) -> None:
-    for block in range(len(blocks)):
-        _fill_block(states, block * SIDE_BY_SIDE, blocks[block])
+def _fill_tiles(states: Array, tiles: Array) -> None:
+    for tile in range(len(tiles)):
+        _fill_tile(states, tile * SIDE_BY_SIDE, tiles[tile])
 
 
 @intrinsic
-def _fill_block(typing_context: Any, states: Any, first: Any, block: Any) -> Any:
+def _fill_tile(typing_context: Any, states: Any, first: Any, tile: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array = context.make_array(states)(context, builder, arguments[0])
         last, stride = builder.sub(array.nitems, _WORD(1)), builder.extract_value(array.strides, 0)
-        rows = (builder.add(arguments[1], _WORD(lane)) for lane in range(SIDE_BY_SIDE))
+        rows = (builder.add(arguments[1], _WORD(slot)) for slot in range(SIDE_BY_SIDE))
         starts = [builder.mul(builder.select(builder.icmp_signed("<", row, last), row, last), stride) for row in rows]
-        fields = _fields_of(context, builder, block, arguments[2])
+        fields = _fields_of(context, builder, tile, arguments[2])
         with cgutils.for_range_slice(builder, _WORD(0), _WORD(_STRIPS * _STRIP), _WORD(_STRIP)) as (column, _):
             data = builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [builder.add(column, _WORD(_FIRST))])
             pointer = ir.VectorType(ir.IntType(8), _STRIP).as_pointer()
             strips = [builder.load(builder.bitcast(builder.gep(data, [start]), pointer), align=1) for start in starts]
-            for offset, lanes in enumerate(_transpose(builder, strips)):
-                builder.store(lanes, builder.gep(fields, [builder.add(column, _WORD(offset))]), align=1)
+            for offset, slots in enumerate(_transpose(builder, strips)):
+                builder.store(slots, builder.gep(fields, [builder.add(column, _WORD(offset))]), align=1)
 
-    return types.void(states, types.int64, block), generate
+    return types.void(states, types.int64, tile), generate
 
 
 @intrinsic
-def side_by_side(typing_context: Any, block: Any) -> Any:
-    """The games of one of the blocks, on the calling kernel's stack."""
+def side_by_side(typing_context: Any, tile: Any) -> Any:
+    """The games of one of the tiles, on the calling kernel's stack."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        fields, games = _fields_of(context, builder, block, arguments[0]), _stack(builder, _END - _FIRST)
+        fields, games = _fields_of(context, builder, tile, arguments[0]), _stack(builder, _END - _FIRST)
         with cgutils.for_range(builder, _WORD(_END - _FIRST)) as loop:
-            lanes = builder.load(builder.gep(fields, [loop.index]), align=1)
-            builder.store(builder.sext(lanes, SHORTS.vector), builder.gep(games, [loop.index]))
+            slots = builder.load(builder.gep(fields, [loop.index]), align=1)
+            builder.store(builder.sext(slots, SHORTS.vector), builder.gep(games, [loop.index]))
         return games
 
-    return (_GAMES(block), generate) if block == types.Array(types.int8, 2, "C") else None
+    return (_GAMES(tile), generate) if tile == types.Array(types.int8, 2, "C") else None
 
 
-def _fields_of(context: Any, builder: Any, kind: Any, block: Any) -> Any:
-    data = context.make_array(kind)(context, builder, block).data
+def _fields_of(context: Any, builder: Any, kind: Any, tile: Any) -> Any:
+    data = context.make_array(kind)(context, builder, tile).data
     return builder.bitcast(data, ir.VectorType(ir.IntType(8), SIDE_BY_SIDE).as_pointer())
 
 
@@ -121,7 +121,7 @@ def _stack(builder: Any, count: int) -> Any:
 
 @intrinsic
 def scratch_rows(typing_context: Any, first: Any, second: Any) -> Any:
-    """A table of lanes on the calling kernel's stack, not yet set. Its two sizes must be constants."""
+    """A table of slots on the calling kernel's stack, not yet set. Its two sizes must be constants."""
     if not (isinstance(first, types.IntegerLiteral) and isinstance(second, types.IntegerLiteral)):
         return None
     shape = first.literal_value, second.literal_value
@@ -130,7 +130,7 @@ def scratch_rows(typing_context: Any, first: Any, second: Any) -> Any:
 
 @intrinsic
 def anywhere(typing_context: Any, condition: Any) -> Any:
-    """Whether the condition holds in any lane, or for the one game."""
+    """Whether the condition holds in any slot, or for the one game."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return cgutils.is_not_null(builder, _bits(builder, *arguments)) if condition == SHORTS else arguments[0]
@@ -139,8 +139,8 @@ def anywhere(typing_context: Any, condition: Any) -> Any:
 
 
 @intrinsic
-def lanes_where(typing_context: Any, condition: Any) -> Any:
-    """A bit for each lane in which the condition holds."""
+def slots_where(typing_context: Any, condition: Any) -> Any:
+    """A bit for each slot in which the condition holds."""
     return types.int64(SHORTS), lambda context, builder, signature, arguments: _bits(builder, *arguments)
 
 
@@ -149,8 +149,8 @@ def _bits(builder: Any, condition: Any) -> Any:
 
 
 @intrinsic
-def each_lane(typing_context: Any, number: Any) -> Any:
-    """An int16 array of the lanes, on the calling kernel's stack. Fractions are cut off."""
+def each_slot(typing_context: Any, number: Any) -> Any:
+    """An int16 array of the slots, on the calling kernel's stack. Fractions are cut off."""
     kind = types.Array(types.int16, 1, "C")
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -18,7 +18,7 @@ from multiprocessing.connection import Connection, Listener
 from types import FunctionType
 from typing import Any, NoReturn
 
-from agents.packing import pack
+from agents.hosting.packing import pack
 from gnak_env.modules import OUR_PACKAGES, is_users_own
 
 SECONDS_TO_LEAVE = 3.0

@@ -13,16 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.hosting.launcher import LIBRARIES, environment
+from agents.hosting.packing import pack, unpack
 from agents.loading.sources import files_in
 from agents.loading.user_code import NamedCode
 from agents.network.files import is_weights_file, weights_file
-from agents.packing import pack, unpack
 from agents.policies.afterstate import rates_by_chance, values_by_chance
 from agents.policies.base import ScoringPolicy, digest_of
 from agents.policies.custom import ObjectPolicy, unwrapped, wrap
+from agents.policies.determinization import SearchWith
 from agents.policies.network import load_users_network
-from agents.policies.search import SearchWith
-from agents.storage import sha256_of
+from agents.storage.writing import sha256_of
 from gnak_env import Rules
 from gnak_env.play.players import WAYS_TO_ACT, check_player
 

@@ -21,7 +21,7 @@ from agents.loading.sources import HASHED
 from agents.loading.user_code import NamedCode
 from agents.policies.base import Policy, digest_of
 from agents.policies.custom import PerSeat
-from agents.policies.search import SearchWith
+from agents.policies.determinization import SearchWith
 from gnak_env import Game, Rules
 from gnak_env.engine import STATE
 from gnak_env.engine.events import LOG_FIELDS
@@ -42,7 +42,7 @@ class Source:
         self._hosts = 0
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _seed=secrets.token_hex())  # or all the blocks of a match on Ray would draw alike
+        vars(self).update(state, _seed=secrets.token_hex())  # or all the chunks of a match on Ray would draw alike
 
     def start_host(self) -> Remote:
         self._hosts += 1

@@ -9,24 +9,41 @@ from pathlib import Path
 from typing import Any
 
 from agents.loading.hosted import LoadedPolicy
+from agents.loading.pairs import split_pair
 from agents.loading.user_code import NAMED_CODE, NamedCode, name_of_class
 from agents.network.files import is_weights_file, weights_file
 from agents.policies.base import Policy, digest_of
+from agents.policies.determinization import DEFAULT_WORLDS, DeterminizedSearch, SearchWith
 from agents.policies.greedy import GreedyPolicy
 from agents.policies.heuristic import HeuristicPolicy
 from agents.policies.network import check_device, load_network, load_users_network
-from agents.policies.pair import Pair, split_pair
+from agents.policies.pair import Pair
 from agents.policies.partners import STYLES, Partner
-from agents.policies.search import DEFAULT_WORLDS, Search, SearchWith
 from agents.policies.uniform import RandomPolicy
-from agents.runs import warn_if_unfinished
+from agents.storage.outputs import MODEL_SUFFIXES
+from agents.storage.runs import warn_if_unfinished
 from gnak_env.checks import check_seed, shown, unknown
 
 NETWORKS = {name: Path(__file__).parents[1] / "policies" / f"{name}.safetensors" for name in ("champion", "champion-2")}
-MODEL_SUFFIXES = (".pt", ".pth", ".zip", ".pkl", ".pickle", ".ckpt", ".onnx", ".npz", ".npy", ".h5", ".keras")
 
 _OF_THIS_PROGRAM = re.compile(r"__main__:(\w+)@(.+)", re.DOTALL)
 _SEARCH = re.compile(r"search(?::\s*(-?[0-9]{1,9}))?\s*(?:@(.+))?", re.IGNORECASE | re.DOTALL)
+
+
+class Search(DeterminizedSearch):
+    """Plays better than `policy` by trying its best moves in `worlds` deals of the hidden cards.
+
+    In each world all four seats play the policy, each from its own view, to the end of the hand. The policy then
+    values the position. It is an `AfterstatePolicy` or a TD run, or the name of one, to load on `device`.
+    `seed` decides the deals.
+    """
+
+    def __init__(self, policy: Any, worlds: int = DEFAULT_WORLDS, seed: int = 0, *, device: Any = None) -> None:
+        if isinstance(policy, str | os.PathLike):
+            policy = load_policy(policy, device=device or "cpu")
+        elif device is not None:
+            raise ValueError("a policy that is loaded stays where it is: give the device to load_policy")
+        super().__init__(policy, worlds, seed)
 
 
 def _named(name: str, policy: Policy) -> Policy:
@@ -49,7 +66,7 @@ def _load_shipped(name: str, seed: int) -> Policy:
 BUILT_IN: dict[str, Callable[[int], Policy]] = {
     **{kind.name: partial(_load_scripted, kind) for kind in (RandomPolicy, GreedyPolicy, HeuristicPolicy)},
     **{name: partial(_load_shipped, name) for name in NETWORKS},
-    "search": lambda seed: _named("search", Search(load_policy("champion"), seed=seed)),
+    "search": lambda seed: _named("search", Search("champion", seed=seed)),
 }
 """A name never changes how it plays: tests/test_release.py holds each to its stored choices."""
 
@@ -57,8 +74,9 @@ BUILT_IN: dict[str, Callable[[int], Policy]] = {
 def load_policy(
     policy: str | os.PathLike[str], seed: int = 0, *, device: Any = "cpu", network: type | None = None
 ) -> Policy:
-    """A built-in name, a run folder, a weights file, `file.py:name[@ARG]`, `search[:N][@POLICY]`, or `A+B`.
+    """Load the policy that a name or a path stands for.
 
+    It is a built-in name, a run folder, a weights file, `file.py:name[@ARG]`, `search[:N][@POLICY]`, or `A+B`.
     `seed` decides the random choices of a built-in policy. docs/evaluation.md describes each form.
     A torch network plays on `device`. For a run of your own network, `network` may be the class itself.
     """
@@ -113,4 +131,4 @@ def _load_search(worlds: str | None, inner: str | None, seed: int, device: str) 
     name = "search" + (f":{worlds}" if worlds else "") + (f"@{inner}" if inner else "")
     if inner and NAMED_CODE.fullmatch(inner) and not os.path.exists(inner) and not _OF_THIS_PROGRAM.fullmatch(inner):
         return LoadedPolicy(NamedCode.parse(inner), name, seed, device, around)
-    return _named(name, around(load_policy(inner or "champion", device=device)))
+    return _named(name, Search(inner or "champion", *around, device=device))

@@ -14,7 +14,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from agents.storage import sha256_of
+from agents.storage.writing import sha256_of
 from gnak_env.jit.cache import writable_root
 from gnak_env.modules import OUR_PACKAGES, is_installed
 

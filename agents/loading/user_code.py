@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from agents.loading.sources import Sources
-from agents.storage import sha256_of
+from agents.storage.writing import sha256_of
 from gnak_env.checks import shown, unknown
 from gnak_env.modules import is_installed, is_users_own
 
@@ -145,10 +145,3 @@ def _take_users_modules() -> dict[str, ModuleType]:
 def _place_of(module: ModuleType) -> str:
     file = vars(module).get("__file__")
     return os.path.realpath(file) if file else "a folder"
-
-
-def __getattr__(name: str) -> Any:
-    """For older pickles."""
-    if name not in ("LoadedPolicy", "Loader"):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module("agents.policies.workspace"), name)

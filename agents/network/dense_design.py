@@ -60,7 +60,7 @@ class DenseDesign:
         shapes |= {"head.weight": (9, width), "head.bias": (9,)}
         return {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
 
-    def describe(self, afterstates: Array) -> Array:
+    def encode(self, afterstates: Array) -> Array:
         return views_of(afterstates, layout.observation_size(self.rules))
 
     def lengths(self, inputs: Array) -> Array:

@@ -10,11 +10,11 @@ import numpy as np
 
 from agents.features.groups import GROUPS
 from agents.features.lists import END, FIRST_NARROW, empty_lists
-from agents.features.side_by_side import in_blocks
+from agents.features.side_by_side import in_tiles
 from agents.network import layers as compiled_layers
 from agents.network.architectures import ARCHITECTURES
 from agents.network.layers import NUM_OUTPUTS, SCORE, Weights, depth_of
-from agents.network.row_sums import LANES
+from agents.network.row_sums import SLOTS
 from gnak_env.checks import check_integer, check_name, shown
 from gnak_env.engine import Array
 from gnak_env.engine.state import copy_of
@@ -39,7 +39,7 @@ class Design(Protocol):
 
     def initial_weights(self, seed: int) -> Weights: ...
 
-    def describe(self, afterstates: Array) -> Array:
+    def encode(self, afterstates: Array) -> Array:
         """The network's inputs, a row for each afterstate."""
 
     def lengths(self, inputs: Array) -> Array:
@@ -102,18 +102,18 @@ class FeatureDesign:
         count, narrow = (sum(GROUPS[name].size for name in self._groups(are_narrow)) for are_narrow in (False, True))
         weights = ARCHITECTURES[self.architecture].initial_weights(count, self.hidden, np.random.default_rng(seed))
         if narrow:
-            weights["narrow"] = np.zeros((narrow, min(LANES, self.hidden[0])))
+            weights["narrow"] = np.zeros((narrow, min(SLOTS, self.hidden[0])))
         return {name: array.astype(np.float32) for name, array in weights.items()}
 
-    def describe(self, afterstates: Array) -> Array:
+    def encode(self, afterstates: Array) -> Array:
         if self.features_version == 1 and len(afterstates) and afterstates["idle_switch"][0]:
             afterstates = copy_of(afterstates)
             afterstates["idle_switch"] = 0
-        lists, blocks = empty_lists(len(afterstates), self._most_active), in_blocks(afterstates)
+        lists, tiles = empty_lists(len(afterstates), self._most_active), in_tiles(afterstates)
         for groups in self._numbered_groups:
             begin = lists[:, END].copy()
             for name, first in groups:
-                GROUPS[name].describe(blocks if GROUPS[name].takes_blocks else afterstates, first, lists)
+                GROUPS[name].encode(tiles if GROUPS[name].takes_tiles else afterstates, first, lists)
         lists[:, FIRST_NARROW] = begin
         return lists
 

@@ -12,8 +12,8 @@ import safetensors
 import safetensors.numpy
 
 from agents.network.design import FEATURES_VERSION
-from agents.runs import WEIGHTS_FILE
-from agents.storage import sha256_of, write_whole
+from agents.storage.runs import WEIGHTS_FILE
+from agents.storage.writing import sha256_of, write_whole
 from gnak_env import ENV_VERSION, Rules
 from gnak_env.checks import shown
 from gnak_env.engine import Array

@@ -1,25 +1,18 @@
 """Tells whether code is still the code that a run was trained with."""
 
-import hashlib
-import itertools
 from collections.abc import Collection
 from functools import cache
 
 import numpy as np
 
+from agents.migrations import is_digest_of_some
 from gnak_env import GameBatch, Rules, afterstates
 from gnak_env.engine import Array
 
-_MOST_FILES_TRIED = 18
-
 
 def has_same_files(recorded: str | Collection[str], hashes: Collection[str]) -> bool:
-    """Whether every file that a run recorded is among these. Earlier releases recorded one digest of their hashes."""
-    if not isinstance(recorded, str):
-        return set(recorded) <= set(hashes)
-    sizes = range(len(hashes), -1, -1) if len(hashes) <= _MOST_FILES_TRIED else [len(hashes)]
-    choices = (some for size in sizes for some in itertools.combinations(sorted(hashes), size))
-    return any(hashlib.sha256(" ".join(some).encode()).hexdigest() == recorded for some in choices)
+    """Whether every file that a run recorded is among these."""
+    return is_digest_of_some(recorded, hashes) if isinstance(recorded, str) else set(recorded) <= set(hashes)
 
 
 @cache

@@ -15,12 +15,12 @@ from agents.features.groups.board import LEAD
 from agents.network.changes import list_changes
 from agents.network.layers import NUM_OUTPUTS, SCORE, Weights, depth_of, sparse
 from agents.network.row_sums import (
-    LANES,
+    SLOTS,
     WIDEST,
     add_chosen_rows,
     copy_row,
-    gate_lanes,
-    positive_lanes,
+    gate_slots,
+    positive_slots,
     sum_rows,
     table_of,
 )
@@ -43,7 +43,7 @@ def initial_weights(num_features: int, hidden: Sequence[int], generator: np.rand
 
 def forward(weights: Mapping[str, Any], features: Array, layers: ModuleType) -> Any:
     first = layers.sparse(features, weights["sparse"])
-    hidden, leading = layers.gate(first), first[:, :LANES]
+    hidden, leading = layers.gate(first), first[:, :SLOTS]
     for layer in range(depth_of(weights)):
         inputs = layers.relu(hidden) if layer else hidden
         hidden = layers.dense(inputs, weights[f"dense{layer}.weight"], weights[f"dense{layer}.bias"])
@@ -59,15 +59,15 @@ def forward(weights: Mapping[str, Any], features: Array, layers: ModuleType) -> 
 def fast_scorer(weights: Weights) -> Callable[[Array, Array], Array]:
     """`forward`'s score in compiled loops.
 
-    The first layer is cut into slabs, with runs of LANES gates and the LANES units that they gate. One slab serves all
+    The first layer is cut into slabs, with runs of SLOTS gates and the SLOTS units that they gate. One slab serves all
     the turns before the next is read, since a slab fits in the processor's cache and the layer does not.
     """
     gates, gated = (table_of(half) for half in np.split(weights["sparse"], 2, axis=1))
-    runs = np.concatenate([half.reshape(len(half), -1, LANES) for half in (gates, gated)], 2)
+    runs = np.concatenate([half.reshape(len(half), -1, SLOTS) for half in (gates, gated)], 2)
     slabs = table_of(runs.reshape(len(runs), -1, math.gcd(runs[0].size, WIDEST)).swapaxes(0, 1))
     layers = [(weights[f"dense{n}.weight"].T, weights[f"dense{n}.bias"]) for n in range(depth_of(weights))]
     # All the dense layers are one table, in which each has its bias in the row before its weights.
-    starts = np.cumsum([0, *(1 + LANES * math.ceil(len(weight) / LANES) for weight, _ in layers)])
+    starts = np.cumsum([0, *(1 + SLOTS * math.ceil(len(weight) / SLOTS) for weight, _ in layers)])
     stacked = np.zeros((starts[-1], max(len(bias) for _, bias in layers)), np.float32)
     for start, (weight, bias) in zip(starts, layers, strict=False):
         stacked[start : start + 1 + len(weight), : len(bias)] = np.vstack([bias, weight])
@@ -90,7 +90,7 @@ def _score(
     slabs: Array, dense: Array, starts: Array,
     sums: Array, hidden: Array, scores: Array,
 ) -> None:  # fmt: skip
-    zeros, base, other, products, runs = sums[0], sums[1], sums[2], sums[3], slabs.shape[2] // (2 * LANES)
+    zeros, base, other, products, runs = sums[0], sums[1], sums[2], sums[3], slabs.shape[2] // (2 * SLOTS)
     for slab in range(len(slabs)):
         for turn in range(len(rows)):
             is_first = turn == 0 or rows[turn] != rows[turn - 1]
@@ -100,21 +100,21 @@ def _score(
                 scores[turn] = first[SCORE] + (_narrow_score(first, narrow_sums[turn]) if len(narrow_sums) else 0)
                 copy_row(hidden[turn], dense[0])
             for run in range(runs):
-                open_gates = gate_lanes(first, run * 2 * LANES, products)
-                add_chosen_rows(hidden[turn], dense, 1 + (slab * runs + run) * LANES, products, open_gates)
+                open_gates = gate_slots(first, run * 2 * SLOTS, products)
+                add_chosen_rows(hidden[turn], dense, 1 + (slab * runs + run) * SLOTS, products, open_gates)
     for turn in range(len(rows)):
         units = hidden[turn]
         for layer in range(1, len(starts) - 1):
             copy_row(other[: len(units)], units)
             copy_row(units, dense[starts[layer]])
-            for unit in range(0, starts[layer + 1] - starts[layer] - 1, LANES):
-                add_chosen_rows(units, dense, starts[layer] + 1 + unit, other[unit:], positive_lanes(other, unit))
+            for unit in range(0, starts[layer + 1] - starts[layer] - 1, SLOTS):
+                add_chosen_rows(units, dense, starts[layer] + 1 + unit, other[unit:], positive_slots(other, unit))
         scores[turn] += units[SCORE]
 
 
 @vector_kernel
 def _narrow_score(gates: Array, sums: Array) -> float:
     score = sums[0] * (np.float32(1) - max(gates[0], np.float32(0)))
-    for lane in range(LANES):
-        score += sums[lane] * max(gates[lane], np.float32(0))
+    for slot in range(SLOTS):
+        score += sums[slot] * max(gates[slot], np.float32(0))
     return float(score)

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from agents.features.lists import SCALE, places
-from agents.network.row_sums import LANES, sum_rows, table_of
+from agents.network.row_sums import SLOTS, sum_rows, table_of
 from gnak_env.engine import Array, kernel, run_in_slices, vector_kernel
 
 Weights: TypeAlias = dict[str, Array]
@@ -48,7 +48,7 @@ def sparse_gradient(features: Array, out_gradient: Array, num_features: int, are
 
 
 def _as_table(array: Array) -> Array:
-    return array if array.shape[1] % LANES == 0 and array.flags.carray else table_of(array)
+    return array if array.shape[1] % SLOTS == 0 and array.flags.carray else table_of(array)
 
 
 def dense(inputs: Array, weight: Array, bias: Array) -> Array:

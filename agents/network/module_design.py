@@ -19,7 +19,7 @@ from agents.network.device import Device, if_out_of_memory, is_out_of_memory
 from agents.network.files import Stored
 from agents.network.fingerprints import has_same_files, probe_afterstates
 from agents.network.layers import Weights
-from agents.runs import fact_of
+from agents.storage.runs import fact_of
 from gnak_env import Rules
 from gnak_env.checks import shown
 from gnak_env.engine import Array
@@ -61,12 +61,6 @@ class ModuleDesign:
             self.initial_weights(seed)
         with self.failing("when it was copied, as each actor needs"):
             self.module()
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_name" in state:  # in an environment that 0.1.0 pickled
-            header = {"architecture": "module", "features": ["observation"], "module": state["_name"]}
-            state |= {"name": state["_name"], "_header": header, "is_stateless": False, "draws_in_play": False}
-        vars(self).update(state)
 
     @classmethod
     def of(cls, stored: Stored, make: Any, name: str, run: Path, files: Collection[str]) -> "ModuleDesign":
@@ -135,7 +129,7 @@ class ModuleDesign:
         """The module was seeded when it was made."""
         return to_host(self._template.state_dict())
 
-    def describe(self, afterstates: Array) -> Array:
+    def encode(self, afterstates: Array) -> Array:
         return views_of(afterstates, self._width)
 
     def lengths(self, inputs: Array) -> Array:

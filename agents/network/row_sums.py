@@ -14,16 +14,16 @@ from gnak_env.engine import Array, inline_kernel
 from gnak_env.jit.intrinsics import intrinsic, lowest_bit
 from gnak_env.jit.lanes import repeated
 
-LANES = 32
+SLOTS = 32
 """Tables are a multiple of this wide."""
-WIDEST = (4 if "+avx512f" in get_host_cpu_features() else 2) * LANES
+WIDEST = (4 if "+avx512f" in get_host_cpu_features() else 2) * SLOTS
 """So many sums fit in the processor's vector registers. It has no bearing on a result."""
 _CACHE_LINE = 64  # bytes
 
 
 def table_of(weight: Array) -> Array:
     """A copy that `sum_rows` can take: padded with zeros, and starting on a cache line."""
-    shape = (*weight.shape[:-1], -(-weight.shape[-1] // LANES) * LANES)
+    shape = (*weight.shape[:-1], -(-weight.shape[-1] // SLOTS) * SLOTS)
     memory = np.zeros(4 * math.prod(shape) + _CACHE_LINE, np.uint8)
     table: Array = np.ndarray(shape, np.float32, memory.data, offset=-memory.ctypes.data % _CACHE_LINE)
     table[..., : weight.shape[-1]] = weight
@@ -48,7 +48,7 @@ def _summing(count: int) -> Callable[..., int]:
     return sum_columns
 
 
-_sum_widest, _sum_wide, _sum_narrow = map(_summing, (WIDEST, 2 * LANES, LANES))
+_sum_widest, _sum_wide, _sum_narrow = map(_summing, (WIDEST, 2 * SLOTS, SLOTS))
 
 
 @inline_kernel
@@ -63,11 +63,11 @@ def sum_rows(out: Array, base: Array, table: Array, rows: Array, values: Array, 
 def add_chosen_rows(out: Array, table: Array, first: int, values: Array, chosen: int) -> None:
     """Add `values[n] * table[first + n]` to `out`, for each bit n of `chosen`."""
     width = table.shape[1]
-    for column in range(0, width, LANES):
-        total, left = _load(out, column, LANES), chosen
+    for column in range(0, width, SLOTS):
+        total, left = _load(out, column, SLOTS), chosen
         while left:
-            lane, left = lowest_bit(left), left & left - 1
-            total = _add_row(total, values[np.uint64(lane)], table, (first + lane) * width + column)
+            slot, left = lowest_bit(left), left & left - 1
+            total = _add_row(total, values[np.uint64(slot)], table, (first + slot) * width + column)
         _store(total, out, column)
 
 
@@ -117,22 +117,22 @@ def _store(typing_context: Any, total: Any, array: Any, start: Any) -> Any:
 
 @inline_kernel
 def copy_row(out: Array, row: Array) -> None:
-    for column in range(0, len(out), LANES):
-        _store(_load(row, column, LANES), out, column)
+    for column in range(0, len(out), SLOTS):
+        _store(_load(row, column, SLOTS), out, column)
 
 
 @inline_kernel
-def gate_lanes(units: Array, start: int, products: Array) -> int:
-    """Multiply LANES gates by the LANES units that follow them. Returns a bit for each open gate."""
-    gates = _load(units, start, LANES)
-    _store(_multiply(gates, _load(units, start + LANES, LANES)), products, 0)
+def gate_slots(units: Array, start: int, products: Array) -> int:
+    """Multiply SLOTS gates by the SLOTS units that follow them. Returns a bit for each open gate."""
+    gates = _load(units, start, SLOTS)
+    _store(_multiply(gates, _load(units, start + SLOTS, SLOTS)), products, 0)
     return _positive(gates)
 
 
 @inline_kernel
-def positive_lanes(units: Array, start: int) -> int:
-    """A bit for each of LANES units that is above 0."""
-    return _positive(_load(units, start, LANES))
+def positive_slots(units: Array, start: int) -> int:
+    """A bit for each of SLOTS units that is above 0."""
+    return _positive(_load(units, start, SLOTS))
 
 
 @intrinsic
@@ -144,6 +144,6 @@ def _multiply(typing_context: Any, left: Any, right: Any) -> Any:
 def _positive(typing_context: Any, floats: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         are_positive = builder.fcmp_ordered(">", arguments[0], floats.vector(None))
-        return builder.zext(builder.bitcast(are_positive, ir.IntType(LANES)), ir.IntType(64))
+        return builder.zext(builder.bitcast(are_positive, ir.IntType(SLOTS)), ir.IntType(64))
 
     return types.int64(floats), generate

@@ -82,6 +82,7 @@ class BatchPolicy(Policy):
         return self.act_batch(observations, masks, self._draw_seeds(len(np.atleast_1d(observations))))
 
     def act(self, game: Game) -> int:
+        """The action for the seat to move."""
         return int(self(view_to_move(game), game.action_mask()[None])[0])
 
     def _salted(self, seeds: ArrayLike, count: int) -> Array:
@@ -143,6 +144,7 @@ class ScoringPolicy(BatchPolicy):
         return self.scores(observations, seeds)
 
     def rate(self, game: Game) -> dict[int, float]:
+        """A score for each legal action, higher for better."""
         ratings = self.rate_batch(view_to_move(game))[0]
         return {action: float(ratings[action]) for action in game.legal_actions()}
 

@@ -27,11 +27,6 @@ class ObjectPolicy(Policy):
         self.games_at_once = getattr(player, "games_at_once", self.games_at_once)
         self.trained_rules = player.trained_rules if isinstance(player, Policy) else ()
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if loader := vars(self).pop("reload", None):  # an older pickle: see workspace.py
-            self.player = loader.restore(self.player, self.files)
-
     def act(self, game: Game) -> int:
         return self.player.act(game)
 

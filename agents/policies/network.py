@@ -15,7 +15,7 @@ from agents.network.files import MAX_WEIGHTS_BYTES, Stored, load_tensors, save_t
 from agents.network.layers import Weights
 from agents.policies.afterstate import AfterstatePolicy, win_chance
 from agents.policies.whole_turn import WholeTurnPolicy
-from agents.runs import fact_of, located, warn_if_unfinished
+from agents.storage.runs import fact_of, located, warn_if_unfinished
 from gnak_env import Rules
 from gnak_env.engine import STATE, Array, layout
 from gnak_env.engine.afterstates import recall_afterstates
@@ -82,7 +82,7 @@ class NetworkPolicy(AfterstatePolicy):
             for length, offset, idle_switch in np.unique(boards, axis=0).tolist():
                 is_open = observations.shape[1] > layout.TRACK + length
                 self.check_rules(Rules(length, offset, bool(idle_switch), open_hands=is_open))
-        return self.score(self.design.describe(afterstates), rows)
+        return self.score(self.design.encode(afterstates), rows)
 
     def save(self, path: Path) -> None:
         save_tensors(path, self.weights, self.rules, self.design.header(self.weights), {"algo": self.algo})

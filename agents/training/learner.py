@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 import numpy as np
 import torch
 
-from agents.cluster import Cluster
+from agents.hosting.cluster import Cluster
 from agents.network.device import Device, if_out_of_memory
 from agents.network.layers import Weights
 from agents.network.module_design import ModuleDesign, to_host
@@ -111,8 +111,8 @@ class Learner(ABC, Generic[Played]):
         """Random numbers that depend only on the seed and the purpose, so that a resumed run draws the same."""
         return np.random.default_rng(np.random.SeedSequence(self.settings.seed, spawn_key=purpose))
 
-    def share_of_new_weights(self) -> float:
-        """In the mean over the last share of the run. Much of what one iteration changes is noise."""
+    def ema_rate(self) -> float:
+        """The new weights' share in their EMA, which spans the share `averaging` of the run so far."""
         return 1 / max(self.settings.averaging * self.counters["iterations"], 1)
 
     def is_warming_up(self, iteration: int, block: int) -> bool:

@@ -1,26 +1,22 @@
 """Shows how a run is going: the progress bar, TensorBoard, and the learning curve."""
 
-import io
 import math
-import os
-import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
-from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
+from agents.console.progress_bar import progress_bar
 from agents.evaluation.match import play_match
-from agents.evaluation.reports.curves import Point, as_csv, draw_run, opponent_of
+from agents.evaluation.reports.curves import Point, as_csv, draw_run
 from agents.policies.base import Policy
 from agents.policies.network import NetworkPolicy
-from agents.progress_bar import progress_bar
-from agents.storage import NamingFile, write_whole
+from agents.storage.writing import naming, write_whole
 from agents.training.settings import Settings
 
 CURVE_FILE, LOG_FILE = "curve.png", "log.csv"
@@ -31,26 +27,13 @@ _STEPS_FOR_A_GAME = 3000  # so that the matches take about 3% of the time, whate
 _SECONDS_BETWEEN_PICTURES = 60  # drawing holds the GIL, and so stops every game
 
 
-class Board:
-    """TensorBoard's file. Its own writer has a thread, where a full disk is a traceback that names no file."""
+def _hide_tensorboards_traceback(failure: threading.ExceptHookArgs) -> None:
+    """On a full disk its writer's thread dies, and the writer raises the same error in the trainer."""
+    if not (isinstance(failure.exc_value, OSError) and type(failure.thread).__module__.startswith("tensorboard.")):
+        _show_traceback(failure)
 
-    def __init__(self, folder: Path, first_step: int) -> None:
-        """Readers drop what earlier files have from this step on, which a crash has undone."""
-        folder.mkdir(exist_ok=True)
-        path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
-        self._writer = RecordWriter(io.BufferedWriter(NamingFile(path, "w", path)))
-        self._writer.write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
-        start = Event(wall_time=time.time(), step=first_step, session_log=SessionLog(status=SessionLog.START))
-        self._writer.write(start.SerializeToString())
 
-    def add(self, figures: Mapping[str, float], step: int) -> None:
-        summary = Summary(value=[Summary.Value(tag=name, simple_value=value) for name, value in figures.items()])
-        self._writer.write(Event(wall_time=time.time(), step=step, summary=summary).SerializeToString())
-        self._writer.flush()
-
-    def close(self) -> None:
-        with suppress(OSError):  # `add` has reported it
-            self._writer.close()
+_show_traceback, threading.excepthook = threading.excepthook, _hide_tensorboards_traceback
 
 
 class Monitor:
@@ -66,7 +49,8 @@ class Monitor:
         steps: int = 0,
     ) -> None:
         self._path, self._settings, self._opponents, self.curve = path, settings, opponents, curve
-        self._board = Board(path / "tensorboard", steps + 1 if curve else 0)
+        with self._naming_event_file():  # readers drop the steps from `purge_step` on, which a crash has undone
+            self._writer = SummaryWriter(path / "tensorboard", purge_step=steps + 1 if curve else 0, max_queue=1000)
         self._measured_at = self._started_at = progress
         self._drawn_at, self._drawn_points = -math.inf, len(curve)
         self._figures: Mapping[str, float] = {}
@@ -79,12 +63,14 @@ class Monitor:
 
     def update(self, progress: float, steps: int, seconds: float, figures: Mapping[str, float]) -> None:
         self._figures = {**figures, "decisions_per_second": steps / seconds}
-        self._board.add({f"train/{name}": value for name, value in self._figures.items()}, steps)
+        with self._naming_event_file():
+            for name, value in self._figures.items():
+                self._writer.add_scalar(f"train/{name}", value, steps)
         self._show(progress, steps, seconds)
 
     def _show(self, progress: float, steps: int, seconds: float) -> None:
         last = self.curve[-1] if self.curve else None
-        win_rate = f", wins {last['win_rate']:.0%} against {opponent_of(last)}" if last else ""
+        win_rate = f", wins {last['win_rate']:.0%} against {last['opponent']}" if last else ""
         self._bar.set_postfix_str(f"{steps:,} steps, {steps / seconds:,.0f} steps/s{win_rate}", refresh=False)
         self._bar.update(min(progress, 1) - self._bar.n)
 
@@ -107,7 +93,10 @@ class Monitor:
             result = {"games": match.games, "win_rate": match.win_rate, "low": low, "high": high}
             points.append({"steps": steps, "seconds": seconds, "opponent": name, **result, **self._figures})
         self.curve += points
-        self._board.add({f"win_rate/{point['opponent']}": point["win_rate"] for point in points}, steps)
+        with self._naming_event_file():
+            for point in points:
+                self._writer.add_scalar(f"win_rate/{point['opponent']}", point["win_rate"], steps)
+            self._writer.flush()
         self._measured_at = progress
         if progress >= 1 or seconds - self._drawn_at >= _SECONDS_BETWEEN_PICTURES:
             self._drawn_at = seconds
@@ -126,4 +115,13 @@ class Monitor:
         if self._drawn_points < len(self.curve):  # the run was stopped between two pictures
             with suppress(OSError):  # which would hide why
                 self._draw()
-        self._board.close()
+        with suppress(OSError):  # a write has reported it
+            self._writer.close()
+
+    @contextmanager
+    def _naming_event_file(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError:
+            with naming(max((folder := self._path / "tensorboard").glob("events.*"), default=folder)):
+                raise

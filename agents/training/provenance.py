@@ -16,17 +16,17 @@ from agents.network.files import MAX_WEIGHTS_BYTES, is_weights_file, load_tensor
 from agents.network.fingerprints import has_same_files
 from agents.network.module_design import ModuleDesign
 from agents.policies.network import NetworkPolicy, load_network
-from agents.provenance import code_sha256
-from agents.storage import sha256_of
+from agents.storage.code_hash import code_sha256
+from agents.storage.writing import sha256_of
 from agents.training.learner import Players
 from agents.training.run_folder import Checkpoint
 from agents.training.settings import Settings
-from agents.training.warm_start import carry_over
+from agents.training.warm_start import warm_start
 from gnak_env.envs.seating import as_choices
 from gnak_env.play.players import check_plays_under
 
 
-class Origin:
+class Provenance:
     """`facts` are saved with the run: its command, its working folder, the hash of each version of our code that has
     trained it, and the files of its players and its network.
 
@@ -108,7 +108,7 @@ class Origin:
         design = self.module_design(settings, is_new=True) if settings.has_torch_network else design
         if settings.init is None:
             return NetworkPolicy(design.initial_weights(settings.seed), settings.rules, design)
-        return carry_over(_load_init(settings.init, design), design, settings, given)
+        return warm_start(_load_init(settings.init, design), design, settings, given)
 
 
 def inherited_from_init(values: Mapping[str, Any]) -> dict[str, Any]:

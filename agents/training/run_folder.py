@@ -12,15 +12,16 @@ from pathlib import Path
 from typing import Any
 
 import gnak_env
+from agents.migrations import upgraded_curve, upgraded_settings
 from agents.network.files import MAX_CHECKPOINT_BYTES, MAX_WEIGHTS_BYTES, check_numbers, load_tensors, save_tensors
 from agents.network.layers import Weights
 from agents.policies.network import NetworkPolicy
-from agents.provenance import code_sha256
-from agents.runs import CHECKPOINT_FILE, RUNS, SETTINGS_FILE, WEIGHTS_FILE
-from agents.storage import write_whole
+from agents.storage.code_hash import code_sha256
+from agents.storage.locks import locked
+from agents.storage.runs import CHECKPOINT_FILE, RUNS, SETTINGS_FILE, WEIGHTS_FILE
+from agents.storage.writing import write_whole
 from agents.training.learner import part, prefixed
-from agents.training.lock import locked
-from agents.training.settings import BEFORE_THEY_EXISTED, ROLLOUT_DEFAULTS, Settings
+from agents.training.settings import Settings
 from gnak_env.engine import Array
 
 RUN_VERSION = 1
@@ -40,7 +41,7 @@ class Checkpoint:
     counters: dict[str, int] = field(default_factory=dict)
     seconds: float = 0.0
     curve: list[dict[str, Any]] = field(default_factory=list)
-    origin: dict[str, Any] = field(default_factory=dict)  # see origin.py
+    origin: dict[str, Any] = field(default_factory=dict)  # see provenance.py
     network: dict[str, Any] = field(default_factory=dict)  # what a loaded one says of its design
 
 
@@ -120,10 +121,8 @@ def load(path: Path) -> Checkpoint:
     details = dict(stored.details)
     if "settings" not in details:
         raise ValueError(f"cannot load {path / CHECKPOINT_FILE}: it holds weights, but not a run's checkpoint")
-    saved = details.pop("settings")
-    if saved.get("network") and "network_args" not in saved:  # it was trained on whole games, so this had no effect
-        saved["rollout_steps"] = ROLLOUT_DEFAULTS["rollout_steps"]
-    settings = Settings.from_dict(BEFORE_THEY_EXISTED | saved)
+    settings = Settings.from_dict(upgraded_settings(details.pop("settings")))
+    details["curve"] = upgraded_curve(details.get("curve", ()))
     return Checkpoint(
         settings, part("weights", stored.tensors), part("state", stored.tensors), **details, network=stored.network
     )

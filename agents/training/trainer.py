@@ -13,22 +13,24 @@ from typing import Any
 
 import torch
 
-from agents.cluster import Cluster, usable_cores
+from agents.console.signals import Interrupted, Signals, signal_of
+from agents.hosting.cluster import Cluster, usable_cores
 from agents.loading.user_code import name_of_class
 from agents.network.design import FeatureDesign
 from agents.network.device import torch_threads, usable_device
-from agents.outputs import check_folder
 from agents.policies.network import NetworkPolicy
-from agents.runs import RUNS, Diverged, located
-from agents.signals import Interrupted, Signals, signal_of
+from agents.storage.outputs import check_folder
+from agents.storage.runs import RUNS, Diverged, located
 from agents.training import run_folder
+from agents.training.cores import for_cores
+from agents.training.idle_settings import warn_of_idle
 from agents.training.learner import Learner, Players
 from agents.training.monitor import Monitor
 from agents.training.ppo.learner import PPOLearner
-from agents.training.provenance import Origin, inherited_from_init, rules_of_players
+from agents.training.provenance import Provenance, inherited_from_init, rules_of_players
 from agents.training.rollouts.learner import RolloutLearner
 from agents.training.run_folder import Checkpoint
-from agents.training.settings import Settings, for_cores, warn_of_idle
+from agents.training.settings import Settings
 from agents.training.td.learner import TDLearner
 
 ALGORITHMS: dict[str, type[Learner[Any]]] = {"td": TDLearner, "ppo": PPOLearner}
@@ -46,19 +48,19 @@ def train(
     values, network = _with_name_of_network(values)
     values = {**inherited_from_init(values), **rules_of_players(values), **values}
     settings = for_cores(values, usable_cores(), cluster.cores if cluster else None)
-    origin = Origin({"command": command}, network)
+    provenance = Provenance({"command": command}, network)
     usable_device(settings.device)
     check_folder("--out", out or RUNS)
     warn_of_idle(settings, values, on_ray=bool(cluster))
-    policy = origin.first_policy(settings, values)
+    policy = provenance.first_policy(settings, values)
     if isinstance(design := policy.design, FeatureDesign):
         settings = replace(settings, hidden=design.hidden, architecture=design.architecture, features=design.features)
     run_folder.check_storable(policy, settings)
-    *players, rivals = (origin.players(role, settings) for role in _PLAYERS)
+    *players, rivals = (provenance.players(role, settings) for role in _PLAYERS)
     with closing(_make_learner(settings, policy, players, cluster)) as learner:  # so that a mistake leaves no folder
         path = out or run_folder.new_run_path(settings, command)
         with run_folder.claim(path, is_new=True):
-            _run(path, learner, rivals, Checkpoint(settings, policy.weights, origin=origin.facts))
+            _run(path, learner, rivals, Checkpoint(settings, policy.weights, origin=provenance.facts))
     return path
 
 
@@ -67,7 +69,7 @@ def resume(path: Path, values: Mapping[str, Any], cluster: Cluster | None = None
     values, network = _with_name_of_network(values)
     with run_folder.claim(path, is_new=False):
         start = run_folder.load(path)
-        saved, origin = asdict(start.settings), Origin(start.origin, network)
+        saved, provenance = asdict(start.settings), Provenance(start.origin, network)
         if any(budget in values for budget in _BUDGETS):
             saved |= dict.fromkeys(_BUDGETS)
         settings = Settings.from_dict({**saved, **values})
@@ -78,12 +80,12 @@ def resume(path: Path, values: Mapping[str, Any], cluster: Cluster | None = None
                 f"{path} has a user's network, and opening a run never runs code. If you trust that code, name it: "
                 f"gnak train {_resume_flags(path, settings)}"
             )
-        policy = NetworkPolicy(start.weights, settings.rules, origin.design_of(start, settings))
-        *players, rivals = (origin.players(role, settings, has_moved=role in changed) for role in _PLAYERS)
+        policy = NetworkPolicy(start.weights, settings.rules, provenance.design_of(start, settings))
+        *players, rivals = (provenance.players(role, settings, has_moved=role in changed) for role in _PLAYERS)
         with closing(_make_learner(settings, policy, players, cluster)) as learner:
             with learner.device.turn():
                 learner.restore(start.state, start.counters)
-            _run(path, learner, rivals, replace(start, settings=settings, origin=origin.facts))
+            _run(path, learner, rivals, replace(start, settings=settings, origin=provenance.facts))
     return path
 
 

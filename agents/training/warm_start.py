@@ -14,7 +14,7 @@ from agents.training.settings import Settings
 _OPTIONS = (*BOARD_OPTIONS, "pawns", "exchange")
 
 
-def carry_over(old: NetworkPolicy, design: Design, settings: Settings, given: Collection[str]) -> NetworkPolicy:
+def warm_start(old: NetworkPolicy, design: Design, settings: Settings, given: Collection[str]) -> NetworkPolicy:
     if isinstance(design, FeatureDesign) and isinstance(old.design, FeatureDesign):
         for name in {"hidden", "architecture"} & set(given):
             if getattr(design, name) != getattr(old.design, name):

@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 from tqdm import tqdm
 
-from agents.storage import replacing
+from agents.storage.writing import replacing
 from agents.web.history import History
 from gnak_env import Record
 from gnak_env.render.raster import paint

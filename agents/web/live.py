@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.policies.base import Policy
-from agents.storage import write_new, write_whole
+from agents.storage.writing import write_new, write_whole
 from agents.web.history import History
 from agents.web.pictures import choices, picture
 from agents.web.prompts import Prompt, card_face, gifts_in_words, prompt_for

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.cluster import Cluster
+from agents.hosting.cluster import Cluster
 from agents.loading.names import NETWORKS
 from benchmarks.loopback import is_isolated, ray_nodes
 from gnak_env import Game
@@ -152,7 +152,7 @@ def test_a_lost_node_costs_only_its_blocks(nodes, results):
 
 
 def test_an_unreachable_cluster_is_a_clear_error(refusal, monkeypatch):
-    monkeypatch.setattr("agents.cluster._ANSWER_SECONDS", 3)
+    monkeypatch.setattr("agents.hosting.cluster._ANSWER_SECONDS", 3)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"127.0.0.1:{silent.getsockname()[1]}"
         assert "no Ray of this version answers" in refusal("evaluate", "greedy", "random", "--ray", address)

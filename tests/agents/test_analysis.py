@@ -11,7 +11,7 @@ from agents.features.card_odds import count_among, unseen_cards
 from agents.features.card_reach import ranks_that_eat, ranks_that_get_home
 from agents.features.hand_lines import best_line
 from agents.features.progress import leads, team_lead
-from agents.features.side_by_side import each_lane, in_blocks, scratch_rows, side_by_side
+from agents.features.side_by_side import each_slot, in_tiles, scratch_rows, side_by_side
 from gnak_env import CARDS, SEATS, Game, move_results
 from gnak_env.engine import STATE, kernel, recall
 from gnak_env.engine.board import plays_for
@@ -81,8 +81,8 @@ def _best_line(blocks, progresses):
     ends = scratch_rows(1, 4)
     _, left_over = best_line(side_by_side(blocks[0]), 0, ends)
     for pawn in range(4):
-        progresses[pawn] = each_lane(ends[0, pawn])[0]
-    return each_lane(left_over)[0]
+        progresses[pawn] = each_slot(ends[0, pawn])[0]
+    return each_slot(left_over)[0]
 
 
 @pytest.mark.parametrize(
@@ -99,5 +99,5 @@ def _best_line(blocks, progresses):
 def test_the_best_line_of_a_hand(pawns, hand, ends, left_over):
     game = position({"prune": pawns}, {"prune": hand})
     recall(game.observe("prune"), 0, (states := np.empty(1, STATE))[0])
-    unplayed = _best_line(in_blocks(states), progresses := np.empty(4, np.int64))
+    unplayed = _best_line(in_tiles(states), progresses := np.empty(4, np.int64))
     assert ([place_of(states[0], 0, each) for each in progresses if each], unplayed) == (ends, left_over)

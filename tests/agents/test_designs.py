@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from agents import load_policy, play_match
 from agents.features.groups import GROUPS
 from agents.features.lists import END, FIRST_PAIR, FeatureGroup, add, empty_lists, open_list
-from agents.features.side_by_side import in_blocks
+from agents.features.side_by_side import in_tiles
 from agents.network.architectures import ARCHITECTURES, Architecture
 from agents.network.design import ALL_FEATURES, FIRST_FEATURES, FeatureDesign
 from agents.network.layers import NUM_OUTPUTS, SCORE
@@ -25,12 +25,12 @@ from tests.test_release import assert_plays_as_pinned, pinned
 
 NARROW_RUN = PINS / "narrow.safetensors"
 ENTRANTS = FeatureGroup(most_active=1)
-OUR_ENTRANTS = ENTRANTS.block(3)
+OUR_ENTRANTS = ENTRANTS.reserve(3)
 
 
-@ENTRANTS.describes
+@ENTRANTS.encodes
 @kernel
-def _describe(afterstates, first, lists):
+def _encode(afterstates, first, lists):
     for row in range(len(afterstates)):
         game = afterstates[row]
         add(open_list(lists[row], first), OUR_ENTRANTS + game.entrant[0] + game.entrant[2], 1)
@@ -88,7 +88,7 @@ def test_a_stored_run_of_features_version_2_plays_as_it_did():
 def test_only_the_new_version_of_the_features_knows_that_a_j_can_be_idle():
     def described(version, idle_switch):
         game = position({"prune": [5]}, {"prune": ["2", "J"]}, rules={"idle_switch": idle_switch})
-        (listed, *_) = FeatureDesign((2,), features_version=version).describe(turns_of([game]).afterstates)
+        (listed, *_) = FeatureDesign((2,), features_version=version).encode(turns_of([game]).afterstates)
         return listed[FIRST_PAIR : listed[END]].tolist()
 
     assert described(1, False) == described(1, True) == described(2, False) != described(2, True)
@@ -96,9 +96,9 @@ def test_only_the_new_version_of_the_features_knows_that_a_j_can_be_idle():
 
 def test_a_full_list_is_an_error_and_is_never_overwritten():
     lists, afterstates = empty_lists(1, most_active=1), turns_of(running_games(0)[:1]).afterstates[:1]
-    ENTRANTS.describe(afterstates, 0, lists)
+    ENTRANTS.encode(afterstates, 0, lists)
     with pytest.raises(IndexError, match="most_active"):
-        ENTRANTS.describe(afterstates, 100, lists)
+        ENTRANTS.encode(afterstates, 100, lists)
     assert lists[0, FIRST_PAIR] == OUR_ENTRANTS
 
 
@@ -108,7 +108,7 @@ def test_each_group_keeps_to_its_own_features_and_its_room(seed, rules):
     afterstates = turns_of(running_games(seed, rules, every=3)).afterstates
     for group in GROUPS.values():
         lists = empty_lists(len(afterstates), group.most_active)
-        group.describe(in_blocks(afterstates) if group.takes_blocks else afterstates, 0, lists)
+        group.encode(in_tiles(afterstates) if group.takes_tiles else afterstates, 0, lists)
         listed = lists[:, FIRST_PAIR::2][np.arange(FIRST_PAIR, lists.shape[1], 2) < lists[:, END, None]]
         assert ((listed >= 0) & (listed < group.size)).all()
 
@@ -125,7 +125,7 @@ def test_the_fast_scorer_gives_the_score_of_forward(hidden):
         name: generator.normal(0, 0.1, each.shape).astype(np.float32)
         for name, each in design.initial_weights(0).items()
     }
-    features = design.describe(turns.afterstates)
+    features = design.encode(turns.afterstates)
     assert design.scorer(weights)(features, turns.rows) == pytest.approx(
         design.forward(weights, features)[:, SCORE], abs=2e-5
     )

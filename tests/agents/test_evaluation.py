@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agents import load_policy, play_match
-from agents.evaluation.blocks import Block, play_block
+from agents.evaluation.chunks import Chunk, play_chunk
 from agents.evaluation.match import Protocol
 from agents.evaluation.ratings import bradley_terry, rate
 from agents.evaluation.stats.intervals import PAIR_SCORES, variance_removed, win_rate_interval
@@ -90,7 +90,7 @@ def test_memory_stays_flat_as_games_grow_tenfold():
 
 
 def test_the_counts_match_a_replay_of_the_games():
-    played = play_block(load_team("random+greedy"), load_team("greedy+random", 1), Block(0, Rules(), range(3), True))
+    played = play_chunk(load_team("random+greedy"), load_team("greedy+random", 1), Chunk(0, Rules(), range(3), True))
     assert played.seeds[0] == played.seeds[1] != played.seeds[2]
     for index, actions in enumerate(played.actions):
         game, counts = Game(int(played.seeds[index])), {seat: dict.fromkeys(EVENTS, 0) for seat in SEATS}
@@ -120,7 +120,7 @@ def test_an_object_gets_neither_the_hidden_cards_nor_the_coming_deals():
             return game.legal_actions()[0]
 
     spy = Spy()
-    played = play_block(load_team(spy), load_team("greedy"), Block(0, Rules(max_rounds=1), range(1), True))
+    played = play_chunk(load_team(spy), load_team("greedy"), Chunk(0, Rules(max_rounds=1), range(1), True))
     game, compared = Game(int(played.seeds[0]), Rules(max_rounds=1)), 0
     for action in played.actions[0]:
         if game.to_move in ("prune", "rose"):

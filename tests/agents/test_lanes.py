@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.features.side_by_side import each_lane, in_blocks, side_by_side
+from agents.features.side_by_side import each_slot, in_tiles, side_by_side
 from agents.network.design import ALL_FEATURES, FeatureDesign
 from gnak_env.engine import STATE, kernel
 from gnak_env.engine.afterstates import DISTINCT
@@ -33,7 +33,7 @@ def _side_by_side(blocks, out):
     for row in range(0, len(out), SIDE_BY_SIDE):
         for column, lanes in enumerate(_calculate(side_by_side(blocks[row // SIDE_BY_SIDE]))):
             for lane in range(min(SIDE_BY_SIDE, len(out) - row)):
-                out[row + lane, column] = each_lane(lanes)[lane]
+                out[row + lane, column] = each_slot(lanes)[lane]
 
 
 @given(seeds, st.integers(1, 100))
@@ -41,7 +41,7 @@ def test_lanes_calculate_as_single_numbers_do(seed, count):
     generator = np.random.default_rng(seed)
     states = generator.integers(-128, 128, count * STATE.itemsize, np.int8).view(STATE)
     states["hands"] &= 1
-    _side_by_side(in_blocks(states), out := np.empty((count, 5), np.int64))
+    _side_by_side(in_tiles(states), out := np.empty((count, 5), np.int64))
     assert list(map(tuple, out.tolist())) == [_calculate(state) for state in states]
 
 
@@ -52,7 +52,7 @@ def test_an_afterstates_features_do_not_depend_on_the_others_in_its_lanes(seed, 
     afterstates, design = list_turns(views, DISTINCT).afterstates, FeatureDesign((2,), features=ALL_FEATURES)
 
     def listed(states):
-        lists = design.describe(states)
+        lists = design.encode(states)
         return [row[:length].tolist() for row, length in zip(lists, design.lengths(lists), strict=True)]
 
     assert listed(afterstates) == [listed(afterstates[row : row + 1])[0] for row in range(len(afterstates))]

@@ -15,7 +15,6 @@ import pytest
 
 from agents import load_policy
 from agents.cli import main
-from agents.storage import NamingFile
 from agents.training import run_folder
 from agents.training.monitor import Monitor
 from agents.training.settings import Settings
@@ -162,7 +161,11 @@ def test_a_best_response_is_not_the_newest_run(gnak):
     assert (json.loads(out)["teams"][0]["name"], "unfinished" in error) == (run, False)
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 def test_a_full_disk_under_tensorboard_names_its_file(gnak, monkeypatch):
-    monkeypatch.setattr("agents.training.monitor.NamingFile", lambda _, *more: NamingFile(Path("/dev/full"), *more))
+    def append(*arguments):
+        Path("/dev/full").write_text("an event")
+
+    monkeypatch.setattr("tensorboard.compat.tensorflow_stub.io.gfile.LocalFileSystem.append", append)
     code, _, error = gnak("train", "--steps", 1, "--out", "run", *RUN)
     assert (code, error.splitlines()[-1].startswith("error: run/tensorboard/events.out")) == (2, True)

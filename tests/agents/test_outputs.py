@@ -16,8 +16,8 @@ from pathlib import Path
 import pytest
 
 import agents
-from agents import cluster
 from agents.evaluation.reports.folder import replace_report
+from agents.hosting import cluster
 from gnak_env import read_records
 from tests.support import DATA, ROOT, python
 
@@ -188,15 +188,13 @@ def test_progress_in_a_log_is_whole_lines(gnak):
     assert not set(error) & set("\r\x1b|")
 
 
-@pytest.mark.parametrize("lacks", [["flock"], ["flock", "lockf"]])
-def test_a_run_needs_no_flock(gnak, monkeypatch, lacks):
+def test_a_run_needs_no_flock(gnak, monkeypatch):
     def unsupported(*arguments):
         raise OSError(errno.ENOLCK, "No locks available")
 
-    for name in lacks:
-        monkeypatch.setattr(fcntl, name, unsupported)
+    monkeypatch.setattr(fcntl, "flock", unsupported)
     code, _, error = gnak("train", "--steps", 1, "--set", "hidden=[8]")
-    assert (code, "no locks" in error) == (0, "lockf" in lacks)
+    assert (code, "no locks" in error) == (0, True)
 
 
 def test_a_result_that_cannot_be_unpickled_fails_and_does_not_hang():
@@ -211,7 +209,7 @@ def test_a_worker_with_other_code_is_refused(tmp_path):
     for package in ("agents", "gnak_env"):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
     task = f"_make_task()({cluster.code_sha256()!r}, pack((int, ())))"
-    script = f"from agents.cluster import _make_task, pack, unpack; print(unpack({task}))"
+    script = f"from agents.hosting.cluster import _make_task, pack, unpack; print(unpack({task}))"
     assert python("-c", script, cwd=tmp_path).stdout == "0\n"
     with open(tmp_path / "agents/policies/greedy.py", "a") as source:
         source.write("KEEP_WORTH[0] = 9\n")

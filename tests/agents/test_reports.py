@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from agents.evaluation.reports.terminal import format_results
-from agents.provenance import code_sha256
-from agents.storage import NamingFile
+from agents.storage.code_hash import code_sha256
+from agents.storage.writing import NamingFile
 from tests.support import DATA, ROOT, python
 
 SHORT = ["--games", 2, "--rules", "max_rounds=1", "--report", "report"]
@@ -87,7 +87,7 @@ def test_the_hash_follows_code_and_weights_but_not_places_or_line_endings(tmp_pa
     def hash_after(name, change):
         (tmp_path / name).write_bytes(change((tmp_path / name).read_bytes()))
         return python(
-            "-c", "import runpy; print(runpy.run_path('agents/provenance.py')['code_sha256']())", cwd=tmp_path
+            "-c", "import runpy; print(runpy.run_path('agents/storage/code_hash.py')['code_sha256']())", cwd=tmp_path
         )
 
     for package in ("agents", "gnak_env"):

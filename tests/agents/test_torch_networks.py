@@ -21,17 +21,18 @@ from torch import nn
 
 import agents
 from agents import load_policy, play_match
+from agents.console.signals import Interrupted
 from agents.network.dense import Dense
 from agents.network.dense_design import DenseDesign
 from agents.network.device import Device, torch_threads
 from agents.network.fingerprints import probe_afterstates
 from agents.network.module_design import ModuleDesign, to_host
-from agents.signals import Interrupted
 from agents.training import run_folder
+from agents.training.cores import for_cores
 from agents.training.rollouts.actor import Actor, Orders
 from agents.training.rollouts.learner import RolloutLearner
 from agents.training.rollouts.targets import auxiliary_targets, lambda_returns
-from agents.training.settings import Settings, for_cores
+from agents.training.settings import Settings
 from gnak_env import Game, GameBatch, Rules, afterstates
 from tests.pin import PINS
 from tests.support import DATA, ROOT, any_rules, python, running_games, seeds

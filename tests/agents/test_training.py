@@ -25,8 +25,9 @@ from agents.policies.network import NetworkPolicy
 from agents.policies.play_outs import END_OF_HAND, NEXT_CHOICE, play_out
 from agents.sb3 import TeamVecEnv
 from agents.training import run_folder, torch_layers
+from agents.training.cores import for_cores
 from agents.training.ppo.learner import ShapedRewards
-from agents.training.settings import Settings, for_cores
+from agents.training.settings import Settings
 from agents.training.td.learner import TDLearner, play_block
 from agents.training.td.lookahead import at_end_of_hand, gap_loss
 from agents.training.td.noise_weighting import weighted_loss
@@ -175,7 +176,7 @@ def test_a_damaged_checkpoint_is_refused_with_the_cause(refusal, damage, cause):
 @pytest.fixture(scope="module")
 def features():
     views = np.array([game.observe(game.to_move) for seed in range(4) for game in running_games(seed, every=5)])
-    return FeatureDesign((8,), features=ALL_FEATURES).describe(list_turns(views, DISTINCT).afterstates)
+    return FeatureDesign((8,), features=ALL_FEATURES).encode(list_turns(views, DISTINCT).afterstates)
 
 
 def test_the_network_is_the_same_in_play_and_in_training(features):

@@ -16,15 +16,11 @@ _COLOURS = ("#5d2a63", "#e17828", "#2682be", "#3a9a5b", "#c23b5a", "#7d7d7d")
 _GRID = 50  # points at which runs of a group are compared
 
 
-def opponent_of(point: Point) -> str:
-    return point.get("opponent", "greedy")  # the release had no other
-
-
 def as_csv(curve: Sequence[Point]) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys([*_COLUMNS, *(name for point in curve for name in point)])))
     writer.writeheader()
-    writer.writerows(point | {"opponent": as_text(opponent_of(point))} for point in curve)
+    writer.writerows(point | {"opponent": as_text(point["opponent"])} for point in curve)
     return text.getvalue()
 
 
@@ -34,7 +30,7 @@ def draw_run(curve: Sequence[Point]) -> bytes:
     for axes, key, unit, label in zip(
         panels, ("steps", "seconds"), (1e6, 60), ("millions of decisions", "minutes"), strict=True
     ):
-        for number, opponent in enumerate(dict.fromkeys(map(opponent_of, curve))):
+        for number, opponent in enumerate(dict.fromkeys(point["opponent"] for point in curve)):
             across, *rates = _columns(curve, opponent, key, "win_rate", "low", "high")
             _draw_band(axes, number, f"against {opponent}", across / unit, *rates)
         _finish(axes, label, "win rate")
@@ -44,7 +40,7 @@ def draw_run(curve: Sequence[Point]) -> bytes:
 def draw_groups(groups: Mapping[str, Sequence[Sequence[Point]]], formats: Sequence[str]) -> list[bytes]:
     """Each group's mean over its runs, in a band from the worst to the best, as far as its shortest run goes."""
     opponents = list(
-        dict.fromkeys(opponent_of(point) for curves in groups.values() for curve in curves for point in curve)
+        dict.fromkeys(point["opponent"] for curves in groups.values() for curve in curves for point in curve)
     )
     figure, panels = _figure(len(opponents))
     for axes, opponent in zip(panels, opponents, strict=True):
@@ -61,7 +57,7 @@ def draw_groups(groups: Mapping[str, Sequence[Sequence[Point]]], formats: Sequen
 
 
 def _columns(curve: Sequence[Point], opponent: str, *keys: str) -> list[Any]:
-    return [np.array([point[key] for point in curve if opponent_of(point) == opponent], float) for key in keys]
+    return [np.array([point[key] for point in curve if point["opponent"] == opponent], float) for key in keys]
 
 
 def _figure(panels: int) -> tuple[Any, Any]:

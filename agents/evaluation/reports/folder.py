@@ -4,7 +4,9 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from agents.storage import holding, sha256_of, write_together
+from agents.migrations import MARKS_OF_UNLISTED_FILES
+from agents.storage.locks import holding
+from agents.storage.writing import sha256_of, write_together
 
 PAGE, RESULTS, CSV_FILE, LATEX_FILE = "index.html", "results.json", "results.csv", "results.tex"
 CURVE_FILES = ("curves.pdf", "curves.png")
@@ -15,11 +17,7 @@ _LIST = re.compile(rb'<meta name="files" content="([^"]*)">')
 _MARKS = {
     PAGE: rb"<title>Gnak Gnak (match|gauntlet|tournament|cross-play|suite|comparison)<",
     RESULTS: rb'"version": \d+,\s*"kind": "',
-    # For a folder whose page has no list: the first lines, and the height of our pictures.
-    CSV_FILE: rb"\Arow,group,other,value,low,high,",
-    LATEX_FILE: rb"\A% Seed \d+, environment version ",
-    "curves.pdf": rb"/MediaBox \[ 0 0 [\d.]+ 273\.6 \]",
-    "curves.png": rb"(?s)IHDR....\x00\x00\x01\xa2.*Matplotlib",
+    **MARKS_OF_UNLISTED_FILES,
 }
 
 

@@ -5,10 +5,10 @@ import itertools
 from dataclasses import asdict
 from typing import IO
 
-from agents.evaluation.blocks import BlockResult
+from agents.evaluation.chunks import ChunkResult
 from agents.evaluation.tally import DECISIONS, EVENTS
 from agents.evaluation.teams import Team
-from agents.provenance import code_sha256
+from agents.storage.code_hash import code_sha256
 from gnak_env import ENV_VERSION, SEATS, Rules
 from gnak_env.rules import FIRST_OPTIONS
 
@@ -29,15 +29,15 @@ class GamesCsv:
         self._writer, self._numbers = csv.writer(file), itertools.count(1)  # as `gnak replay --game` counts
         self._writer.writerow(_COLUMNS)
 
-    def write(self, first: Team, second: Team, played: BlockResult) -> None:
-        block, names = played.block, [as_text(first.name), as_text(second.name)]
-        board, later = ([getattr(block.rules, option) for option in each] for each in (FIRST_OPTIONS, _LATER_OPTIONS))
-        source = [block.seed, *board, ENV_VERSION, _hashes(first), _hashes(second), CSV_VERSION, *later, code_sha256()]
+    def write(self, first: Team, second: Team, played: ChunkResult) -> None:
+        chunk, names = played.chunk, [as_text(first.name), as_text(second.name)]
+        board, later = ([getattr(chunk.rules, option) for option in each] for each in (FIRST_OPTIONS, _LATER_OPTIONS))
+        source = [chunk.seed, *board, ENV_VERSION, _hashes(first), _hashes(second), CSV_VERSION, *later, code_sha256()]
         by_team = played.events.reshape(len(played.seeds), 2, 2, -1).sum(axis=2).reshape(len(played.seeds), -1)
         lengths, scores = played.events[:, :, DECISIONS].sum(axis=1), played.scores
         for game, winner in enumerate(played.winners.tolist()):
             deal = [
-                2 * block.deals.start + game if block.distinct_deals else block.deals[game // 2],
+                2 * chunk.deals.start + game if chunk.distinct_deals else chunk.deals[game // 2],
                 played.seeds[game],
                 SEATS[game % 2],
             ]

@@ -25,32 +25,32 @@ NEAR_GATE = 20  # squares
 
 # A pawn in its lane has no feature of its own, and one on the track has up to three.
 GROUP = FeatureGroup(most_active=3 + NUM_SEATS * (4 + 3 * NUM_PAWNS))
-LEAD = GROUP.block(1)
-SEAT_WORTH = GROUP.block(NUM_SEATS)
-STORE_AND_LANE = GROUP.block(NUM_SEATS, NUM_PAWNS + 1, 2**LANE_LENGTH)
-STEPS_TO_GATE = GROUP.block(NUM_SEATS, MAX_TRACK_LENGTH)
-APPROACH = GROUP.block(NUM_SEATS, LANE_LENGTH + 1, NEAR_GATE)  # by room in the lane and steps to the gate
-ENTRANT = GROUP.block(NUM_SEATS)
-BLOCKED = GROUP.block(NUM_SEATS, LONGEST_MOVE)  # by steps to the entrant ahead
-ON_TRACK_AND_HAND = GROUP.block(NUM_SEATS, NUM_PAWNS + 1, LARGE_HAND + 1)
-STAGE = GROUP.block(len(PHASES), CARDS_PER_ROUND + 1)
-DEALER = GROUP.block(2, NUM_SEATS)  # of this round, or of the next after its last hand
+LEAD = GROUP.reserve(1)
+SEAT_WORTH = GROUP.reserve(NUM_SEATS)
+STORE_AND_LANE = GROUP.reserve(NUM_SEATS, NUM_PAWNS + 1, 2**LANE_LENGTH)
+STEPS_TO_GATE = GROUP.reserve(NUM_SEATS, MAX_TRACK_LENGTH)
+APPROACH = GROUP.reserve(NUM_SEATS, LANE_LENGTH + 1, NEAR_GATE)  # by room in the lane and steps to the gate
+ENTRANT = GROUP.reserve(NUM_SEATS)
+BLOCKED = GROUP.reserve(NUM_SEATS, LONGEST_MOVE)  # by steps to the entrant ahead
+ON_TRACK_AND_HAND = GROUP.reserve(NUM_SEATS, NUM_PAWNS + 1, LARGE_HAND + 1)
+STAGE = GROUP.reserve(len(PHASES), CARDS_PER_ROUND + 1)
+DEALER = GROUP.reserve(2, NUM_SEATS)  # of this round, or of the next after its last hand
 
 
-@GROUP.describes_blocks
+@GROUP.encodes_tiles
 @kernel
-def _describe(blocks: Array, first: int, lists: Array) -> None:
-    for block in range(len(blocks)):
-        game, features = side_by_side(blocks[block]), open_lists(lists[rows_of(block)], first)
+def _encode(tiles: Array, first: int, lists: Array) -> None:
+    for tile in range(len(tiles)):
+        game, features = side_by_side(tiles[tile]), open_lists(lists[rows_of(tile)], first)
         add(features, LEAD, team_lead(game, 0) * SQUARES)
         add(features, STAGE + game.phase * (CARDS_PER_ROUND + 1) + game.dealt, 1)
         add(features, DEALER + (game.dealt == CARDS_PER_ROUND) * NUM_SEATS + game.dealer, 1)
         for seat in range(NUM_SEATS):
-            _describe_pawns(game, seat, features)
+            _encode_pawns(game, seat, features)
 
 
 @inline_kernel
-def _describe_pawns(game: State, seat: int, features: Array) -> None:
+def _encode_pawns(game: State, seat: int, features: Array) -> None:
     length = game.track_length
     room = lane_limit(game, seat, STORE) - length
     lane = on_track_count = in_store = 0

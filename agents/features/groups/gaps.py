@@ -12,23 +12,23 @@ OUT_OF_REACH = 29  # squares: more than two cards
 MOST_CARDS = 2  # that are told apart
 
 GROUP = FeatureGroup(most_active=NUM_SEATS * NUM_PAWNS * (NUM_SEATS - 1), is_narrow=True)
-HUNTED = GROUP.block(NUM_SEATS, NUM_SEATS - 1, MOST_CARDS + 1, OUT_OF_REACH)  # the value is the pawn's worth
+HUNTED = GROUP.reserve(NUM_SEATS, NUM_SEATS - 1, MOST_CARDS + 1, OUT_OF_REACH)  # the value is the pawn's worth
 
 
-@GROUP.describes_blocks
+@GROUP.encodes_tiles
 @kernel
-def _describe(blocks: Array, first: int, lists: Array) -> None:
-    for block in range(len(blocks)):
-        game, features = side_by_side(blocks[block]), open_lists(lists[rows_of(block)], first)
+def _encode(tiles: Array, first: int, lists: Array) -> None:
+    for tile in range(len(tiles)):
+        game, features = side_by_side(tiles[tile]), open_lists(lists[rows_of(tile)], first)
         for victim in range(NUM_SEATS):
             for pawn in range(NUM_PAWNS):
                 progress = game.pawns[victim, pawn]
                 if anywhere(can_be_eaten(game, victim, progress)):
-                    _describe_hunters(game, victim, progress, features)
+                    _encode_hunters(game, victim, progress, features)
 
 
 @inline_kernel
-def _describe_hunters(game: State, victim: int, progress: int, features: Array) -> None:
+def _encode_hunters(game: State, victim: int, progress: int, features: Array) -> None:
     worth = can_be_eaten(game, victim, progress) * pawn_worth(game, progress)
     for places in range(1, NUM_SEATS):
         attacker = seat_after(victim, places)

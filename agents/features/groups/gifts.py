@@ -18,22 +18,22 @@ from gnak_env.engine.state import (
 from gnak_env.jit.intrinsics import choose, look_up
 
 GROUP = FeatureGroup(most_active=4)
-GIFT_GAIN = GROUP.block(NUM_RANKS, NUM_GAINS)  # the card given, by what it can do for the partner
-GIFT_FOR_STRANDED = GROUP.block(NUM_RANKS)  # given to a partner with no pawn on the track
-GIFT_LEAVES = GROUP.block(2, NUM_DISTANCES)  # where it takes the partner's first pawn, by whether that is alone
-RECEIVED = GROUP.block(NUM_RANKS)
+GIFT_GAIN = GROUP.reserve(NUM_RANKS, NUM_GAINS)  # the card given, by what it can do for the partner
+GIFT_FOR_STRANDED = GROUP.reserve(NUM_RANKS)  # given to a partner with no pawn on the track
+GIFT_LEAVES = GROUP.reserve(2, NUM_DISTANCES)  # where it takes the partner's first pawn, by whether that is alone
+RECEIVED = GROUP.reserve(NUM_RANKS)
 
 
-@GROUP.describes_blocks
+@GROUP.encodes_tiles
 @kernel
-def _describe(blocks: Array, first: int, lists: Array) -> None:
-    for block in range(len(blocks)):
-        game, features = side_by_side(blocks[block]), open_lists(lists[rows_of(block)], first)
-        _describe_gifts(game, 0, features)
+def _encode(tiles: Array, first: int, lists: Array) -> None:
+    for tile in range(len(tiles)):
+        game, features = side_by_side(tiles[tile]), open_lists(lists[rows_of(tile)], first)
+        _encode_gifts(game, 0, features)
 
 
 @inline_kernel
-def _describe_gifts(game: State, seat: int, features: Array) -> None:
+def _encode_gifts(game: State, seat: int, features: Array) -> None:
     partner, card, is_known, gain = partner_of(seat), game.gift[seat], knows_partners_card(game, seat), 0
     for rank in range(NUM_RANKS):
         if anywhere(is_known & (card == rank)):

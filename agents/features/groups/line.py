@@ -14,23 +14,23 @@ NUM_SQUARES = MAX_TRACK_LENGTH + LANE_LENGTH + 1  # counted back from the top of
 GAIN_STEP, NUM_GAINS, MOST_LOST = 6, 32, 72  # squares
 
 GROUP = FeatureGroup(most_active=NUM_PAWNS + 4, is_narrow=True)
-GAIN = GROUP.block(2, LARGE_HAND)  # by a J in hand, and the cards
-GAIN_RANGE = GROUP.block(2, NUM_GAINS)  # by whether both partners move the pawns
-ENDS = GROUP.block(2, NUM_SQUARES)  # by whether only one pawn is left on the track
-HOMED_AND_ON_TRACK = GROUP.block(NUM_PAWNS + 1, NUM_PAWNS + 1)
-LEFT_OVER = GROUP.block(LARGE_HAND)
+GAIN = GROUP.reserve(2, LARGE_HAND)  # by a J in hand, and the cards
+GAIN_RANGE = GROUP.reserve(2, NUM_GAINS)  # by whether both partners move the pawns
+ENDS = GROUP.reserve(2, NUM_SQUARES)  # by whether only one pawn is left on the track
+HOMED_AND_ON_TRACK = GROUP.reserve(NUM_PAWNS + 1, NUM_PAWNS + 1)
+LEFT_OVER = GROUP.reserve(LARGE_HAND)
 
 
-@GROUP.describes_blocks
+@GROUP.encodes_tiles
 @kernel
-def _describe(blocks: Array, first: int, lists: Array) -> None:
-    for block in range(len(blocks)):
-        game, features = side_by_side(blocks[block]), open_lists(lists[rows_of(block)], first)
-        _describe_line(game, ranks_held(game, 0) != 0, features)
+def _encode(tiles: Array, first: int, lists: Array) -> None:
+    for tile in range(len(tiles)):
+        game, features = side_by_side(tiles[tile]), open_lists(lists[rows_of(tile)], first)
+        _encode_line(game, ranks_held(game, 0) != 0, features)
 
 
 @inline_kernel
-def _describe_line(game: State, has_cards: bool, features: Array) -> None:
+def _encode_line(game: State, has_cards: bool, features: Array) -> None:
     ends, owner = scratch_rows(1, NUM_PAWNS), plays_for(game, 0)
     gain, left_over = best_line(game, 0, ends)
     gain_range = min(max(gain + MOST_LOST, 0) // GAIN_STEP, NUM_GAINS - 1)

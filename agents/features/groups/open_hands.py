@@ -13,25 +13,25 @@ from gnak_env.engine.state import LARGE_HAND, NUM_PAWNS, NUM_RANKS, NUM_SEATS, s
 OTHERS = NUM_SEATS - 1
 
 GROUP = FeatureGroup(most_active=OTHERS * (LARGE_HAND + 3 + NUM_PAWNS))
-CARD_GAIN = GROUP.block(OTHERS, NUM_RANKS, NUM_GAINS)
-BEST_GAIN = GROUP.block(OTHERS, NUM_GAINS)
-HOME_RUN = GROUP.block(OTHERS, LARGE_HAND)  # by cards needed
-EATS = GROUP.block(OTHERS, 2)  # the worth of the pawns that it can eat, of the next seat and of the previous one
+CARD_GAIN = GROUP.reserve(OTHERS, NUM_RANKS, NUM_GAINS)
+BEST_GAIN = GROUP.reserve(OTHERS, NUM_GAINS)
+HOME_RUN = GROUP.reserve(OTHERS, LARGE_HAND)  # by cards needed
+EATS = GROUP.reserve(OTHERS, 2)  # the worth of the pawns that it can eat, of the next seat and of the previous one
 
 
-@GROUP.describes
+@GROUP.encodes
 @kernel
-def _describe(afterstates: Array, first: int, lists: Array) -> None:
+def _encode(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(len(afterstates)):
         game, features = afterstates[row], open_list(lists[row], first)
         for seat in range(1, NUM_SEATS):
             if ranks_held(game, seat):
-                _describe_cards(game, seat, features)
-                _describe_threats(game, seat, features)
+                _encode_cards(game, seat, features)
+                _encode_threats(game, seat, features)
 
 
 @inline_kernel
-def _describe_cards(game: State, seat: int, features: Array) -> None:
+def _encode_cards(game: State, seat: int, features: Array) -> None:
     best, _ = add_card_gains(features, CARD_GAIN + (seat - 1) * NUM_RANKS * NUM_GAINS, game, seat)
     add(features, BEST_GAIN + (seat - 1) * NUM_GAINS + gain_bucket(best), 1)
     hand = hand_of(game, seat)
@@ -42,7 +42,7 @@ def _describe_cards(game: State, seat: int, features: Array) -> None:
 
 
 @inline_kernel
-def _describe_threats(game: State, seat: int, features: Array) -> None:
+def _encode_threats(game: State, seat: int, features: Array) -> None:
     for side in range(2):
         victim, worth = seat_after(seat, 1 + 2 * side), 0
         for progress in game.pawns[victim]:

@@ -38,24 +38,24 @@ NUM_STAKES = 3  # the pawn is one of several, the last of its owner, or the last
 _WORD_BITS = 64  # a larger shift is undefined
 
 GROUP = FeatureGroup(most_active=3 * NUM_PAWNS + 4)
-HOME_RUN = GROUP.block(LANE_LENGTH, LARGE_HAND)  # by free squares left ahead and cards needed
-HOME_RUN_STAKE = GROUP.block(NUM_WAYS, NUM_STAKES, LARGE_HAND)  # the last by cards needed
-HOME_RUN_WORTH = GROUP.block(NUM_WAYS, 2)  # from the track or from the store
-LONE_PAWN_ENDS = GROUP.block(2, 2, NUM_DISTANCES)  # by whether both partners move it, and a J in hand
-PREY = GROUP.block(2)  # the best pawn that several cards can eat, by whether its owner has cards left
-SLACK = GROUP.block(LARGE_HAND + 1, NUM_SLACKS)  # by cards in hand, and room to spare for their steps
+HOME_RUN = GROUP.reserve(LANE_LENGTH, LARGE_HAND)  # by free squares left ahead and cards needed
+HOME_RUN_STAKE = GROUP.reserve(NUM_WAYS, NUM_STAKES, LARGE_HAND)  # the last by cards needed
+HOME_RUN_WORTH = GROUP.reserve(NUM_WAYS, 2)  # from the track or from the store
+LONE_PAWN_ENDS = GROUP.reserve(2, 2, NUM_DISTANCES)  # by whether both partners move it, and a J in hand
+PREY = GROUP.reserve(2)  # the best pawn that several cards can eat, by whether its owner has cards left
+SLACK = GROUP.reserve(LARGE_HAND + 1, NUM_SLACKS)  # by cards in hand, and room to spare for their steps
 
 
-@GROUP.describes
+@GROUP.encodes
 @kernel
-def _describe(afterstates: Array, first: int, lists: Array) -> None:
+def _encode(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(len(afterstates)):
         if afterstates[row].hand_size[0]:
-            _describe_plan(afterstates[row], 0, open_list(lists[row], first))
+            _encode_plan(afterstates[row], 0, open_list(lists[row], first))
 
 
 @inline_kernel
-def _describe_plan(game: State, seat: int, features: Array) -> None:
+def _encode_plan(game: State, seat: int, features: Array) -> None:
     """What the rest of the hand can do together: take a pawn home, or force one past its gate."""
     owner, hand, is_shared = plays_for(game, seat), hand_of(game, seat), shares_pawns(game, seat)
     limit = lane_limit(game, owner, STORE)
@@ -86,11 +86,11 @@ def _describe_plan(game: State, seat: int, features: Array) -> None:
         row = 2 * is_shared + (game.hands[seat, JACK] > 0)
         add(features, LONE_PAWN_ENDS + row * NUM_DISTANCES + distance_bucket(slack), on_track_count == 1)
         if game.hand_size[seat] > 1:
-            _describe_prey(game, seat, steps_with_several_cards(hand), features)
+            _encode_prey(game, seat, steps_with_several_cards(hand), features)
 
 
 @inline_kernel
-def _describe_prey(game: State, seat: int, reached: int, features: Array) -> None:
+def _encode_prey(game: State, seat: int, reached: int, features: Array) -> None:
     owner = plays_for(game, seat)
     for side in range(2):
         victim, best = seat_after(seat, 1 + 2 * side), 0

@@ -21,25 +21,25 @@ from gnak_env.engine.state import (
 STRIDE, NUM_STRIDES = 3, 16  # a distance to the lane is told in strides of three squares
 
 GROUP = FeatureGroup(most_active=7 * NUM_SEATS)
-EATEN = GROUP.block(NUM_SEATS, 2)  # expected loss, in this hand and in the next
-SWITCHED = GROUP.block(NUM_SEATS, 2)
-GETS_HOME = GROUP.block(NUM_SEATS, 2)
-RUNNER = GROUP.block(NUM_SEATS, 2, LARGE_HAND, NUM_STRIDES)  # a seat's first pawn: if alone, by cards in hand
+EATEN = GROUP.reserve(NUM_SEATS, 2)  # expected loss, in this hand and in the next
+SWITCHED = GROUP.reserve(NUM_SEATS, 2)
+GETS_HOME = GROUP.reserve(NUM_SEATS, 2)
+RUNNER = GROUP.reserve(NUM_SEATS, 2, LARGE_HAND, NUM_STRIDES)  # a seat's first pawn: if alone, by cards in hand
 
 
-@GROUP.describes_blocks
+@GROUP.encodes_tiles
 @kernel
-def _describe(blocks: Array, first: int, lists: Array) -> None:
-    for block in range(len(blocks)):
-        game, features = side_by_side(blocks[block]), open_lists(lists[rows_of(block)], first)
+def _encode(tiles: Array, first: int, lists: Array) -> None:
+    for tile in range(len(tiles)):
+        game, features = side_by_side(tiles[tile]), open_lists(lists[rows_of(tile)], first)
         unseen = unseen_cards(game, 0)
         for owner in range(NUM_SEATS):
-            _describe_risks(game, 0, owner, unseen, features)
-            _describe_runner(game, owner, features)
+            _encode_risks(game, 0, owner, unseen, features)
+            _encode_runner(game, owner, features)
 
 
 @inline_kernel
-def _describe_risks(game: State, seat: int, owner: int, unseen: Cards, features: Array) -> None:
+def _encode_risks(game: State, seat: int, owner: int, unseen: Cards, features: Array) -> None:
     """What the cards in hand, and those of the next hand, may do to and for one seat's pawns."""
     eaten_now = eaten_later = home_now = home_later = 0.0
     for pawn in range(NUM_PAWNS):
@@ -70,7 +70,7 @@ def _describe_risks(game: State, seat: int, owner: int, unseen: Cards, features:
 
 
 @inline_kernel
-def _describe_runner(game: State, seat: int, features: Array) -> None:
+def _encode_runner(game: State, seat: int, features: Array) -> None:
     (steps, count), cards = way_home(game, seat), game.hand_size[seat]
     strides, row = steps // STRIDE, (2 * seat + (count == 1)) * LARGE_HAND + cards - 1
     add(features, RUNNER + row * NUM_STRIDES + strides, (count > 0) & (cards > 0) & (strides < NUM_STRIDES))

@@ -29,28 +29,28 @@ NUM_STRETCHES = 34  # of three squares
 _MOST_SETS = 16
 
 GROUP = FeatureGroup(most_active=2 * NUM_SEATS + NUM_PAWNS + 1 + 5 * SMALL_HAND + 2 * _MOST_SETS, is_narrow=True)
-RUNNER = GROUP.block(NUM_SEATS, NUM_KINDS, LARGE_HAND + 1, FAR)
-NOT_ENTERED = GROUP.block(NUM_SEATS, LARGE_HAND + 1, 2, 2, 2)  # by cards played, and what they say of entry cards
-GIFT_SITUATION = GROUP.block(2, NUM_RANKS, NUM_SITUATIONS)  # these are by whether it is the exchange
-GIFT_PAWN = GROUP.block(2, NUM_RANKS, FAR + 1)
-CARD_SITUATION = GROUP.block(2, NUM_RANKS, NUM_SITUATIONS)
-CARD_PAWN = GROUP.block(2, NUM_RANKS, NUM_STRETCHES)
-CARD_PAIR = GROUP.block(2, NUM_RANKS, NUM_RANKS)
-LEFT_AFTER = GROUP.block(2, NUM_KINDS, SMALL_HAND + 1, 2, NUM_DISTANCES)  # so many cards, and the gift or not
+RUNNER = GROUP.reserve(NUM_SEATS, NUM_KINDS, LARGE_HAND + 1, FAR)
+NOT_ENTERED = GROUP.reserve(NUM_SEATS, LARGE_HAND + 1, 2, 2, 2)  # by cards played, and what they say of entry cards
+GIFT_SITUATION = GROUP.reserve(2, NUM_RANKS, NUM_SITUATIONS)  # these are by whether it is the exchange
+GIFT_PAWN = GROUP.reserve(2, NUM_RANKS, FAR + 1)
+CARD_SITUATION = GROUP.reserve(2, NUM_RANKS, NUM_SITUATIONS)
+CARD_PAWN = GROUP.reserve(2, NUM_RANKS, NUM_STRETCHES)
+CARD_PAIR = GROUP.reserve(2, NUM_RANKS, NUM_RANKS)
+LEFT_AFTER = GROUP.reserve(2, NUM_KINDS, SMALL_HAND + 1, 2, NUM_DISTANCES)  # so many cards, and the gift or not
 
 
-@GROUP.describes
+@GROUP.encodes
 @kernel
-def _describe(afterstates: Array, first: int, lists: Array) -> None:
+def _encode(afterstates: Array, first: int, lists: Array) -> None:
     for row in range(len(afterstates)):
         game, features = scratch_copy(afterstates[row]), open_list(lists[row], first)
         for seat in range(NUM_SEATS):
-            _describe_seat(game, seat, features)
+            _encode_seat(game, seat, features)
         if knows_partners_card(game, 0):
-            _describe_gift(game, features)
+            _encode_gift(game, features)
         if ranks_held(game, 0):
-            _describe_cards(game, features)
-            _describe_remainders(game, features)
+            _encode_cards(game, features)
+            _encode_remainders(game, features)
 
 
 @inline_kernel
@@ -69,7 +69,7 @@ def _situation(game: State, seat: int) -> int:
 
 
 @inline_kernel
-def _describe_seat(game: State, seat: int, features: Array) -> None:
+def _encode_seat(game: State, seat: int, features: Array) -> None:
     steps, kind = _runner(game, seat)
     runner = (seat * NUM_KINDS + kind) * (LARGE_HAND + 1) + game.hand_size[seat]
     add(features, RUNNER + runner * FAR + steps, steps < FAR)
@@ -82,7 +82,7 @@ def _describe_seat(game: State, seat: int, features: Array) -> None:
 
 
 @inline_kernel
-def _describe_gift(game: State, features: Array) -> None:
+def _encode_gift(game: State, features: Array) -> None:
     owner, row = plays_for(game, partner_of(0)), (game.phase == EXCHANGING) * NUM_RANKS + game.gift[0]
     add(features, GIFT_SITUATION + row * NUM_SITUATIONS + _situation(game, partner_of(0)), 1)
     for pawn in range(NUM_PAWNS):
@@ -91,7 +91,7 @@ def _describe_gift(game: State, features: Array) -> None:
 
 
 @inline_kernel
-def _describe_cards(game: State, features: Array) -> None:
+def _encode_cards(game: State, features: Array) -> None:
     situation, stretch, ranks = _situation(game, 0), _runner(game, 0)[0] // 3, ranks_held(game, 0)
     while ranks:
         card, ranks = lowest_bit(ranks), ranks & ranks - 1
@@ -105,7 +105,7 @@ def _describe_cards(game: State, features: Array) -> None:
 
 
 @inline_kernel
-def _describe_remainders(game: State, features: Array) -> None:
+def _encode_remainders(game: State, features: Array) -> None:
     """Where cards that are still unknown will help, what each set of the known ones leaves for them to do."""
     steps, kind = _runner(game, 0)
     is_exchange, is_shared = game.phase == EXCHANGING, kind == NUM_KINDS - 1

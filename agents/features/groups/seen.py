@@ -23,15 +23,15 @@ from gnak_env.engine.state import (
 WATCHED_CARDS = (ACE, KING, JACK, MINUS_FOUR, SEVEN)
 
 GROUP = FeatureGroup(most_active=len(WATCHED_CARDS) + NUM_SEATS - 1)
-UNSEEN_SHARE = GROUP.block(NUM_RANKS)
-MAY_ENTER = GROUP.block(NUM_SEATS)
+UNSEEN_SHARE = GROUP.reserve(NUM_RANKS)
+MAY_ENTER = GROUP.reserve(NUM_SEATS)
 
 
-@GROUP.describes_blocks
+@GROUP.encodes_tiles
 @kernel
-def _describe(blocks: Array, first: int, lists: Array) -> None:
-    for block in range(len(blocks)):
-        game, features = side_by_side(blocks[block]), open_lists(lists[rows_of(block)], first)
+def _encode(tiles: Array, first: int, lists: Array) -> None:
+    for tile in range(len(tiles)):
+        game, features = side_by_side(tiles[tile]), open_lists(lists[rows_of(tile)], first)
         unseen = unseen_cards(game, 0)
         total = count_among(unseen, ALL_RANKS)
         for card in WATCHED_CARDS:

@@ -13,10 +13,10 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
+from agents.console.signals import result_of
 from agents.features.progress import leads
 from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv
-from agents.signals import result_of
 from agents.training.learner import Learner, Players, minibatches
 from agents.training.ppo.policy import AfterstatesPolicy
 from agents.training.settings import Settings

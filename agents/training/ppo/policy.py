@@ -31,14 +31,14 @@ class AfterstatesPolicy(MaskableActorCriticPolicy):
     def _build(self, lr_schedule: Any) -> None:
         (self.network,) = self._given
 
-    def _describe(self, first: int, last: int, observations: Array) -> tuple[Array, Array, Array]:
+    def _encode(self, first: int, last: int, observations: Array) -> tuple[Array, Array, Array]:
         turns = list_turns(observations[first:last], WORTH_CHOOSING)
-        return turns.rows + first, turns.actions, self.network.design.describe(turns.afterstates)
+        return turns.rows + first, turns.actions, self.network.design.encode(turns.afterstates)
 
     def _weigh_turns(self, obs: Any) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, torch.Tensor]:
         """Each turn's row, first action and log-probability, and each row's value."""
         threads = min(self._threads, len(obs) // _LEAST_ROWS_PER_THREAD)
-        parts = run_in_slices(self._describe, len(obs), threads, check_observations(obs.cpu().numpy()))
+        parts = run_in_slices(self._encode, len(obs), threads, check_observations(obs.cpu().numpy()))
         *turns, features = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         outputs = self.network(features)
         rows, actions = (torch.as_tensor(array, device=outputs.device) for array in turns)

@@ -6,11 +6,11 @@ from concurrent.futures import Future
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from agents.console.signals import result_of
 from agents.network.device import Device, if_out_of_memory, torch_threads
 from agents.network.fingerprints import probe_afterstates
 from agents.network.module_design import ModuleDesign, to_host
 from agents.policies.network import NetworkPolicy
-from agents.signals import result_of
 from agents.training.learner import Learner, part, prefixed
 from agents.training.rollouts.actor import Actor, Orders
 from agents.training.rollouts.targets import Experience, auxiliary_targets
@@ -78,7 +78,7 @@ class RolloutLearner(Learner[Played]):
     def _learn(self, played: Played) -> tuple[int, dict[str, float]]:
         self._actors = [actor for actor, _ in played]
         self._games = [actor.games.saved() for actor in self._actors]
-        self._acting = self._averaged()
+        self._acting = self._ema()
         self._under_way = self._start_roll_outs(self.counters["iterations"] + 1)
 
         seed = int(self.generator(self.counters["iterations"], self.settings.blocks).integers(2**63))
@@ -117,9 +117,9 @@ class RolloutLearner(Learner[Played]):
             loss.backward()
         return value_loss.detach()
 
-    def _averaged(self) -> dict[str, torch.Tensor]:
+    def _ema(self) -> dict[str, torch.Tensor]:
         """The acting weights, moved towards those that have been learned since."""
-        share = self.share_of_new_weights()
+        share = self.ema_rate()
         with self.device.turn():
             return {
                 name: self._acting[name].lerp(new, share).where(new.isfinite(), new)
@@ -130,7 +130,7 @@ class RolloutLearner(Learner[Played]):
 
     def result(self) -> NetworkPolicy:
         with self.device.turn():
-            return self.policy(to_host(self._averaged()))
+            return self.policy(to_host(self._ema()))
 
     def state(self) -> dict[str, Array]:
         # The roll-outs under way are not saved: these weights play them again from these games, move for move.

@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from agents.console.signals import result_of
 from agents.network.layers import SCORE, Weights
 from agents.policies.afterstate import win_chance
 from agents.policies.network import NetworkPolicy
 from agents.policies.whole_turn import best_turns
-from agents.signals import result_of
 from agents.training.learner import Learner, Players, minibatches, part, prefixed
 from agents.training.settings import Settings
 from agents.training.td.lookahead import Lookahead, gap_loss
@@ -37,13 +37,13 @@ _LEFT_UNFINISHED = 0.08  # of a block's games. The longest would take a third of
 
 
 class Experience(NamedTuple):
-    inputs: PackedRows  # that describe the afterstate of each turn that was chosen, and then those of the rivals
+    inputs: PackedRows  # that encode the afterstate of each turn that was chosen, and then those of the rivals
     targets: Array  # the chance of winning that the network should have given it
     has_rival: Array  # with `lookahead`: whether another turn was tried too. The rest has an entry for each that was
     gaps: Array  # how much better the chosen turn came out than its rival
 
 
-class Explorer:
+class Actor:
     """The network as a player that explores, and keeps what it needs to learn from each real choice."""
 
     name = "in training"
@@ -61,7 +61,7 @@ class Explorer:
         if not len(turns.rows):
             self._rows = turns.rows
             return turns.first_actions
-        inputs = self._policy.design.describe(turns.afterstates)
+        inputs = self._policy.design.encode(turns.afterstates)
         scores, lengths = self._policy.score(inputs, turns.rows), self._policy.design.lengths(inputs)
         chosen = best_turns(turns.rows, scores + self._generator.gumbel(0, self._temperature, len(scores)))
         self._rows = turns.rows[chosen]
@@ -90,14 +90,14 @@ def play_block(
     """
     batch, is_self_play = GameBatch(games, seed, settings.rules, restart=False), not (opponent or partner)
     lookahead = Lookahead(policy, settings.lookahead, settings.horizon) if settings.lookahead and is_self_play else None
-    explorer, states = Explorer(policy, settings.temperature, lookahead, seed), batch.states
-    seating = Seating(settings.team, explorer if is_self_play else opponent or policy, partner, settings.rules)
-    lineups = [[player or explorer for player in lineup] for lineup in seating.lineups]
-    learns = np.array([player is explorer for player in lineups[0]])
+    actor, states = Actor(policy, settings.temperature, lookahead, seed), batch.states
+    seating = Seating(settings.team, actor if is_self_play else opponent or policy, partner, settings.rules)
+    lineups = [[player or actor for player in lineup] for lineup in seating.lineups]
+    learns = np.array([player is actor for player in lineups[0]])
 
     def before_step(playing: Array, actions: Array) -> None:
         if len(own := playing if is_self_play else playing[learns[states["to_move"][playing]]]):
-            explorer.place(own, states)
+            actor.place(own, states)
 
     runner = Runner(batch, *lineups)
     runner.lineup_of[:] = seating.draw_lineups(batch.seeds)
@@ -106,8 +106,8 @@ def play_block(
     outcomes = np.where(winners == NOBODY, 0.5, winners == np.arange(len(SEATS)) % 2).astype(np.float32)
     outcomes[batch.to_move != NOBODY] = np.nan
 
-    inputs = PackedRows.joined(*zip(*explorer.inputs, *explorer.rival_inputs, strict=True))
-    players, chances = np.concatenate(explorer.players), win_chance(np.concatenate(explorer.best_scores))
+    inputs = PackedRows.joined(*zip(*actor.inputs, *actor.rival_inputs, strict=True))
+    players, chances = np.concatenate(actor.players), win_chance(np.concatenate(actor.best_scores))
     targets = lambda_returns(players, chances, outcomes, settings.trace_decay)
     if lookahead:
         return Experience(inputs, targets, *lookahead.gaps(players, chances, outcomes))
@@ -136,8 +136,8 @@ class TDLearner(Learner[list[Experience]]):
         played.clear()
         return steps, {"loss": loss}
 
-    def _averaged(self) -> Weights:
-        share = self.share_of_new_weights()
+    def _ema(self) -> Weights:
+        share = self.ema_rate()
         return {
             name: new if share == 1 or new.dtype.kind != "f" else np.asarray(share * new + (1 - share) * old)
             for name, new in self.weights().items()
@@ -145,7 +145,7 @@ class TDLearner(Learner[list[Experience]]):
         }
 
     def result(self) -> NetworkPolicy:
-        return self.policy(self._averaged())
+        return self.policy(self._ema())
 
     def _start_blocks(self, iteration: int, acting: NetworkPolicy) -> list[Future[Experience]]:
         most, count = self.settings.games, self.settings.blocks

@@ -1,6 +1,5 @@
 """Search by determinization: it deals the hidden cards many times, and lets a policy play each hand out."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,26 +30,16 @@ _A_HAIR = 1e-6
 _BATCHES_OF_WORLDS = 4  # of the policy's, over all the decisions that are searched together; it bounds the memory
 
 
-class Search(ScoringPolicy):
-    """Tries a policy's best moves in `worlds` determinizations, the same for each move.
-
-    In each world all four seats play the policy, each from its own view, to the end of the hand. The policy then
-    values the position. It is an `AfterstatePolicy` or a TD run, or the name of one, to load on `device`.
-    """
+class DeterminizedSearch(ScoringPolicy):
+    """Tries a policy's best moves in `worlds` determinizations, the same for each move."""
 
     games_at_once = 64
     rates_by_chance = True
     _opponents: Sequence[Any] = ()
 
-    def __init__(self, policy: Any, worlds: int = DEFAULT_WORLDS, seed: int = 0, *, device: Any = None) -> None:
-        from agents.loading.names import load_policy
-
+    def __init__(self, policy: Any, worlds: int = DEFAULT_WORLDS, seed: int = 0) -> None:
         super().__init__(seed)
         self._worlds = check_integer("the number of worlds to search", worlds, 1, MAX_WORLDS)
-        if isinstance(policy, str | os.PathLike):
-            policy = load_policy(policy, device=device or "cpu")
-        elif device is not None:
-            raise ValueError("a policy that is loaded stays where it is: give the device to load_policy")
         self._policy: AfterstatePolicy = unwrapped(policy)
         if not values_by_chance(self._policy):
             raise ValueError(
@@ -62,8 +51,8 @@ class Search(ScoringPolicy):
     @property
     def sha256(self) -> str | None:  # type: ignore[override]
         """None for a user's subclass, whose code it does not know."""
-        inner = self._policy.sha256
-        return SearchWith(self._worlds).sha256_with(inner) if inner and type(self) is Search else None
+        inner, is_ours = self._policy.sha256, type(self).__module__.startswith("agents.")
+        return SearchWith(self._worlds).sha256_with(inner) if inner and is_ours else None
 
     @property
     def files(self) -> Mapping[Path, str]:  # type: ignore[override]
@@ -143,14 +132,14 @@ class SearchWith(NamedTuple):
     worlds: int
     seed: int = 0
 
-    def __call__(self, policy: Any) -> Search:
-        return Search(policy, self.worlds, self.seed)
+    def __call__(self, policy: Any) -> DeterminizedSearch:
+        return DeterminizedSearch(policy, self.worlds, self.seed)
 
     def sha256_with(self, policy_sha256: str) -> str:
         return digest_of("search", self.worlds, policy_sha256)
 
 
-class InformedSearch(Search):
+class InformedSearch(DeterminizedSearch):
     """Search that knows the other team: in its play-outs, that team's own two batch policies hold their seats."""
 
     def __init__(self, policy: Any, opponents: Sequence[Any], worlds: int, seed: int) -> None:

@@ -10,7 +10,7 @@ from gnak_env.modules import OUR_PACKAGES
 @cache
 def code_sha256() -> str:
     """Of the source and the shipped weights of both packages, wherever they are and whatever their line endings."""
-    root = Path(__file__).parent.parent
+    root = Path(__file__).parents[2]
     names = [
         path.relative_to(root).as_posix()
         for package in OUR_PACKAGES

@@ -1,4 +1,4 @@
-"""Plays a block of duplicate deals to the end. A block depends on no other, so it can run anywhere."""
+"""Plays a chunk of duplicate deals to the end. A chunk depends on no other, so it can run anywhere."""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from gnak_env.play.runner import Runner
 _DEALS = 2**32  # the purpose that keeps a match's deals apart from those of a GameBatch with the same seed
 
 
-class Block(NamedTuple):
+class Chunk(NamedTuple):
     seed: int  # of the match
     rules: Rules
     deals: range
@@ -26,13 +26,13 @@ class Block(NamedTuple):
     distinct_deals: bool = False  # the two games of a pair have cards of their own
 
 
-class BlockResult(NamedTuple):
+class ChunkResult(NamedTuple):
     """Game 2i and game 2i + 1 have the same cards. The first team is prune in the even games and blanc in the odd.
 
     Places 0 and 1 are the first team's members, and 2 and 3 the second's.
     """
 
-    block: Block
+    chunk: Chunk
     seeds: Array  # of each game
     winners: Array  # 0 for prune, 1 for blanc, -1 for a game that was cut off
     events: Array  # by game, place and event
@@ -53,11 +53,11 @@ class BlockResult(NamedTuple):
         """Each pair's score, as an index into PAIR_SCORES."""
         return (2 * self.scores.reshape(-1, 2).sum(axis=1)).astype(np.int64)
 
-    def first_pairs(self, count: int) -> "BlockResult":
-        games, block = slice(2 * count), self.block._replace(deals=self.block.deals[:count])
-        seconds = self.seconds * count / len(self.block.deals)
-        return BlockResult(
-            block, self.seeds[games], self.winners[games], self.events[games], seconds, self.actions[games]
+    def first_pairs(self, count: int) -> "ChunkResult":
+        games, chunk = slice(2 * count), self.chunk._replace(deals=self.chunk.deals[:count])
+        seconds = self.seconds * count / len(self.chunk.deals)
+        return ChunkResult(
+            chunk, self.seeds[games], self.winners[games], self.events[games], seconds, self.actions[games]
         )
 
 
@@ -65,15 +65,15 @@ PLACE_AT = np.array([[0, 2, 1, 3], [2, 0, 3, 1]])
 """The place at each seat, in an even game and in an odd one."""
 
 
-def play_block(first: Team, second: Team, block: Block) -> BlockResult:
-    seeds = np.empty(2 * len(block.deals), np.uint64)
+def play_chunk(first: Team, second: Team, chunk: Chunk) -> ChunkResult:
+    seeds = np.empty(2 * len(chunk.deals), np.uint64)
     _draw_deals(
-        np.array([derived_seed(block.seed, _DEALS)], np.uint64),
-        2 * block.deals.start,
-        1 if block.distinct_deals else 2,
+        np.array([derived_seed(chunk.seed, _DEALS)], np.uint64),
+        2 * chunk.deals.start,
+        1 if chunk.distinct_deals else 2,
         seeds,
     )
-    batch = GameBatch(len(seeds), rules=block.rules, restart=False)
+    batch = GameBatch(len(seeds), rules=chunk.rules, restart=False)
     batch.reset(seeds=seeds)
 
     members = _merged([*first.members, *second.members])
@@ -82,7 +82,7 @@ def play_block(first: Team, second: Team, block: Block) -> BlockResult:
 
     def before_step(playing: Array, actions: Array) -> None:
         tally(batch.states, playing, actions, events)
-        if block.keeps_actions:
+        if chunk.keeps_actions:
             history.append((playing.astype(np.int32), actions.astype(np.int8)))
 
     runner = Runner(batch, *lineups)
@@ -98,7 +98,7 @@ def play_block(first: Team, second: Team, block: Block) -> BlockResult:
     seat_of = np.argsort(PLACE_AT)[np.arange(len(seeds)) % 2]
     by_place = np.take_along_axis(events, seat_of[:, :, None], axis=1)
     seconds = _seconds_by_place(runner, by_place[:, :, DECISIONS].sum(axis=0))
-    return BlockResult(block, seeds, batch.states["winner"].copy(), by_place, seconds, _actions_by_game(history))
+    return ChunkResult(chunk, seeds, batch.states["winner"].copy(), by_place, seconds, _actions_by_game(history))
 
 
 def _merged(members: list[Policy]) -> list[Policy]:

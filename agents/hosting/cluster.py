@@ -8,15 +8,17 @@ import subprocess
 import sys
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 from urllib.parse import urlsplit
 
+from agents.hosting.packing import pack, unpack
 from agents.hosting.remote import Crashed
-from agents.packing import pack, unpack
-from agents.provenance import code_sha256
+from agents.storage.code_hash import code_sha256
 from gnak_env.extras import require_extra
+from gnak_env.jit.threads import MAX_THREADS
 
-RETRIES = 5  # of a block whose worker dies; a block that kills every worker must not run for ever
+RETRIES = 5  # of a task whose worker dies; a task that kills every worker must not run for ever
 _CONNECT_SECONDS, _ANSWER_SECONDS = 5, 15
 
 
@@ -61,17 +63,22 @@ class Cluster(Executor):
         ray.shutdown()
 
 
+def open_cluster(address: str | None) -> AbstractContextManager[Cluster | None]:
+    return nullcontext() if address is None else Cluster(address)
+
+
 def _make_task() -> Callable[[str, bytes], bytes]:
     # A local function travels as code, so it can report a worker on which the package is missing.
     def run_on_worker(code: str, packed: bytes) -> bytes:
         """Returns bytes, since Ray would make arrays read-only, and wrap an error in a traceback."""
         try:
-            from agents import packing, provenance
+            from agents.hosting import packing
             from agents.hosting.remote import Crashed
+            from agents.storage import code_hash
         except ImportError as error:
             return pickle.dumps(ValueError(f"a Ray worker lacks this release of Gnak Gnak: {error}"))
         try:
-            if (found := provenance.code_sha256()) != code:
+            if (found := code_hash.code_sha256()) != code:
                 raise ValueError(f"a Ray worker has other code of Gnak Gnak: {found:.12}, and not {code:.12}")
             function, arguments = packing.unpack(packed)
             return packing.pack(function(*arguments))
@@ -94,7 +101,7 @@ def _deliver(task: Future[Any], outcome: Future[Any], reference: object) -> None
         result = unpack(task.result())
     except BaseException as error:
         last_line = (str(error).strip() or type(error).__name__).splitlines()[-1]
-        result = ValueError(f"Ray could not finish a block ({type(error).__name__}): {last_line}")
+        result = ValueError(f"Ray could not finish a task ({type(error).__name__}): {last_line}")
     if isinstance(result, ValueError):
         outcome.set_exception(result)
     else:
@@ -111,6 +118,10 @@ def _pack(task: object) -> bytes:
 def usable_cores() -> int:
     """Those that this job may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def default_threads() -> int:
+    return min(usable_cores(), MAX_THREADS)
 
 
 def _check_reachable(address: str) -> None:

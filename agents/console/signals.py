@@ -58,7 +58,7 @@ class Signals:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """The first signal waits until the block ends. A later one does not."""
+        """The first signal waits until the `with` ends. A later one does not."""
         self._is_holding = True
         try:
             yield

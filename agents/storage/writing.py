@@ -6,7 +6,6 @@ import itertools
 import os
 import shutil
 import stat
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -120,19 +119,6 @@ def write_together(files: Mapping[Path, bytes], outdated: Iterable[Path]) -> Non
             file.flush()
         for path in outdated:
             path.unlink(missing_ok=True)
-
-
-@contextmanager
-def holding(folder: Path) -> Iterator[None]:
-    """Wait until no other process holds the folder, where it exists and its file system has locks."""
-    with ExitStack() as stack:
-        if sys.platform != "win32":
-            import fcntl
-
-            with suppress(OSError):
-                stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY | os.O_DIRECTORY))
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
 
 
 def write_new(path_of: Callable[[int], Path], data: str) -> Path:

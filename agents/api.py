@@ -1,0 +1,212 @@
+"""What the commands do, as Python functions."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from agents.evaluation.attacks import attack
+from agents.evaluation.groups import comparison_schedule, curve_of, members_of
+from agents.evaluation.match import DEFAULT_GAMES, Protocol
+from agents.evaluation.playing import Outputs, play
+from agents.evaluation.reports.paper import paper_files
+from agents.evaluation.seeds import check_each_once, check_seeds_differ
+from agents.evaluation.suite import SUITES, suite_schedule
+from agents.evaluation.teams import TeamSpec
+from agents.evaluation.tournament import schedule_of
+from agents.hosting.cluster import default_threads, open_cluster
+from agents.loading.rules import RulesSpec, given_rules, parse_rules, rules_files
+from agents.storage.runs import CHECKPOINT_FILE, WEIGHTS_FILE, newest_run
+from gnak_env.checks import check_keys, check_name
+from gnak_env.extras import require_extra
+from gnak_env.formats.files import read_data
+
+PathLike = str | os.PathLike[str]
+
+DEFAULT_OPPONENT = "heuristic"
+STANDARD_STEPS, STANDARD_GAMES = 4_000_000, 4000
+"""Of an attack: one budget for every policy, so that their bounds can be compared."""
+
+
+def train(
+    *,
+    out: PathLike | None = None,
+    resume: bool = False,
+    config: PathLike | None = None,
+    ray: str | None = None,
+    **settings: Any,
+) -> Path:
+    """Train a team, as `gnak train` does, and return the run's folder.
+
+    Any setting of docs/training.md is a keyword, and overrides the TOML or JSON file `config`. The run goes into `out`,
+    or a new folder under `runs/`. With `resume`, it goes on from the checkpoint in `out`, or from the newest one.
+    `ray` is "local" or a cluster's address, to play the games there.
+    """
+    names = setting_names()
+    from agents.training.settings import Settings
+
+    values = {name: _as_setting(name, value) for name, value in check_keys("the settings", settings, names).items()}
+    from_file = check_keys(str(config), read_data(config), names) if config else {}
+    if "steps" in values or "minutes" in values:
+        from_file = {name: value for name, value in from_file.items() if name not in ("steps", "minutes")}
+    values, folder = from_file | values, None if out is None else Path(out)
+    if not resume:
+        # A mistake shows before the slow import of torch.
+        Settings.from_dict(values | ({"network": "a class"} if isinstance(values.get("network"), type) else {}))
+    from agents.training import trainer
+
+    with open_cluster(ray) as cluster:
+        if resume:
+            return trainer.resume(folder or newest_run(CHECKPOINT_FILE), values, cluster)
+        return trainer.train(values, folder, cluster)
+
+
+def evaluate(
+    *policies: TeamSpec,
+    games: int | None = None,
+    seed: int | None = None,
+    rules: RulesSpec = None,
+    sequential: bool = False,
+    suite: str | None = None,
+    cross_play: bool = False,
+    against: "TeamSpec | None" = None,
+    distinct_deals: bool = False,
+    out: PathLike | None = None,
+    csv: PathLike | None = None,
+    record: PathLike | None = None,
+    report: PathLike | None = None,
+    batch_size: int | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    ray: str | None = None,
+    _around_policies: Callable[[], AbstractContextManager[Any]] = nullcontext,
+) -> dict[str, Any]:
+    """Compare policies on duplicate deals, as `gnak evaluate` does, and return what its `--json` prints.
+
+    Two policies play a match, and more a tournament. One, or with none the newest run, plays the baselines. Each is
+    anything that `play_match` takes, and each keyword is the command's flag of that name (docs/evaluation.md).
+    If it fails or is interrupted after some of its matches, the exception's `results` holds those.
+    """
+    board, policies = given_rules(rules), policies or (str(newest_run(WEIGHTS_FILE)),)
+    if sequential and (len(policies) != 2 or cross_play):
+        raise ValueError("--sequential takes exactly two policies, and no --cross-play")
+    if suite is not None:
+        suite = check_name("suite", suite, SUITES)
+        if len(policies) != 1 or seed is not None or cross_play or against or distinct_deals:
+            raise ValueError("a suite takes one policy, and has its own seed, deals, rules and opponents")
+        games, seed = SUITES[suite].games if games is None else games, SUITES[suite].seed
+    protocol = Protocol(
+        DEFAULT_GAMES if games is None else games,
+        0 if seed is None else seed,
+        batch_size=batch_size,
+        threads=default_threads() if threads is None else threads,
+        keeps_actions=bool(record),
+        distinct_deals=bool(distinct_deals),
+        sequential=bool(sequential),
+        device=device,
+    )
+    with _around_policies():
+        schedule = (
+            suite_schedule(suite, policies[0], protocol, board)
+            if suite
+            else schedule_of([*policies], cross_play, against, protocol)
+        )
+        protocol = protocol.for_teams(schedule.teams, board)
+    csv, record, report, out = (Path(path) if path else None for path in (csv, record, report, out))
+    outputs = Outputs(csv, record, report, out, stem=suite and f"suite-{suite}")
+    outputs.check([*rules_files(rules), *schedule.files])
+    with outputs.opened(), _around_policies(), open_cluster(ray) as cluster:
+        return play(schedule, replace(protocol, cluster=cluster), outputs)
+
+
+def compare(
+    groups: Mapping[str, str],
+    against: str | Sequence[str] | None = None,
+    *,
+    games: int = DEFAULT_GAMES,
+    seed: int = 0,
+    rules: RulesSpec = None,
+    report: Path | None = None,
+    batch_size: int | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    ray: str | None = None,
+) -> dict[str, Any]:
+    """Compare methods over their training seeds, as `gnak compare` does, and return what its `--json` prints.
+
+    `groups` gives each method's policies, as in `{"td": "runs/td-*"}`.
+    """
+    require_extra("compare", "scipy", "matplotlib")
+    named = {group: members_of(policies) for group, policies in groups.items()}
+    opponents = [against] if isinstance(against, str) else against or [DEFAULT_OPPONENT]
+    board, threads = given_rules(rules), default_threads() if threads is None else threads
+    protocol = Protocol(games, seed, batch_size=batch_size, threads=threads, device=device)
+    teams = protocol.load_teams([*opponents, *(name for names in named.values() for name in names)])
+    protocol = protocol.for_teams(teams, board)
+    places = [f"in the group {group}" for group, names in named.items() for _ in names]
+    check_each_once(teams[: len(opponents)], ["after --against"] * len(opponents), protocol)
+    check_each_once(teams[len(opponents) :], places, protocol)
+    schedule, entrants = comparison_schedule(named, teams, len(opponents)), iter(teams[len(opponents) :])
+    members = {group: [next(entrants) for _ in names] for group, names in named.items()}
+    for runs in members.values():
+        check_seeds_differ(runs)
+    curves = {group: [*filter(None, map(curve_of, runs))] for group, runs in members.items()}
+    outputs = Outputs(report=report, paper=partial(paper_files, curves))
+    outputs.check([*rules_files(rules), *schedule.files])
+    with outputs.opened(), open_cluster(ray) as cluster:
+        results = play(schedule, replace(protocol, cluster=cluster), outputs)
+    if report and not any(curves.values()):
+        warnings.warn("there are no learning curves, since no policy is a run folder", stacklevel=1)
+    return results
+
+
+def exploit(
+    policy: str,
+    *,
+    steps: int = STANDARD_STEPS,
+    games: int = STANDARD_GAMES,
+    seed: int = 0,
+    out: Path | None = None,
+    rules: RulesSpec = None,
+    device: str = "cpu",
+    ray: str | None = None,
+) -> dict[str, Any]:
+    """Attack a frozen policy by training and by search, as `gnak exploit` does, and return what its `--json` prints."""
+    board = given_rules(rules)
+    _require_training()
+    from agents.training import trainer
+
+    with open_cluster(ray) as cluster:
+        protocol = Protocol(games, seed, threads=default_threads(), cluster=cluster, device=device)
+        protocol = protocol.for_teams(protocol.load_teams([policy]), board)
+        settings: dict[str, Any] = {"opponent": policy, "steps": steps, "seed": seed, "algo": "td"}
+        settings |= {"rules": protocol.rules, "device": protocol.device}
+        return attack(policy, trainer.train(settings, out, cluster, command="exploit"), protocol)
+
+
+def setting_names() -> list[str]:
+    """The keywords that `train` takes as settings."""
+    _require_training()
+    from agents.training.settings import Settings
+
+    return [setting.name for setting in fields(Settings)]
+
+
+def _as_setting(name: str, value: Any) -> Any:
+    """Settings are stored as JSON, so paths become text."""
+    if name == "rules":
+        return parse_rules(value)
+    if name in ("opponent", "partner", "curve_opponents") and isinstance(value, list | tuple):
+        names = [_as_setting(name, each) for each in value]
+        return names[0] if len(names) == 1 else names
+    if name == "device" and type(value).__module__ == "torch":
+        return str(value)
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _require_training() -> None:
+    require_extra("train", "torch", "stable_baselines3", "sb3_contrib", "tensorboard", "pydantic", "matplotlib")

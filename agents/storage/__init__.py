@@ -1,0 +1,1 @@
+"""Files on disk: writing them safely, locking them, and finding runs."""

@@ -1,0 +1,33 @@
+"""Locks between processes. The system drops one if its holder is killed."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import lock_descriptor
+
+
+@contextmanager
+def locked(path: Path, refusal: str) -> Iterator[None]:
+    """Hold this file, which stays afterwards. Raises ValueError if another process holds it."""
+    with open(path, "ab") as file:
+        try:
+            if not lock_descriptor(file.fileno(), blocking=False):
+                raise ValueError(refusal)
+        except OSError:
+            warnings.warn(
+                f"this file system has no locks, so nothing keeps a second trainer out of {path.parent}", stacklevel=1
+            )
+        yield
+
+
+@contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """Wait until no other process holds the folder, where the system can lock one. It leaves no file there."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            lock_descriptor(descriptor)
+        yield

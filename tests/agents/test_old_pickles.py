@@ -1,0 +1,32 @@
+"""Pickled policies whose classes have moved or gone."""
+
+import json
+import pickle
+
+from agents import Search, load_policy
+from gnak_env import Game
+from tests.support import DATA, python
+
+PLAY_ON = """
+import json, pickle, sys
+env = pickle.loads(pickle.dumps(pickle.load(open(sys.argv[1], "rb"))))
+for _ in range(12):
+    env.step(env.game.legal_actions()[0])
+print(json.dumps(env.game.to_position()))
+"""
+
+
+def test_an_opponent_with_a_users_network_plays_on_in_a_fresh_process():
+    run = python("-c", PLAY_ON, DATA / "99a58c6/own-network-env.pickle")
+    assert run.returncode == 0, run.stderr
+    expected = json.loads((DATA / "99a58c6/own-network-env.json").read_text())
+    assert json.loads(run.stdout) == Game.from_position(expected).to_position()
+
+
+def test_a_network_and_a_search_of_the_first_release_rate_as_their_run_does():
+    network, search = pickle.loads((DATA / "release/network-and-search.pickle").read_bytes())
+    run, game = load_policy(DATA / "release/run-td"), Game(1, network.rules)
+    for _ in range(10):
+        game.step(game.legal_actions()[0])
+    assert isinstance(search, Search)
+    assert (network.rate(game), search.rate(game)) == (run.rate(game), Search(run, 2, seed=3).rate(game))
