@@ -24,20 +24,22 @@ _LEAST_GAMES_PER_THREAD = 512  # below this, waking a thread costs more than it 
 class StepResult(NamedTuple):
     """One entry for each game that was stepped, as it stood before any restart."""
 
-    winners: Array  # 0 for prune's team, 1 for blanc's, -1 for none
-    ended: Array  # won or cut off
-    lengths: Array  # decisions taken in the game
+    winners: Array  # [games] int8: 0 for prune's team, 1 for blanc's, -1 for none
+    ended: Array  # [games] bool: won or cut off
+    lengths: Array  # [games] int32: decisions taken in the game
 
     @property
     def terminated(self) -> Array:
+        """`[games] bool`: whether a team has won."""
         return self.winners != NOBODY
 
     @property
     def truncated(self) -> Array:
+        """`[games] bool`: whether the game was cut off with no winner."""
         return self.ended & (self.winners == NOBODY)
 
     def rewards(self, team: str) -> Array:
-        """+1 where the team of this colour has just won, -1 where it has lost, else 0."""
+        """`[games] float32`: +1 where the team of this colour has just won, -1 where it has lost, else 0."""
         by_winner = np.array([1, -1, 0] if team_index(team) == 0 else [-1, 1, 0], np.float32)
         return by_winner[self.winners]
 
@@ -86,35 +88,38 @@ class GameBatch(OwnsArrays):
 
     @property
     def rules(self) -> Rules:
+        """The options that all its games are played under."""
         return self._rules
 
     @property
     def observations(self) -> Array:
+        """`[games, 233] int8` under the default rules: the view of each seat to move. Every step overwrites it."""
         return self._observations
 
     @property
     def masks(self) -> Array:
+        """`[games, 127] bool`: the legal actions of each seat to move. Every step overwrites it."""
         return self._masks
 
     @property
     def to_move(self) -> Array:
-        """The seat to move in each game, as an index into SEATS, or -1 if it is over. Its team is `seat % 2`."""
+        """`[games] int8`: the seat to move, as an index into SEATS, or -1 if it is over. Its team is `seat % 2`."""
         return self._states["to_move"].copy()
 
     @property
     def seeds(self) -> Array:
-        """Each game's own seed: `Game(seed)` has the same deals."""
+        """`[games] uint64`: each game's own seed. `Game(seed)` has the same deals."""
         return self._states["seed"].copy()
 
     @property
     def states(self) -> Array:
-        """The engine's own records, read-only and with every hidden card, for compiled code that keeps statistics."""
+        """`[games] STATE`: the engine's records, read-only and with every hidden card, for compiled statistics."""
         view = self._states.view()
         view.flags.writeable = False
         return view
 
     def step(self, actions: ArrayLike, games: ArrayLike | None = None) -> StepResult:
-        """Take one action in each game. If any is illegal, raises IllegalAction, and no game moves."""
+        """Take `[games]` integers, an action for each. If any is illegal, raises IllegalAction, and no game moves."""
         rows = self._rows(games)
         return self._step(self._check_actions(actions, rows), rows)
 
@@ -129,7 +134,7 @@ class GameBatch(OwnsArrays):
         return result
 
     def check_actions(self, actions: ArrayLike, games: ArrayLike | None = None) -> Array:
-        """The actions as an int64 array, if `step` would accept them. Otherwise raises IllegalAction."""
+        """The actions as `[games] int64`, if `step` would accept them. Otherwise raises IllegalAction."""
         return self._check_actions(actions, self._rows(games))
 
     def _check_actions(self, actions: ArrayLike, rows: Array) -> Array:
@@ -146,7 +151,7 @@ class GameBatch(OwnsArrays):
         return checked
 
     def random_actions(self) -> Array:
-        """A uniform legal action for each game, fresh on every call. A game that is over gets 0."""
+        """`[games] int64`: a uniform legal action for each, fresh on every call. A game that is over gets 0."""
         actions = np.empty(len(self), np.int64)
         self._run(loops.draw_actions, len(self), self._seed, self._draws, self._states, actions)
         self._draws += 1
@@ -172,15 +177,15 @@ class GameBatch(OwnsArrays):
             self._logs.start(rows, self._random_seats, self._states)
 
     def observe(self, seats: ArrayLike, games: ArrayLike | None = None) -> Array:
-        """New observations for one given seat of each game, to move or not."""
+        """`[games, 233] int8` by default: new observations for one given seat of each game, to move or not."""
         return self._observe(seats, games, everything=False)
 
     def full_states(self, seats: ArrayLike | None = None, games: ArrayLike | None = None) -> Array:
-        """`Game.full_state` of each game, by default for the seat to move. For a critic, never for a policy."""
+        """`[games, 389] int8` by default: each `Game.full_state`, for the seat to move unless `seats` are given."""
         return self._observe(self._or_to_move(seats, games), games, everything=True)
 
     def events(self, seats: ArrayLike | None = None, games: ArrayLike | None = None) -> Array:
-        """`Game.events` of each game, by default for the seat to move."""
+        """`[games, 96, 12] int8`: each `Game.events`, for the seat to move unless `seats` are given."""
         if self._logs is None:
             raise ValueError("this batch keeps no events: make it with history=True")
         rows = self._rows(games)
@@ -193,7 +198,7 @@ class GameBatch(OwnsArrays):
             self._logs.make_whole()
 
     def decision_seeds(self, games: ArrayLike | None = None) -> Array:
-        """A seed for each pending decision, with which a random policy plays the same in any batch."""
+        """`[games] uint64`: a seed for each pending decision, so that a random policy plays alike in any batch."""
         rows = self._rows(games)
         seeds = np.empty(len(rows), np.uint64)
         loops.draw_decision_seeds(rows, self._states, seeds)

@@ -107,10 +107,12 @@ class Game:
 
     @property
     def rules(self) -> Rules:
+        """The options that it is played under."""
         return self._rules
 
     @property
     def seed(self) -> int:
+        """The seed from which its deals are drawn."""
         return int(self._states["seed"][0])
 
     @property
@@ -120,6 +122,7 @@ class Game:
 
     @property
     def to_move(self) -> str | None:
+        """The seat that decides next, one of SEATS. None once the game is over."""
         return _SEAT_NAMES[self._bytes[_TO_MOVE]]
 
     @property
@@ -128,12 +131,15 @@ class Game:
         return _SEAT_NAMES[self._bytes[_WINNER]]
 
     def legal_actions(self) -> list[int]:
+        """The actions that the seat to move may take, in rising order. There are none once the game is over."""
         return [*self._legal[: self._legal_count]]
 
     def action_mask(self) -> Array:
+        """Which actions are legal, as a new `[127] bool` array."""
         return self._mask.copy()
 
     def step(self, action: int) -> None:
+        """Take an action for the seat to move. An illegal one raises IllegalAction, and changes nothing."""
         if type(action) not in _USUAL_INTEGERS or not 0 <= action < NUM_ACTIONS:
             action = self._check_action(action)
         count = self._step(action)
@@ -171,7 +177,7 @@ class Game:
         return str(self.preview(action))
 
     def observe(self, seat: str) -> Array:
-        """What the seat may know, laid out as `observation_layout` says."""
+        """What the seat may know: `[233] int8` under the default rules, laid out as `observation_layout` says."""
         try:
             index = _SEAT_INDEX[seat]
         except (KeyError, TypeError):
@@ -193,7 +199,7 @@ class Game:
         return information_state(SEATS[index], self._rules, opening, self.history(seat), self.observe(seat), round_)
 
     def events(self, seat: str) -> Array:
-        """What the seat has seen from its last decision on, as rows of integers, followed by rows of zeros."""
+        """What the seat has seen from its last decision on, as `[96, 12] int8`: a row for each event, then zeros."""
         past, seats = past_of(self), np.array([seat_index(seat)], np.int64)
         return unseen_events(np.zeros(1, np.int64), seats, past.log[None], np.array([past.length], np.int64))[0]
 
@@ -213,12 +219,13 @@ class Game:
         return tuple(map(bytes, views))
 
     def full_state(self, seat: str = "prune") -> Array:
-        """The seat's observation followed by all the hidden cards. It is for a critic, never for a policy."""
+        """The seat's observation and all the hidden cards, `[389] int8` by default. For a critic, never a policy."""
         out = np.empty((1, len(self._observation) + HIDDEN_SIZE), np.int8)
         loops.observe_games(np.zeros(1, np.int64), np.array([seat_index(seat)], np.int64), self._states, out, True)
         return out[0]
 
     def clone(self) -> "Game":
+        """An independent copy, with the same hidden cards, coming deals and history."""
         game = game_at(copy_of(self._states), self._rules, self._origin, self._actions, type(self))
         game._worked_out = self._worked_out
         return game

@@ -39,6 +39,8 @@ require_extra("openspiel", "pyspiel")
 import pyspiel  # noqa: E402
 
 NAME = "python_gnak_gnak"
+"""The name under which `pyspiel.load_game` finds the game."""
+
 _MOST_DECISIONS_IN_A_ROUND = 2 + 12 + 52 + 4 * 6  # deals, gifts, cards, and the further shares of the 7s
 
 _GAME_TYPE = pyspiel.GameType(
@@ -62,6 +64,8 @@ _rules_of = functools.cache(Rules)
 
 
 class GnakGnakGame(pyspiel.Game):
+    """What `pyspiel.load_game("python_gnak_gnak")` gives. Its parameters are the fields of `Rules`."""
+
     def __init__(self, params: dict[str, Any] | None = None) -> None:
         rules = Rules.from_dict(params or {})
         info = pyspiel.GameInfo(
@@ -218,12 +222,15 @@ class PolicyBot(pyspiel.Bot):
         self._last_asked: dict[int, tuple[RunnerOfOne, list[int]]] = {}  # by seat, with the state's history
 
     def restart(self) -> None:
+        """Forget the last game."""
         self._last_asked.clear()
 
     def restart_at(self, state: GnakGnakState) -> None:
+        """Forget the last game. The state's own history is read at the next step."""
         self.restart()
 
     def step(self, state: GnakGnakState) -> int:
+        """The policy's action for the player that is to move."""
         seat, history = state.current_player(), state.history()
         if seat < 0:
             raise ValueError("a bot is asked at a player's decision, and not at a chance node or at the end")

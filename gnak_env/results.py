@@ -18,13 +18,15 @@ _USUAL_TURNS, _SPARE_TURNS = 9, 128  # room for each decision, well above the me
 class MoveResults(NamedTuple):
     """One entry for each legal move, or for each whole turn, ordered by row and then by action."""
 
-    rows: Array  # the observation that the move belongs to
-    actions: Array  # of a whole turn, the first
-    observations: Array  # the mover's view straight after the move, before the turn passes
+    rows: Array  # [moves] int64: the observation that the move belongs to
+    actions: Array  # [moves] int64: of a whole turn, the first
+    observations: (
+        Array  # [moves, 233] int8 by default: the mover's view after the move, before the turn passes
+    )
 
 
 def move_results(observations: ArrayLike) -> MoveResults:
-    """The result of every legal move, for a batch of observations of seats that are to move."""
+    """The result of every legal move, for `[games, 233]` observations of seats that are to move."""
     checked = check_observations(observations)
     scratch = np.empty(1, STATE)
     count = foresight.count_moves(checked, scratch)
@@ -36,7 +38,7 @@ def move_results(observations: ArrayLike) -> MoveResults:
 
 
 def afterstates(observations: ArrayLike) -> MoveResults:
-    """The result of each distinct whole turn, with every 7 played to its end."""
+    """The result of each distinct whole turn, with every 7 played to its end. It takes what `move_results` does."""
     turns = list_turns(check_observations(observations), DISTINCT)
     return MoveResults(turns.rows, turns.actions, views_of(turns.afterstates, np.shape(observations)[1]))
 
@@ -44,10 +46,12 @@ def afterstates(observations: ArrayLike) -> MoveResults:
 class Turns(NamedTuple):
     """`afterstates` for compiled code."""
 
-    rows: Array
-    actions: Array
-    afterstates: Array  # the engine's records, which hold only what the mover knows, with the mover at seat 0
-    first_actions: Array  # for each observation, the action of its first turn, even if that is not listed
+    rows: Array  # [turns] int64
+    actions: Array  # [turns] int64
+    afterstates: Array  # [turns] STATE, which hold only what the mover knows, with the mover at seat 0
+    first_actions: (
+        Array  # [games] int64: the action of each observation's first turn, even if that is not listed
+    )
 
     def actions_with(self, chosen: Array) -> Array:
         """An action for each observation: that of its turn among the chosen ones, or else its first."""

@@ -15,6 +15,8 @@ SEATS = ("prune", "blanc", "rose", "gris")
 """Clockwise. Seats 0 and 2 are team 0, named prune; seats 1 and 3 are team 1, named blanc."""
 
 CARDS = ("A", "2", "3", "-4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
+"""The ranks, in the order in which actions and observations number them. Suits play no part."""
+
 PHASES = ("deal", "exchange", "play", "split", "over")
 
 MIN_TRACK_LENGTH, MAX_TRACK_LENGTH = 48, 96
@@ -25,13 +27,13 @@ MAX_GATE_OFFSET = 8
 class Rules:
     """The options on which tables differ. See docs/rules.md."""
 
-    track_length: int = 72
-    gate_offset: int = 4
-    idle_switch: bool = False
-    max_rounds: int = 200
-    pawns: int = 4
-    exchange: bool = True
-    open_hands: bool = False
+    track_length: int = 72  # squares on the track: a multiple of 4, from 48 to 96
+    gate_offset: int = 4  # squares from a gate to its entry, from 1 to 8
+    idle_switch: bool = False  # whether a J with no pawns to switch is played to no effect
+    max_rounds: int = 200  # after which the game is cut off, with no winner
+    pawns: int = 4  # that each seat must bring home
+    exchange: bool = True  # whether partners swap a card after each deal
+    open_hands: bool = False  # whether every seat sees every hand and gift
 
     def __post_init__(self) -> None:
         limits = {

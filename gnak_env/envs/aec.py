@@ -74,12 +74,15 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
         return self._game
 
     def observation_space(self, agent: str) -> Space[Any]:
+        """A Dict: "observation" is `[233]` of `dtype` under the default rules, and "action_mask" is `[127] int8`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Space[Any]:
+        """`Discrete(127)`. Its `sample` takes the action mask."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start the game of this seed, or else the next one. `options["position"]` is where it starts."""
         seed = episode_seed(seed, self._seed)
         self._game, self._seed = start_episode(seed, self.rules, options), seed
         self.agents, self._is_over, self._decisions = list(AGENTS), False, 0
@@ -97,6 +100,7 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
             self.render()
 
     def step(self, action: Any) -> None:
+        """Take an action for `agent_selection`. Once the game is over, each agent steps None to leave."""
         game = self.game
         if self._is_over:
             if not self.agents:
@@ -139,6 +143,7 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
         self._accumulate_rewards()
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """What the agent may know, as in `observation_space`. Its mask is all zero unless it is to move."""
         if agent not in _SEAT_INDEX:
             raise unknown("agent", agent, AGENTS)
         game, seat = self.game, SEATS[_SEAT_INDEX[agent]]
@@ -146,17 +151,19 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
         return {"observation": game.observe(seat).astype(self._dtype, copy=False), "action_mask": mask}
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:
+        """The agent that is to move, again and again, until all have left."""
         if self._game is None:
             raise RuntimeError(_RESET_NEEDED)
         return super().agent_iter(max_iter)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The observation, reward, termination, truncation and info of the agent that is to move."""
         if self._game is None:
             raise RuntimeError(_RESET_NEEDED)
         return super().last(observe)
 
     def state(self) -> Array:
-        """The full state from prune's seat, hidden cards included. It is for a critic, never for a policy."""
+        """The full state from prune's seat, `[389]` of `dtype` by default. It is for a critic, never for a policy."""
         return self.game.full_state().astype(self._dtype, copy=False)
 
     def render(self) -> Any:

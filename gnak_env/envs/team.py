@@ -54,6 +54,11 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
         return self._game
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        """Start the game of this seed, or else the next one, and play up to the learner's first decision.
+
+        `options["position"]` is where it starts. The observation is `[233]` of `dtype` under the default rules. The
+        info has the `[127] int8` "action_mask", and the "seat" that is to move.
+        """
         game_seed = episode_seed(seed, self._seed)
         game = start_episode(game_seed, self.rules, options)
         self._play_others(game)
@@ -63,6 +68,7 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
         return self._view()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Take the learner's action and the others' replies. The reward is +1 or -1 at the end, and otherwise 0."""
         game = self.game
         if self._has_forfeited:
             raise IllegalAction("the game was forfeited by an illegal action: call reset()")
@@ -115,7 +121,7 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
         return game.observe(seat).astype(self.observation_space.dtype, copy=False), info
 
     def action_masks(self) -> Array:
-        """The legal actions as booleans, under the name that MaskablePPO looks for."""
+        """The legal actions as `[127] bool`, under the name that MaskablePPO looks for."""
         return self.game.action_mask()
 
     def render(self) -> Any:

@@ -108,6 +108,11 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
         return np.array([episode_seed(*pair) for pair in zip(seeds, self.batch.seeds, strict=True)], np.uint64)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """`TeamEnv.step` for `[games]` actions.
+
+        Returns observations of `dtype`, `[games, 233]` under the default rules, `[games] float64` rewards,
+        `[games] bool` terminations and truncations, and an info of arrays with a row for each game.
+        """
         if not self._has_reset:
             raise gymnasium.error.ResetNeeded("call reset() before using the environment")
         actions = np.array(actions, dtype=object) if isinstance(actions, list | tuple) else np.asarray(actions)
@@ -156,9 +161,11 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
         return self.batch.observations.astype(self.observation_space.dtype)
 
     def action_masks(self) -> Array:
+        """The legal actions, as a new `[games, 127] bool` array."""
         return self.batch.masks.copy()
 
     def render(self) -> tuple[Any, ...]:
+        """What `TeamEnv.render` gives, for each game."""
         return tuple(map(self.batch.render, range(self.num_envs)))
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
@@ -170,6 +177,7 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
         return tuple(self._members.call(name, games, *args, **kwargs))
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
+        """An attribute of each game, such as "game" or "opponent"."""
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:

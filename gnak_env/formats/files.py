@@ -1,6 +1,6 @@
 """Reads JSON and TOML files as people save them, within limits."""
 
-import codecs
+import io
 import json
 import os
 import re
@@ -14,24 +14,15 @@ from gnak_env.checks import shown
 MAX_FILE_BYTES = 2**20
 MAX_NESTING = 32
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16, whose mark it starts with
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _BRACKETS_AND_STRINGS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 _STRING_OR_ODD_SPACE = re.compile('("[^"\n]*")|[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]')
 
 
-def encoding_of(start: bytes) -> str:
-    """The encoding of a text file, from its first four bytes."""
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    if b"\0" in start[:2]:  # UTF-16 with no mark: the first character is ASCII in all our formats
-        return "utf-16-be" if start[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
+def not_text(error: UnicodeDecodeError, lines_read: int = 0) -> str:
+    """The message for bytes that could not be decoded."""
+    before = error.object[: error.start].decode(error.encoding)
+    line = lines_read + len(re.split(r"\r\n?|\n", before))
+    return f"line {line}: it is not {error.encoding.upper()} text: save the file as UTF-8"
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -39,15 +30,10 @@ def read_text(path: str | os.PathLike[str]) -> str:
         data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
-    encoding = encoding_of(data[:4])
     try:
-        text = data.decode(encoding)
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read().rstrip("\x1a")
     except UnicodeDecodeError as error:
-        if encoding != "utf-8-sig":
-            raise ValueError(f"it is not valid {encoding.upper()} text") from None
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line} is not UTF-8 text: save the file as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+        raise ValueError(not_text(error)) from None
 
 
 def parse_json(text: str, parse_float: Callable[[str], Any] = float) -> Any:

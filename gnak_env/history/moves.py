@@ -17,6 +17,7 @@ ACTION_KINDS = {
     "switch": range(actions.SWITCH, actions.IDLE_SWITCH),
     "idle_switch": range(actions.IDLE_SWITCH, actions.NUM_ACTIONS),
 }
+"""The range of action numbers that each kind of action has."""
 
 
 @dataclass(frozen=True)

@@ -16,14 +16,20 @@ from gnak_env.rules import Rules
 
 
 class GamePlayer(Protocol):
+    """Is given one game at a time, with the cards that its seat cannot see drawn afresh."""
+
     def act(self, game: Game) -> int: ...
 
 
 class BatchPlayer(Protocol):
+    """Takes `[games, 233] int8`, `[games, 127] bool` and `[games] uint64`, and returns `[games]` integers."""
+
     def act_batch(self, observations: Array, masks: Array, seeds: Array) -> Any: ...
 
 
 class MemoryPlayer(Protocol):
+    """Also takes `[games, 96, 12] int8` events and a row of memory for each game, and returns the new rows too."""
+
     def initial_memory(self, count: int) -> Any: ...
 
     def act_with_memory(self, observations: Array, masks: Array, events: Array, memory: Any) -> tuple[Any, Any]: ...

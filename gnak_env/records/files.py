@@ -1,19 +1,18 @@
 """Reads files of records as people save them, a line at a time, so that memory does not grow with the file."""
 
 import io
+import json
 import os
-import re
 from collections.abc import Iterator
 
 from gnak_env.checks import check_integer
-from gnak_env.formats.files import encoding_of, parse_json
+from gnak_env.formats.files import not_text, parse_json
 from gnak_env.records.record import Record, record_from
 
 LAST_GAME = 10**12
 MAX_LINE_LENGTH = 2**22
 """Characters. The longest game that any rules allow takes fewer."""
 
-_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 _PADDING = " \t\n\N{NO-BREAK SPACE}\N{BYTE ORDER MARK}\x1a"  # files that were joined have marks inside
 
 
@@ -45,18 +44,15 @@ def parse_line(path: str | os.PathLike[str], number: int, line: str) -> Record:
 
 def numbered_lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
-    with open(path, "rb") as file:
-        encoding = encoding_of(file.peek(4)[:4])
-        with io.TextIOWrapper(file, encoding, errors="surrogateescape") as text:
-            try:
-                for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH + 1), ""), 1):
-                    if len(line.removesuffix("\n")) > MAX_LINE_LENGTH:
-                        raise ValueError(
-                            f"{path}, line {number}: it is longer than the limit of {MAX_LINE_LENGTH:,} characters"
-                        )
-                    if not line.isascii() and _UNDECODED_BYTE.search(line):
-                        raise ValueError(f"{path}, line {number}: it is not UTF-8 text: save the file as UTF-8")
-                    if line := line.strip(_PADDING):
-                        yield number, line
-            except UnicodeError:
-                raise ValueError(f"{path} is not valid {encoding.upper()} text") from None
+    number = 0
+    with open(path, "rb") as file, io.TextIOWrapper(file, json.detect_encoding(file.peek(4))) as text:
+        try:
+            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH + 1), ""), 1):
+                if len(line.removesuffix("\n")) > MAX_LINE_LENGTH:
+                    raise ValueError(
+                        f"{path}, line {number}: it is longer than the limit of {MAX_LINE_LENGTH:,} characters"
+                    )
+                if line := line.strip(_PADDING):
+                    yield number, line
+        except UnicodeDecodeError as error:
+            raise ValueError(f"{path}, {not_text(error, number)}") from None

@@ -24,11 +24,11 @@ _KEYS = ("version", "environment_version", "rules", "seed", "position", "players
 class Examples(NamedTuple):
     """A row for each decision of a game, from the side of the seat that took it."""
 
-    observations: Array
-    masks: Array
-    actions: Array
-    seats: Array  # as an index into SEATS
-    outcomes: Array  # +1 if the seat's team went on to win, -1 if it lost, else 0
+    observations: Array  # [decisions, 233] int8, under the default rules
+    masks: Array  # [decisions, 127] bool
+    actions: Array  # [decisions] int64
+    seats: Array  # [decisions] int8: an index into SEATS
+    outcomes: Array  # [decisions] float32: +1 if the seat's team went on to win, -1 if it lost, else 0
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def render_rgb(
     players: Mapping[str, str] | None = None,
     size: int = DISPLAY_SIZE,
 ) -> Array:
-    """The picture of `render_svg` as a uint8 array of the shape (size, size, 3)."""
+    """The picture of `render_svg` as `[size, size, 3] uint8`."""
     return np.array(paint(scene_of(game, seat, last, players), size))
 
 

@@ -162,11 +162,12 @@ def test_a_stored_position_of_version_1_reads_however_it_was_saved(tmp_path, enc
         (" " * 2**21, "larger than the limit"),
         ('{"to_move": ', "not valid JSON"),
         ("\r\n", "is empty"),
+        ('{\r\n\r"to_move": "é"}', "line 3: it is not UTF-8 text"),
         ("[]", "must map names to values"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_position_file_is_named_with_the_cause(tmp_path, text, cause):
-    (path := tmp_path / "bad.json").write_text(text)
+    (path := tmp_path / "bad.json").write_bytes(text.encode("cp1252"))
     with pytest.raises(ValueError, match=rf"bad\.json.*{cause}"):
         Game.from_file(path)
