@@ -20,9 +20,7 @@ class MoveResults(NamedTuple):
 
     rows: Array  # [moves] int64: the observation that the move belongs to
     actions: Array  # [moves] int64: of a whole turn, the first
-    observations: (
-        Array  # [moves, 233] int8 by default: the mover's view after the move, before the turn passes
-    )
+    observations: Array  # [moves, 233] int8 by default: the mover's view after the move, before the turn passes
 
 
 def move_results(observations: ArrayLike) -> MoveResults:
@@ -49,9 +47,7 @@ class Turns(NamedTuple):
     rows: Array  # [turns] int64
     actions: Array  # [turns] int64
     afterstates: Array  # [turns] STATE, which hold only what the mover knows, with the mover at seat 0
-    first_actions: (
-        Array  # [games] int64: the action of each observation's first turn, even if that is not listed
-    )
+    first_actions: Array  # [games] int64: the action of each observation's first turn, even if that is not listed
 
     def actions_with(self, chosen: Array) -> Array:
         """An action for each observation: that of its turn among the chosen ones, or else its first."""
