@@ -1,6 +1,6 @@
-"""Sizes a run to the cores that it may use."""
+"""Sizes a run to the cores that it may use, and to its network."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ from gnak_env.jit.threads import MAX_THREADS
 
 _FEW_THREADS = 4
 _MOST_BLOCKS_BY_DEFAULT = 16  # one learner cannot keep up with more
+_MANY_WEIGHTS, _MANY_STEPS, _GAMES_IN_ALL = 10**6, 10**6, 2048
 
 
 def for_cores(values: Mapping[str, Any], cores: int, ray_cores: int | None = None) -> Settings:
@@ -30,4 +31,15 @@ def for_cores(values: Mapping[str, Any], cores: int, ray_cores: int | None = Non
     if settings.spreads_learning and not {"blocks", "batch_size"} & set(values):
         # An iteration keeps its number of updates, so that their fixed cost does not hold up the players.
         settings = replace(settings, batch_size=settings.batch_size * settings.blocks // Settings.blocks)
+    return settings
+
+
+def for_network(settings: Settings, weights: int, given: Collection[str]) -> Settings:
+    """On the CPU, more games teach a torch network more for each decision, and spread the fixed cost of a step.
+
+    But they lengthen an iteration, which a large network or a small budget cannot afford.
+    """
+    can_afford = weights < _MANY_WEIGHTS and (settings.steps is None or settings.steps >= _MANY_STEPS)
+    if settings.uses_rollout_trainer and settings.device == "cpu" and can_afford and "games" not in given:
+        return replace(settings, games=max(settings.games, _GAMES_IN_ALL // settings.blocks))
     return settings

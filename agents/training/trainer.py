@@ -22,7 +22,7 @@ from agents.policies.network import NetworkPolicy
 from agents.storage.outputs import check_folder
 from agents.storage.runs import RUNS, Diverged, located
 from agents.training import run_folder
-from agents.training.cores import for_cores
+from agents.training.cores import for_cores, for_network
 from agents.training.idle_settings import warn_of_idle
 from agents.training.learner import Learner, Players
 from agents.training.monitor import Monitor
@@ -55,6 +55,7 @@ def train(
     policy = provenance.first_policy(settings, values)
     if isinstance(design := policy.design, FeatureDesign):
         settings = replace(settings, hidden=design.hidden, architecture=design.architecture, features=design.features)
+    settings = for_network(settings, sum(weight.size for weight in policy.weights.values()), values)
     run_folder.check_storable(policy, settings)
     *players, rivals = (provenance.players(role, settings) for role in _PLAYERS)
     with closing(_make_learner(settings, policy, players, cluster)) as learner:  # so that a mistake leaves no folder

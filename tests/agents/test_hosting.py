@@ -242,7 +242,8 @@ def test_a_stored_environment_with_a_named_opponent_plays_on():
 
 # It has no guard for __main__. A fork of it plays. Then its policy hangs twice, the second time holding the GIL.
 PROGRAM = """
-import os, agents, gnak_env
+import os, signal, agents, gnak_env
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts a background job with it ignored
 policy = agents.load_policy("mine.py:Mine")
 if not (fork := os.fork()):
     os._exit(10 + policy.act(gnak_env.Game()))

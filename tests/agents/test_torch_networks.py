@@ -28,7 +28,7 @@ from agents.network.device import Device, torch_threads
 from agents.network.fingerprints import probe_afterstates
 from agents.network.module_design import ModuleDesign, to_host
 from agents.training import run_folder
-from agents.training.cores import for_cores
+from agents.training.cores import for_cores, for_network
 from agents.training.rollouts.actor import Actor, Orders
 from agents.training.rollouts.learner import RolloutLearner
 from agents.training.rollouts.targets import auxiliary_targets, lambda_returns
@@ -389,16 +389,19 @@ def test_lookahead_trains_a_torch_network_too():
 
 
 @pytest.mark.parametrize(
-    ("values", "sizes"),
+    ("values", "weights", "sizes"),
     [
-        ({"steps": 1}, (2, 256, 1024)),
-        ({}, (16, 256, 8192)),
-        ({"device": "cuda:1"}, (2, 8192, 16384)),
-        ({"device": "mps", "games": 100}, (2, 100, 4096)),
+        ({"steps": 1}, 10**5, (2, 256, 1024)),
+        ({"steps": 10**7}, 10**5, (2, 1024, 1024)),
+        ({"steps": 10**7, "games": 9}, 10**5, (2, 9, 1024)),
+        ({"steps": 10**7}, 10**7, (2, 256, 1024)),
+        ({}, 10**5, (16, 256, 8192)),
+        ({"device": "cuda:1"}, 10**5, (2, 8192, 16384)),
+        ({"device": "mps", "games": 100}, 10**5, (2, 100, 4096)),
     ],
 )
-def test_sizes_follow_the_device_unless_they_are_set(values, sizes):
-    settings = for_cores({"architecture": "dense", **values}, cores=16)
+def test_sizes_follow_the_device_unless_they_are_set(values, weights, sizes):
+    settings = for_network(for_cores({"architecture": "dense", **values}, cores=16), weights, values)
     assert (settings.blocks, settings.games, settings.batch_size) == sizes
 
 

@@ -1,5 +1,6 @@
 """TD(lambda) for a torch network: while the actors play one roll-out, the network learns from the one before."""
 
+import math
 from collections.abc import Mapping
 from concurrent.futures import Future
 
@@ -79,14 +80,16 @@ class RolloutLearner(Learner[Played]):
         self._actors = [actor for actor, _ in played]
         self._games = [actor.games.saved() for actor in self._actors]
         self._acting = self._ema()
-        self._under_way = self._start_roll_outs(self.counters["iterations"] + 1)
+        steps = sum(len(experience.returns) for _, experience in played)
+        is_last = self.counters["steps"] + steps >= (self.settings.steps or math.inf)
+        self._under_way = [] if is_last else self._start_roll_outs(self.counters["iterations"] + 1)
 
         seed = int(self.generator(self.counters["iterations"], self.settings.blocks).integers(2**63))
         with if_out_of_memory(self._advice), self.device.turn(seed):
             fields = zip(*(experience for _, experience in played), strict=True)
             experience = Experience(*(torch.cat(field).to(self.device.where) for field in fields))
             played.clear()
-            if (steps := len(experience.returns)) < 2:  # one row cannot be normalised
+            if steps < 2:  # one row cannot be normalised
                 return 0, {"loss": 0}
             figures = self._fit(experience)
         return steps, figures | {"device_waiting_share": self.device.waiting_share()}
