@@ -116,7 +116,7 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
         return _by_game(self.batch.facts(games, illegal, self._gives_events))
 
     def action_masks(self) -> Array:
-        """The legal actions of each game, as `bool[num_envs, NUM_ACTIONS]`."""
+        """The legal actions of each game, as a new `[games, 127] bool` array."""
         return self.batch.masks.copy()
 
     def get_images(self) -> Sequence[Array | None]:
