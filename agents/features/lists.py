@@ -14,7 +14,7 @@ import numpy as np
 from agents.features.side_by_side import each_slot, slots_where
 from gnak_env.engine import Array, inline_kernel, kernel
 from gnak_env.jit.intrinsics import intrinsic, lowest_bit
-from gnak_env.jit.lanes import SHORTS, SIDE_BY_SIDE, lanes_for
+from gnak_env.jit.vectors import SHORTS, SIDE_BY_SIDE, slots_for
 
 END, FIRST_OF_GROUP, FIRST_PAIR = range(3)
 FIRST_NARROW = FIRST_OF_GROUP
@@ -83,7 +83,7 @@ def rows_of(tile: int) -> slice:
 def add(typing_context: Any, features: Any, feature: Any, value: Any) -> Any:
     """Add a feature to one list, or to each slot's. A value that rounds to 0 is left out."""
     if features.ndim > 1:
-        feature, value = SHORTS, lanes_for(SHORTS, value)
+        feature, value = SHORTS, slots_for(SHORTS, value)
     adder = typing_context.resolve_value_type(_add_to_each if features.ndim > 1 else _add_to_one)
     signature = adder.get_call_type(typing_context, (features, feature, value), {})
     return signature, lambda context, builder, _, arguments: context.get_function(adder, signature)(builder, arguments)

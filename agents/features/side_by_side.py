@@ -1,4 +1,4 @@
-"""32 games as one record of slots, and the ways from slots back to single numbers. See jit/lanes.py.
+"""32 games as one record of slots, and the ways from slots back to single numbers. See jit/vectors.py.
 
 What is on a kernel's stack must not be returned from that kernel, even if it is inlined.
 """
@@ -15,7 +15,7 @@ from numba.extending import lower_getattr_generic, models, register_model
 
 from gnak_env.engine import STATE, Array, kernel
 from gnak_env.jit.intrinsics import array_at, intrinsic
-from gnak_env.jit.lanes import SHORTS, SIDE_BY_SIDE, Rows, are_true
+from gnak_env.jit.vectors import SHORTS, SIDE_BY_SIDE, Rows, are_true
 
 _OFFSETS = {name: field[1] for name, field in (STATE.fields or {}).items()}
 _FIRST, _END = _OFFSETS["track_length"], _OFFSETS["deck"]  # between them are the board and the cards in play

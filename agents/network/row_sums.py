@@ -12,7 +12,7 @@ from numba.extending import models, register_model
 
 from gnak_env.engine import Array, inline_kernel
 from gnak_env.jit.intrinsics import intrinsic, lowest_bit
-from gnak_env.jit.lanes import repeated
+from gnak_env.jit.vectors import repeated
 
 SLOTS = 32
 """Tables are a multiple of this wide."""

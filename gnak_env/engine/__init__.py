@@ -4,7 +4,6 @@ The names below are for writing compiled policies, as docs/environment.md descri
 nothing: give them only states from `recall`, and only legal actions.
 """
 
-from gnak_env.engine import actions, board, cards, layout, state
 from gnak_env.engine.actions import NUM_ACTIONS, count_legal, nth_legal
 from gnak_env.engine.chance import draw, draw_below, draw_game_seed
 from gnak_env.engine.knowledge import count_unseen, guess_hidden_cards, partner_holds_gift, recall
@@ -21,10 +20,7 @@ __all__ = [
     "STATE",
     "Array",
     "State",
-    "actions",
     "apply_action",
-    "board",
-    "cards",
     "copy_record",
     "count_legal",
     "count_unseen",
@@ -35,14 +31,12 @@ __all__ = [
     "guess_hidden_cards",
     "inline_kernel",
     "kernel",
-    "layout",
     "nth_legal",
     "observe",
     "partner_holds_gift",
     "recall",
     "run_in_slices",
     "scratch_copy",
-    "state",
     "step",
     "trace",
     "vector_kernel",

@@ -59,6 +59,7 @@ ACTION_STEPS[SHARE:SWITCH] = np.tile(np.arange(1, SEVEN_STEPS + 1), NUM_PAWNS)
 
 @inline_kernel
 def is_entry_card(card: int) -> bool:
+    """It must have no branch: see jit/vectors.py."""
     return (ENTRY_CARDS >> card) & 1 == 1
 
 

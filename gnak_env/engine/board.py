@@ -1,4 +1,7 @@
-"""The board: how pawns enter, move, block, eat and get home."""
+"""The board: how pawns enter, move, block, eat and get home.
+
+Each function that only reads the game must have no branch, since it also runs on 32 games at once: see jit/vectors.py.
+"""
 
 import numpy as np
 

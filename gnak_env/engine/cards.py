@@ -103,6 +103,6 @@ def forget_hand(game: State) -> None:
 
 @inline_kernel
 def ranks_held(game: State, seat: int) -> int:
-    """A bit for each rank in the seat's hand."""
+    """A bit for each rank in the seat's hand. It must have no branch: see jit/vectors.py."""
     # Sixteen bytes are one instruction. Those past the hand are still inside the record, and are masked off.
     return ALL_RANKS - (compare_bytes(game.hands, seat * NUM_RANKS, 16, 0) & ALL_RANKS)

@@ -1,6 +1,7 @@
 """From an observation back to a game: what the seat knows, and a guess at the rest.
 
 Whatever is built here starts from an observation, so it cannot depend on a hidden card.
+`count_unseen`, and the two functions that it rests on, must have no branch: see jit/vectors.py.
 """
 
 from gnak_env.engine.board import plays_for, team_has_won

@@ -102,7 +102,7 @@ def _allow_switches(game: State, seat: int, owner: int) -> None:
 
 @inline_kernel
 def can_switch_idly(game: State, has_switch: bool) -> bool:
-    """Whether a J can be played to no effect."""
+    """Whether a J can be played to no effect. It must have no branch: see jit/vectors.py."""
     return (has_switch == 0) & (game.idle_switch != 0)
 
 

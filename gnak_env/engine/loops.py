@@ -5,7 +5,7 @@ A loop takes `first, last` to work on that slice of `games`, so that threads can
 
 import numpy as np
 
-from gnak_env.engine.actions import NUM_ACTIONS, count_legal, is_legal, nth_legal, write_mask
+from gnak_env.engine.actions import count_legal, is_legal, nth_legal, write_mask
 from gnak_env.engine.cards import shuffle
 from gnak_env.engine.chance import (
     BATCH_GAMES,
@@ -23,12 +23,8 @@ from gnak_env.engine.observation import observe, observe_all
 from gnak_env.engine.state import NOBODY, OVER, Array, State
 from gnak_env.engine.turn import apply_action, start, step, trace
 from gnak_env.jit.compiler import inline_kernel, kernel
-from gnak_env.jit.intrinsics import prefetch
 
 ILLEGAL = -1
-
-# A large batch does not fit in the processor's cache, so the loops ask for their rows early.
-_ROW_BYTES, _ROWS_AHEAD = 256, 16
 
 
 @inline_kernel
@@ -82,7 +78,6 @@ def are_rising_rows(games: Array, size: int) -> bool:
 def find_illegal(first: int, last: int, games: Array, actions: Array, states: Array) -> int:
     """The first row whose action is illegal, or -1."""
     for row in range(first, last):
-        prefetch(states, games[row] + _ROWS_AHEAD, 1)
         if not is_legal(states[games[row]], actions[row]):
             return row
     return -1
@@ -95,9 +90,6 @@ def step_games(
 ) -> None:  # fmt: skip
     for row in range(first, last):
         index = games[row]
-        prefetch(states, games[min(row + 2, last - 1)], _ROW_BYTES)
-        prefetch(observations, index, _ROW_BYTES)
-        prefetch(masks, index, NUM_ACTIONS)
         game = states[index]
         mover = game.to_move
         step(game, actions[row])
@@ -114,7 +106,6 @@ def step_games(
 def draw_actions(first: int, last: int, seed: Array, call: int, states: Array, actions: Array) -> None:
     stream = draw(draw(seed[0], RANDOM_ACTIONS), call)
     for index in range(first, last):
-        prefetch(states, index + _ROWS_AHEAD, 1)
         game = states[index]
         count = count_legal(game)
         actions[index] = nth_legal(game, draw_below(stream, index, count)) if count else 0

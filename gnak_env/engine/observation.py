@@ -50,7 +50,7 @@ from gnak_env.engine.state import (
     seat_after,
 )
 from gnak_env.jit.compiler import inline_kernel, kernel
-from gnak_env.jit.intrinsics import choose, clear_bytes, copy_bytes
+from gnak_env.jit.intrinsics import choose, copy_bytes
 from gnak_env.rules import MAX_GATE_OFFSET, MAX_TRACK_LENGTH, MIN_TRACK_LENGTH
 
 
@@ -68,11 +68,17 @@ def _tabulate_entries() -> Array:
 _ENTRY_OF_PAWN = _tabulate_entries()
 
 
+@inline_kernel
+def _clear(out: Array, start: int, count: int) -> None:
+    for index in range(count):
+        out.flat[start + index] = 0
+
+
 @kernel
 def observe(game: State, seat: int, out: Array) -> None:
     # Two runs of fixed length, which overlap, clear a row of any length in a few wide writes.
-    clear_bytes(out, 0, TRACK + MIN_TRACK_LENGTH)
-    clear_bytes(out, TRACK + game.track_length - MIN_TRACK_LENGTH, MIN_TRACK_LENGTH)
+    _clear(out, 0, TRACK + MIN_TRACK_LENGTH)
+    _clear(out, TRACK + game.track_length - MIN_TRACK_LENGTH, MIN_TRACK_LENGTH)
     entries = _ENTRY_OF_PAWN[np.uint8(board_size(game)), np.uint8(game.gate_offset - 1)]
     for places in range(NUM_SEATS):
         _observe_seat(game, seat_after(seat, places), places, entries[places], out)
@@ -98,7 +104,7 @@ def observe(game: State, seat: int, out: Array) -> None:
 
 @kernel
 def _show_hands(game: State, seat: int, out: Array) -> None:
-    clear_bytes(out, 0, OPEN_SIZE)
+    _clear(out, 0, OPEN_SIZE)
     for places in range(NUM_SEATS):
         other = seat_after(seat, places)
         copy_bytes(out, block_row(ALL_HANDS, places), game.hands, other * NUM_RANKS, NUM_RANKS)
@@ -124,7 +130,7 @@ def observe_all(game: State, seat: int, out: Array) -> None:
     """The full state: the seat's observation, then every hand, gift and undealt card."""
     observe(game, seat, out)
     hidden = out[len(out) - HIDDEN_SIZE :]
-    clear_bytes(hidden, 0, HIDDEN_SIZE)
+    _clear(hidden, 0, HIDDEN_SIZE)
     _show_hands(game, seat, hidden)
     for places in range(NUM_SEATS):
         other = seat_after(seat, places)

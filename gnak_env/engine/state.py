@@ -3,6 +3,8 @@
 A pawn is its *progress*, counted for its owner: 0 in store, 1 on the square after the owner's gate,
 `gate_offset` on the entry, `track_length` on the gate, and 1 to 4 more than that in the lane.
 Each seat's pawns are kept sorted, the furthest first.
+
+The kernels on seats must have no branch: see jit/vectors.py.
 """
 
 from typing import Any, TypeAlias

@@ -1,4 +1,4 @@
-"""The disk cache of compiled kernels. It is never stale, and processes can fill it at the same time."""
+"""The disk cache of kernels. It is never stale, and processes can fill it together. Earns 176 in the first step."""
 
 import functools
 import hashlib
@@ -9,6 +9,7 @@ import re
 import secrets
 import sys
 import tempfile
+import time
 import uuid
 import warnings
 from collections.abc import Iterator
@@ -30,6 +31,9 @@ from numba.core.sigutils import normalize_signature
 from gnak_env.jit.recipes import recipe_of
 from gnak_env.modules import OUR_PACKAGES, is_users_own
 
+KEPT_DAYS = 30  # after a folder's last use
+
+_OUR_FOLDER, _OUR_FILE = re.compile(r"[0-9a-f]{16}"), re.compile(r"[0-9a-f]{32}(\.nbc)?|complete")
 _IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*|.*)", re.MULTILINE)
 _sources: WeakKeyDictionary[ModuleType, tuple[object, "_Source"]] = WeakKeyDictionary()
 
@@ -57,6 +61,8 @@ class _FilePerSignature(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
+        with suppress(OSError):
+            os.utime(self._folder)  # its last use
         path = self._path(signature, context)
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             if path is not None:
@@ -76,12 +82,27 @@ class _FilePerSignature(NullCache):
             partial.replace(path)
         with suppress(OSError):
             partial.unlink()
+        _prune(self._folder.parent)
 
     def _path(self, signature: Any, context: Any) -> Path | None:
         if (recipe := recipe_of(self._dispatcher)) is None:
             return None
         key = repr((signature, context.codegen().magic_tuple(), recipe))
         return self._folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.nbc"
+
+
+@functools.cache
+def _prune(root: Path) -> None:
+    """Delete our files in the folders that are long unused. A process that misses one just compiles it again."""
+    oldest = time.time() - KEPT_DAYS * 24 * 3600
+    with suppress(OSError):
+        for folder in list(root.iterdir()):
+            with suppress(OSError):  # another process may be pruning too
+                if _OUR_FOLDER.fullmatch(folder.name) and not folder.is_symlink() and folder.stat().st_mtime < oldest:
+                    for file in list(folder.iterdir()):
+                        if _OUR_FILE.fullmatch(file.name):
+                            file.unlink(missing_ok=True)
+                    folder.rmdir()  # which fails if anything else is in it
 
 
 def cache_folder(module: str) -> Path | None:

@@ -1,23 +1,25 @@
 """Machine operations that Numba does not offer. Nothing here knows the rules.
 
-`choose`, `look_up`, `compare_bytes` and `count_bits` also work on the lanes of lanes.py.
+`choose`, `look_up`, `compare_bytes` and `count_bits` also work on the slots of vectors.py, which is all that three of
+them earn. Those for records and the stack have no plain form in a kernel, which cannot allocate.
 """
 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as numba_intrinsic
 
-from gnak_env.jit.lanes import REALS, SHORTS, SIDE_BY_SIDE, Rows, are_true, lanes_for, repeated
+from gnak_env.jit.compiler import inline_kernel
+from gnak_env.jit.vectors import REALS, SHORTS, SIDE_BY_SIDE, Rows, are_true, repeated, slots_for
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba_intrinsic
 
 _BYTE, _WORD = ir.IntType(8), ir.IntType(64)
 _PLACES = SHORTS.vector.element.as_pointer()
-_CACHE_LINE = 64
 
 
 @intrinsic
@@ -68,24 +70,6 @@ def clear_record(typing_context: Any, record: Any) -> Any:
     return types.void(record), generate
 
 
-@intrinsic
-def prefetch(typing_context: Any, array: Any, row: Any, size: Any) -> Any:
-    """Start loading the first `size` bytes of a row that will soon be written. Past the array's end it does nothing."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        flag, pointer = ir.IntType(32), _BYTE.as_pointer()
-        function_type = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
-        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
-        parts = context.make_array(array)(context, builder, arguments[0])
-        skipped = builder.mul(arguments[1], builder.extract_value(parts.strides, 0))
-        start = builder.gep(builder.bitcast(parts.data, pointer), [skipped])
-        for offset in range(0, size.literal_value, _CACHE_LINE):
-            address = builder.gep(start, [_WORD(offset)])
-            builder.call(function, [address, flag(1), flag(3), flag(1)])  # for writing, in all caches, as data
-
-    return (types.void(array, types.int64, size), generate) if isinstance(size, types.IntegerLiteral) else None
-
-
 def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [start])
 
@@ -96,7 +80,7 @@ def _is_bytes(array: Any) -> bool:
 
 @intrinsic
 def copy_bytes(typing_context: Any, target: Any, to: Any, source: Any, start: Any, count: Any) -> Any:
-    """`target.flat[to:to + count] = source.flat[start:start + count]`, in a few wide moves."""
+    """`target.flat[to:to + count] = source.flat[start:start + count]`, in a few wide moves. Earns 1.10."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         destination = _address(context, builder, target, *arguments[0:2])
@@ -108,16 +92,8 @@ def copy_bytes(typing_context: Any, target: Any, to: Any, source: Any, start: An
 
 
 @intrinsic
-def clear_bytes(typing_context: Any, target: Any, start: Any, count: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        cgutils.memset(builder, _address(context, builder, target, *arguments[0:2]), arguments[2], 0)
-
-    return (types.void(target, types.int64, types.int64), generate) if _is_bytes(target) else None
-
-
-@intrinsic
 def unpack_bits(typing_context: Any, target: Any, to: Any, bits: Any) -> Any:
-    """Write 64 bits, lowest first, as 64 bytes from `target[to]` on."""
+    """Write 64 bits, lowest first, as 64 bytes from `target[to]` on. Earns 1.07."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         flags = builder.bitcast(arguments[2], ir.VectorType(ir.IntType(1), 64))
@@ -130,7 +106,7 @@ def unpack_bits(typing_context: Any, target: Any, to: Any, bits: Any) -> Any:
 
 @intrinsic
 def compare_bytes(typing_context: Any, source: Any, start: Any, count: Any, value: Any) -> Any:
-    """A bit for each of `source.flat[start:start + count]` that equals `value`. `count` must be a constant."""
+    """A bit for each of `source.flat[start:start + count]` that equals `value`. `count` is a constant. Earns 1.07."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(_BYTE, count.literal_value)
@@ -139,7 +115,7 @@ def compare_bytes(typing_context: Any, source: Any, start: Any, count: Any, valu
         equal = builder.icmp_signed("==", loaded, repeated(builder, builder.trunc(arguments[3], _BYTE), vector.count))
         return builder.zext(builder.bitcast(equal, ir.IntType(vector.count)), _WORD)
 
-    def generate_for_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate_for_slots(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         bits, rows = SHORTS.vector(None), builder.gep(arguments[0], [arguments[1]])
         for bit in range(count.literal_value):
             equal = builder.icmp_signed("==", builder.load(builder.gep(rows, [_WORD(bit)])), arguments[3])
@@ -149,15 +125,15 @@ def compare_bytes(typing_context: Any, source: Any, start: Any, count: Any, valu
     if not isinstance(count, types.IntegerLiteral):
         return None
     if isinstance(source, Rows):
-        return SHORTS(source, types.int64, count, SHORTS), generate_for_lanes
+        return SHORTS(source, types.int64, count, SHORTS), generate_for_slots
     return (types.int64(source, types.int64, count, types.int64), generate) if _is_bytes(source) else None
 
 
 @intrinsic
 def look_up(typing_context: Any, table: Any, indices: Any) -> Any:
-    """`table[indices]`, with no check for a negative index. A lane whose indices are out of range gets any entry.
+    """`table[indices]`, with no check for a negative index. A slot whose indices are out of range gets any entry.
 
-    The table has under 2**16 entries, of int8, int16 or float32.
+    The table has under 2**16 entries, of int8, int16 or float32. For one game it earns 1.00.
     """
     if table.layout != "C" or table.dtype not in (types.int8, types.int16, types.float32):
         return None
@@ -175,7 +151,7 @@ def look_up(typing_context: Any, table: Any, indices: Any) -> Any:
             cgutils.do_boundscheck(context, builder, place, array.nitems)
         return builder.load(builder.gep(array.data, [place]))
 
-    def generate_for_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate_for_slots(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array, place = place_of(context, builder, arguments, lambda *given: context.cast(builder, *given, SHORTS))
         is_inside = builder.icmp_unsigned("<", place, context.cast(builder, array.nitems, types.int64, SHORTS))
         places = cgutils.alloca_once_value(builder, builder.select(is_inside, place, place.type(None)))
@@ -187,22 +163,22 @@ def look_up(typing_context: Any, table: Any, indices: Any) -> Any:
         widen = builder.fpext if signature.return_type == REALS else builder.sext
         return widen(builder.load(found), signature.return_type.vector)
 
-    if lanes_for(*indices):
-        return (REALS if table.dtype == types.float32 else SHORTS)(table, indices), generate_for_lanes
+    if slots_for(*indices):
+        return (REALS if table.dtype == types.float32 else SHORTS)(table, indices), generate_for_slots
     return table.dtype(table, indices), generate
 
 
 def _gatherer(module: Any, entries: Any) -> Any:
-    """`(table, places, found)`. Inlined, it would move each lane in and out of its register, and compile slowly."""
+    """`(table, places, found)`. Inlined, it would move each slot in and out of its register, and compile slowly."""
     kind = ir.FunctionType(ir.VoidType(), [entries, _PLACES, entries])
     function = cgutils.get_or_insert_function(module, kind, f"gather_{entries.pointee}")
     if not function.blocks:
         function.linkage = "linkonce_odr"
         function.attributes.add("noinline")
         builder, (table, places, found) = ir.IRBuilder(function.append_basic_block()), function.args
-        for lane in map(_WORD, range(SIDE_BY_SIDE)):
-            place = builder.zext(builder.load(builder.gep(places, [lane])), _WORD)
-            builder.store(builder.load(builder.gep(table, [place])), builder.gep(found, [lane]))
+        for slot in map(_WORD, range(SIDE_BY_SIDE)):
+            place = builder.zext(builder.load(builder.gep(places, [slot])), _WORD)
+            builder.store(builder.load(builder.gep(table, [place])), builder.gep(found, [slot]))
         builder.ret_void()
     return function
 
@@ -219,39 +195,37 @@ def read_afresh(typing_context: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def count_bits(typing_context: Any, bits: Any) -> Any:
+    """For one game it earns 0.99, since LLVM recognises the plain loop."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
 
-    def generate_for_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate_for_slots(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(SHORTS.vector, [SHORTS.vector])
         count = cgutils.get_or_insert_function(builder.module, kind, f"llvm.ctpop.v{SIDE_BY_SIDE}i16")
         return builder.call(count, arguments)
 
-    return (SHORTS(SHORTS), generate_for_lanes) if bits == SHORTS else (types.int64(types.int64), generate)
+    return (SHORTS(SHORTS), generate_for_slots) if bits == SHORTS else (types.int64(types.int64), generate)
 
 
-@intrinsic
-def lowest_bit(typing_context: Any, bits: Any) -> Any:
-    """The index of the lowest set bit, or 64 when there is none."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.false_bit)
-
-    return types.int64(types.int64), generate
+@inline_kernel
+def lowest_bit(bits: Any) -> Any:
+    """The index of the lowest set bit, or 64 when there is none. It compiles to one instruction."""
+    return count_bits(~np.int64(bits) & np.int64(bits) - 1)
 
 
 @intrinsic
 def choose(typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """`if_true if condition else if_false` on integers, with no branch for the processor to guess wrong."""
+    """`if_true if condition else if_false` on integers, with no branch. For one game it earns 1.00."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         chosen = builder.select(*arguments)
         chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
         return chosen
 
-    def generate_for_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate_for_slots(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.select(are_true(builder, arguments[0]), *arguments[1:])
 
-    if lanes_for(condition, if_true, if_false):
-        return SHORTS(SHORTS, SHORTS, SHORTS), generate_for_lanes
+    if slots_for(condition, if_true, if_false):
+        return SHORTS(SHORTS, SHORTS, SHORTS), generate_for_slots
     return types.int64(types.boolean, types.int64, types.int64), generate

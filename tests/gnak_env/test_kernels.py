@@ -1,12 +1,16 @@
-"""Users' kernels in the cache, and forks while a kernel is loaded."""
+"""Users' kernels in the cache, its pruning, forks while a kernel is loaded, and slices."""
 
 import multiprocessing
+import os
 import threading
+import time
 
+import numpy as np
 import pytest
 from numba.core.compiler_lock import global_compiler_lock
 
-from gnak_env.engine import kernel
+from gnak_env.engine import kernel, run_in_slices
+from gnak_env.jit.cache import KEPT_DAYS
 from tests.support import python
 
 NAMESAKES = """
@@ -89,6 +93,31 @@ def test_each_kernel_has_its_own_cache_entry_which_follows_the_values_that_it_re
 def test_namesakes_that_two_processes_cached_stay_apart_in_a_third(tmp_path):
     assert run(tmp_path, APART, "one") + run(tmp_path, APART, "two") == ["[1]", "[2]"]
     assert run(tmp_path, APART, "one", "two", "both") == ["[1, 2, 12]"]
+
+
+def test_a_new_kernel_prunes_only_our_files_that_are_long_unused(tmp_path):
+    root, ours = tmp_path / "gnak-gnak", "0" * 32 + ".nbc"
+    assert run(tmp_path, APART, "one") == ["[1]"]
+    [in_use] = root.rglob("*.nbc")
+    old, recent, mixed, link = (root / (digit * 16) for digit in "abcd")
+    kept = [recent / ours, mixed / "notes.txt", root / "mine" / ours, tmp_path / "elsewhere" / ours]
+    for file in (*kept, old / ours, old / "complete", mixed / ours):
+        file.parent.mkdir(exist_ok=True)
+        file.touch()
+    link.symlink_to(tmp_path / "elsewhere")
+    for folder in root.iterdir():
+        then = time.time() - (KEPT_DAYS + (-1 if folder == recent else 1)) * 24 * 3600
+        os.utime(folder, (then, then))
+
+    assert run(tmp_path, APART, "one") == ["[1]"]
+    assert run(tmp_path, APART + "# edited", "two") == ["[2]"]
+    assert [file for file in (*kept, in_use) if not file.exists()] == []
+    assert [path for path in (old, mixed / ours) if path.exists()] == []
+
+
+@pytest.mark.parametrize(("count", "threads"), [(np.int8(120), 3), (120, np.int8(3)), (np.uint8(120), np.uint8(3))])
+def test_slices_are_cut_alike_for_numpy_integers(count, threads):
+    assert run_in_slices(range, count, threads) == [range(40), range(40, 80), range(80, 120)]
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

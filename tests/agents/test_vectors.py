@@ -9,7 +9,7 @@ from agents.network.design import ALL_FEATURES, FeatureDesign
 from gnak_env.engine import STATE, kernel
 from gnak_env.engine.afterstates import DISTINCT
 from gnak_env.jit.intrinsics import choose, compare_bytes, count_bits, look_up
-from gnak_env.jit.lanes import SIDE_BY_SIDE
+from gnak_env.jit.vectors import SIDE_BY_SIDE
 from gnak_env.results import list_turns
 from tests.support import any_rules, running_games, seeds
 
@@ -31,13 +31,13 @@ def _calculate(game):
 @kernel
 def _side_by_side(blocks, out):
     for row in range(0, len(out), SIDE_BY_SIDE):
-        for column, lanes in enumerate(_calculate(side_by_side(blocks[row // SIDE_BY_SIDE]))):
-            for lane in range(min(SIDE_BY_SIDE, len(out) - row)):
-                out[row + lane, column] = each_slot(lanes)[lane]
+        for column, slots in enumerate(_calculate(side_by_side(blocks[row // SIDE_BY_SIDE]))):
+            for slot in range(min(SIDE_BY_SIDE, len(out) - row)):
+                out[row + slot, column] = each_slot(slots)[slot]
 
 
 @given(seeds, st.integers(1, 100))
-def test_lanes_calculate_as_single_numbers_do(seed, count):
+def test_slots_calculate_as_single_numbers_do(seed, count):
     generator = np.random.default_rng(seed)
     states = generator.integers(-128, 128, count * STATE.itemsize, np.int8).view(STATE)
     states["hands"] &= 1
@@ -47,7 +47,7 @@ def test_lanes_calculate_as_single_numbers_do(seed, count):
 
 @settings(max_examples=8)
 @given(seeds, any_rules)
-def test_an_afterstates_features_do_not_depend_on_the_others_in_its_lanes(seed, rules):
+def test_an_afterstates_features_do_not_depend_on_the_others_in_its_slots(seed, rules):
     views = np.array([game.observe(game.to_move) for game in running_games(seed, rules, every=15)])
     afterstates, design = list_turns(views, DISTINCT).afterstates, FeatureDesign((2,), features=ALL_FEATURES)
 
