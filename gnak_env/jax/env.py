@@ -11,7 +11,7 @@ from jax import Array
 
 from gnak_env.checks import check_integer, shown
 from gnak_env.engine.actions import NUM_ACTIONS
-from gnak_env.engine.layout import observation_size
+from gnak_env.engine.layout import observation_layout, observation_size
 from gnak_env.engine.state import NUM_SEATS
 from gnak_env.game import Game
 from gnak_env.jax import pgx_state, results
@@ -88,19 +88,21 @@ class GnakGnak(pgx.Env):
         """The state that goes on as the game would, later deals included."""
         if not isinstance(game, Game):
             raise ValueError(f"from_game takes a Game, not {shown(game)}")
-        if game.rules != self.rules:
-            raise ValueError(f"the game has {game.rules}, but the environment has {self.rules}")
+        self._check_same_rules("game", game.rules)
         return pgx_state.present(self.rules, table_of(game))
 
     def to_game(self, state: State) -> Game:
         """The game that goes on as the state would. After an illegal action, it is the game before that action."""
         return game_of(self.rules, self._checked(state)._table)
 
+    def _check_same_rules(self, what: str, rules: Rules) -> None:
+        if rules != self.rules:
+            raise ValueError(f"the {what} has {rules}, but the environment has {self.rules}")
+
     def _checked(self, state: State) -> State:
         if not isinstance(state, State):
             raise ValueError(f"this takes a state of GnakGnak, not {shown(state)}")
-        if state._rules != self.rules:
-            raise ValueError(f"the state has {state._rules}, but the environment has {self.rules}")
+        self._check_same_rules("state", state._rules)
         if jnp.ndim(state.current_player):
             raise ValueError(
                 "this takes one game, not a batch: use jax.vmap, or pick one with jax.tree.map(lambda x: x[0], states)"
@@ -108,23 +110,36 @@ class GnakGnak(pgx.Env):
         return state
 
     def _check_observations(self, given: "Array | State", ndim: int) -> Array:
+        if isinstance(given, State):
+            self._check_same_rules("state", given._rules)
         observations = jnp.asarray(given.observation if isinstance(given, State) else given)
         if observations.ndim != ndim or observations.shape[-1:] != self.observation_shape or not observations.size:
             wanted = "a batch of observations" if ndim > 1 else "an observation"
             raise ValueError(f"this takes {wanted} of {self.observation_shape[0]} entries, not {observations.shape}")
+        if not isinstance(observations, jax.core.Tracer):
+            values, layout = np.asarray(observations), observation_layout(self.rules)
+            for option in "track_length", "gate_offset", "idle_switch":
+                if (values[..., layout[option].start] != getattr(self.rules, option)).any():
+                    raise ValueError(f"an observation has been scaled, or its {option} is not that of {self.rules}")
         return observations.astype(jnp.int8)
 
 
+def _one_integer(what: str, given: Array) -> Array:
+    number = given if isinstance(given, jax.Array) else np.asarray(given)  # JAX would cut it to 32 bits
+    if number.ndim or not jnp.issubdtype(number.dtype, jnp.integer):
+        raise ValueError(f"{what} must be one integer, not {number.dtype} of shape {number.shape}")
+    return number
+
+
 def _check_action(action: Array) -> Array:
-    action = jnp.asarray(action)
-    if action.ndim or not jnp.issubdtype(action.dtype, jnp.integer):
-        raise ValueError(f"an action must be one integer, not {action.dtype} of shape {action.shape}")
-    return action.astype(jnp.int32)
+    """Any action that is out of range becomes NUM_ACTIONS."""
+    action = _one_integer("an action", action)
+    return jnp.where((action >= 0) & (action < NUM_ACTIONS), action.astype(jnp.int32), NUM_ACTIONS)
 
 
 def _check_seat(seat: Seat) -> Array:
     if isinstance(seat, str):
         return np.int32(seat_index(seat))
-    if isinstance(seat, jax.core.Tracer):
-        return seat.astype(jnp.int32)
+    if isinstance(seat, jax.core.Tracer):  # it cannot be refused, so it counts on round the table
+        return _one_integer("a seat", seat).astype(jnp.int32) % NUM_SEATS
     return np.int32(check_integer("seat", np.asarray(seat)[()], 0, NUM_SEATS - 1))

@@ -101,5 +101,5 @@ def guess_hidden_cards(game: Table, seat: Array, key: Array) -> Table:
 def _random_order(counts: Array, key: Array) -> Array:
     """By suit and rank, each card's place in a random order in which these cards come before all the others."""
     is_counted = np.arange(NUM_SUITS)[:, None] < counts
-    priority = where(is_counted, jax.random.uniform(key, is_counted.shape), 1)
+    priority = where(is_counted, jax.random.uniform(key, is_counted.shape, jnp.float32), 1)
     return priority.ravel().argsort().argsort().reshape(is_counted.shape)

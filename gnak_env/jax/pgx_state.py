@@ -89,14 +89,16 @@ def init(rules: Rules, key: Array) -> State:
 @jax.jit
 def step(state: State, action: Array) -> State:
     rules, game = state._rules, state._table
-    has_ended = state.terminated | state.truncated | (game.phase == OVER)
-    is_legal = (action >= 0) & (action < NUM_ACTIONS) & state.legal_action_mask[action]
+    # `auto_reset` clears both flags before a step, but only a game that has ended has a mask that is all true.
+    has_ended = state.terminated | state.truncated | state.legal_action_mask.all()
+    is_legal = (action < NUM_ACTIONS) & state.legal_action_mask[action]
     forfeits = ~has_ended & ~is_legal
     after = present(rules, choose(~has_ended & is_legal, turn.step(rules, game, action), game))
+    truncated = after.truncated | state.truncated
     return after.replace(
         rewards=where(forfeits, _rewards_for(1 - game.to_move % 2), where(has_ended, 0, after.rewards)),
-        terminated=after.terminated | state.terminated | forfeits,
-        truncated=after.truncated | state.truncated,
+        terminated=after.terminated | state.terminated | forfeits | has_ended & ~truncated,
+        truncated=truncated,
         legal_action_mask=after.legal_action_mask | has_ended | forfeits,
         _step_count=state._step_count + ~has_ended,
     )

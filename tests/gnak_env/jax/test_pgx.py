@@ -79,6 +79,15 @@ def test_an_illegal_action_loses_for_the_whole_team(wrong):
     assert positions(later) == [game.to_position() for game in games]
     assert batched(USUAL, "resample")(later, later.current_player, keys(0)).legal_action_mask.all()
 
+    # As `auto_reset` does to a state that has ended.
+    revived = step_all(after.replace(terminated=before.truncated), actions.astype(np.int32))
+    assert revived.terminated.all() and not revived.rewards.any() and positions(revived) == positions(after)
+
+
+@pytest.mark.parametrize("wrong", [2**32, -(2**32), np.int64(2**32), np.uint8(255)])
+def test_an_action_out_of_range_is_not_cut_down_to_a_legal_one(wrong):
+    assert ENV.step(ENV.from_game(Game()), wrong).terminated
+
 
 @both_rules
 def test_any_game_converts_and_comes_back(rules):
@@ -114,6 +123,12 @@ def test_a_seat_is_a_name_or_a_number():
         for seat in number, name, jax.numpy.int8(number):
             assert ENV.observe(state, seat).tolist() == game.observe(name).tolist()
     assert ENV.observe(state).tolist() == state.observation.tolist()
+
+
+def test_a_traced_seat_counts_on_round_the_table_and_shows_no_other_hand():
+    games, seats = varied_games(USUAL, 3), np.arange(BATCH, dtype=np.int32) - 8
+    expected = [game.observe(SEATS[seat % 4]) for game, seat in zip(games, seats, strict=True)]
+    np.testing.assert_array_equal(batched(USUAL, "observe")(states_of(games), seats), expected)
 
 
 @both_rules
@@ -195,12 +210,16 @@ def test_score_moves_scores_every_move_and_little_else():
         (lambda state: ENV.to_game(Game()), "takes a state of GnakGnak"),
         (lambda state: GnakGnak(ODD).step(state, 0), "the state has Rules.*but the environment has"),
         (lambda state: ENV.to_game(states_of([Game()] * 2)), "one game, not a batch"),
-        (lambda state: ENV.step(state, 1.0), "must be one integer, not float32"),
+        (lambda state: ENV.step(state, 1.0), "must be one integer, not float64"),
         (lambda state: ENV.step(state, np.zeros(4, int)), r"of shape \(4,\)"),
         (lambda state: ENV.full_state(state, 4), "seat must be an integer from 0 to 3"),
+        (lambda state: jax.jit(ENV.observe)(state, np.arange(4)), "a seat must be one integer"),
         (lambda state: ENV.resample(state, "pink", keys(0)[0]), "unknown seat 'pink'"),
         (lambda state: ENV.move_results(state), "takes a batch of observations of 233 entries"),
         (lambda state: ENV.move_results(state.observation[None], 0), "size must be an integer from 1"),
+        (lambda state: ENV.move_results(states_of([Game(0, Rules(gate_offset=2))])), "the state has Rules"),
+        (lambda state: ENV.move_results(Game(0, Rules(gate_offset=2)).observe("prune")[None]), "its gate_offset"),
+        (lambda state: ENV.move_results(state.observation[None] / 76), "has been scaled"),
         (lambda state: ENV.from_observation(np.zeros(200), keys(0)[0]), "takes an observation of 233 entries"),
         (
             lambda state: ENV.score_moves(lambda results, rows: results, states_of([Game()] * BATCH)),
@@ -227,7 +246,7 @@ def test_64_bit_types_change_nothing():
     def play(key):
         def advance(state, key):
             state = ENV.step(state, ENV.score_moves(lambda results, _: results[:, 0], state.observation[None]).argmax())
-            return state, ENV.resample(state, state.current_player, key).observation
+            return state, ENV.full_state(ENV.resample(state, state.current_player, key))
 
         return jax.lax.scan(advance, ENV.init(key), keys(0, 100))[1]
 
