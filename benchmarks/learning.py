@@ -10,6 +10,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from agents import play_match
+from agents.hosting.cluster import default_threads
 from agents.storage.runs import fact_of
 from benchmarks.checkouts import ROOT, environment
 
@@ -34,7 +35,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/learning"), help="keeps the run")
     arguments = parser.parse_args()
 
-    run, threads = arguments.out / f"default-{arguments.seed}", os.cpu_count() or 1
+    run, threads = arguments.out / f"default-{arguments.seed}", default_threads()
     peak = run / "memory.json"
     if not run.exists():  # one that is already there is used as it is
         with tempfile.TemporaryDirectory() as folder:
