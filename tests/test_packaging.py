@@ -85,7 +85,7 @@ def test_the_jax_engine_without_its_extra_gives_the_install_command(module):
 
 def test_a_read_only_install_uses_the_users_cache_or_else_warns(site):
     # A file in a folder's place stops even root, which permissions do not.
-    (site / "gnak_env/engine/__pycache__").touch()
+    (site / "gnak_env/jit/__pycache__").touch()
     (site.parent / "cache").touch()
     seed, how, messages = probe(site)
     assert how == "compiled"
