@@ -13,7 +13,7 @@ from agents import evaluate
 from agents.cli import main
 from agents.web import app
 from gnak_env import Record, read_records
-from tests.agents.test_memory import REMEMBERING, assert_played_from_memory
+from tests.agents.policies.test_memory import REMEMBERING, assert_played_from_memory
 from tests.agents.web.conftest import Site
 from tests.agents.web.test_browser import OPENING, card, click, lit, mark, press, settle, track_pawns
 from tests.support import ROOT

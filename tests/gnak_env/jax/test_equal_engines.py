@@ -13,7 +13,7 @@ from hypothesis import Phase, given, settings
 from gnak_env import SEATS, Game, Rules, move_results
 from gnak_env.engine.actions import SHARE, SWITCH
 from gnak_env.engine.loops import refresh_one
-from tests.gnak_env.crowds import BOARDS, crowded
+from tests.gnak_env.engine.crowds import BOARDS, crowded
 from tests.gnak_env.jax.support import (
     BATCH,
     ODD,
@@ -122,7 +122,7 @@ def test_games_are_equal_under_any_rules(seed, rules):
 
 
 def test_every_turn_of_the_listed_cases_is_equal():
-    """`tests/gnak_env/test_turns.py` holds the NumPy engine to the outcomes that they list."""
+    """`tests/gnak_env/engine/test_turns.py` holds the NumPy engine to the outcomes that they list."""
 
     def try_all(game, table):
         for action in game.legal_actions():

@@ -14,7 +14,7 @@ from agents.hosting.cluster import Cluster
 from agents.loading.names import NETWORKS
 from benchmarks.loopback import is_isolated, ray_nodes
 from gnak_env import Game
-from tests.agents.test_memory import REMEMBERING
+from tests.agents.policies.test_memory import REMEMBERING
 from tests.support import ROOT
 
 # It removes its own files once loaded, so no worker can read them.

@@ -12,7 +12,7 @@ from agents.cli import main
 from agents.training.rollouts.actor import Actor
 from agents.training.rollouts.learner import RolloutLearner
 from gnak_env import GameBatch, Rules, afterstates
-from tests.agents import simulated_device as sim
+from tests.agents.training import simulated_device as sim
 
 RULES = Rules(pawns=1, track_length=48, max_rounds=1)
 SMALL = {"rules": RULES, "games": 8, "rollout_steps": 8, "batch_size": 32, "device": "sim"}

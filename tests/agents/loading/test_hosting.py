@@ -19,7 +19,7 @@ from agents import Search, load_policy, play_match
 from agents.evaluation.failure import PolicyFailure
 from agents.loading.user_code import NamedCode
 from gnak_env import Game, GameBatch, Rules, afterstates
-from tests.agents.test_entering import FIRST, LAST, write
+from tests.agents.loading.test_entering import FIRST, LAST, write
 from tests.support import DATA, ROOT, running_games
 
 SHORT = Rules(max_rounds=1)

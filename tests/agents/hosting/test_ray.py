@@ -11,6 +11,14 @@ from tests.support import ROOT
 
 @pytest.mark.slow
 def test_everything_on_a_two_node_cluster():
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "--durations=5", "tests/agents/on_a_cluster.py"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "--tb=short",
+        "--durations=5",
+        "tests/agents/hosting/on_a_cluster.py",
+    ]
     run = subprocess.run(isolated(command), cwd=ROOT, capture_output=True, text=True, timeout=800)
     assert run.returncode == 0, run.stdout + run.stderr

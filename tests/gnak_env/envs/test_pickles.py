@@ -1,4 +1,4 @@
-"""Pickled environments. `python -m tests.gnak_env.test_pickles` writes a sample of the present version."""
+"""Pickled environments. `python -m tests.gnak_env.envs.test_pickles` writes a sample of the present version."""
 
 import copy
 import json

@@ -1,7 +1,7 @@
 """Pins the deals, the actions and the observations.
 
 If this fails, behaviour has changed, and stored weights and results no longer mean the same. Either undo the change,
-or raise ENV_VERSION and record the new version's games: `python -m tests.gnak_env.test_recorded_games`.
+or raise ENV_VERSION and record the new version's games: `python -m tests.gnak_env.engine.test_recorded_games`.
 """
 
 import hashlib

@@ -11,7 +11,7 @@ from gnak_env.engine import STATE, find_legal_actions
 from gnak_env.engine.actions import SHARE, is_legal
 from gnak_env.engine.board import plays_for, reach
 from gnak_env.engine.seven import has_had_share, play_share
-from tests.gnak_env.crowds import BOARDS, crowded, splitting
+from tests.gnak_env.engine.crowds import BOARDS, crowded, splitting
 from tests.support import position
 
 
