@@ -1,6 +1,6 @@
 """Whoever plays Gnak Gnak: policies, training and evaluation."""
 
-from agents.api import evaluate, train
+from agents.api import compare, evaluate, train
 from agents.evaluation.match import MatchResult, play_match
 from agents.loading.names import Search, load_policy
 from agents.migrations import OLD_NAMES
@@ -15,6 +15,7 @@ __all__ = [
     "PerSeat",
     "Policy",
     "Search",
+    "compare",
     "evaluate",
     "load_policy",
     "play_match",

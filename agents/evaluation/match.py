@@ -71,9 +71,9 @@ class MatchResult:
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% interval of the win rate."""
-        if self.is_sequential:
-            return sequential.anytime_interval(self._pair_counts)
-        return statistics.win_rate_interval(self._pair_counts)
+        interval_of = sequential.anytime_interval if self.is_sequential else statistics.win_rate_interval
+        low, high = interval_of(self._pair_counts)
+        return float(low), float(high)
 
     @property
     def verdict(self) -> str:
