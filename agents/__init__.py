@@ -1,9 +1,13 @@
 """Whoever plays Gnak Gnak: policies, training and evaluation."""
 
+import sys
+
 from agents.api import compare, evaluate, train
 from agents.evaluation.match import MatchResult, play_match
 from agents.loading.names import Search, load_policy
+from agents.loading.networks import as_module, feature_layout, features
 from agents.migrations import OLD_NAMES
+from agents.network.inputs import FeatureLayout
 from agents.policies.afterstate import AfterstatePolicy
 from agents.policies.base import Policy
 from agents.policies.custom import PerSeat
@@ -11,16 +15,22 @@ from gnak_env.migrations import resolve_old_names
 
 __all__ = [
     "AfterstatePolicy",
+    "FeatureLayout",
     "MatchResult",
     "PerSeat",
     "Policy",
     "Search",
+    "as_module",
     "compare",
     "evaluate",
+    "feature_layout",
+    "features",
     "load_policy",
     "play_match",
     "train",
 ]
 
+# The function hides the package of its name. Sharing that one's attributes keeps `agents.features.progress` in reach.
+features.__dict__ = vars(sys.modules["agents.features"])
 
 resolve_old_names(OLD_NAMES)

@@ -92,6 +92,9 @@ class FeatureDesign:
         """The name of the weights that have a row for each of the group's features."""
         return "narrow" if GROUPS[group].is_narrow else "sparse"
 
+    def table_size(self, are_narrow: bool) -> int:
+        return sum(GROUPS[name].size for name in self._groups(are_narrow))
+
     def features_of(self, group: str) -> range:
         """Its rows in that table."""
         groups = self._groups(GROUPS[group].is_narrow)
@@ -99,7 +102,7 @@ class FeatureDesign:
         return range(first, first + GROUPS[group].size)
 
     def initial_weights(self, seed: int) -> Weights:
-        count, narrow = (sum(GROUPS[name].size for name in self._groups(are_narrow)) for are_narrow in (False, True))
+        count, narrow = self.table_size(are_narrow=False), self.table_size(are_narrow=True)
         weights = ARCHITECTURES[self.architecture].initial_weights(count, self.hidden, np.random.default_rng(seed))
         if narrow:
             weights["narrow"] = np.zeros((narrow, min(SLOTS, self.hidden[0])))

@@ -1,4 +1,4 @@
-"""A `torch.nn.Module` as a network: it takes afterstates as float observations, and gives a logit for each."""
+"""A `torch.nn.Module` as a network: it takes a row of floats for each afterstate, and gives a logit for each."""
 
 import copy
 import inspect
@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from agents.network.design import check_shapes
 from agents.network.device import Device, if_out_of_memory, is_out_of_memory
 from agents.network.files import Stored
 from agents.network.fingerprints import has_same_files, probe_afterstates
+from agents.network.inputs import OBSERVATION, FeatureLayout, compact_rows, header_of, scale_values, stored_layout
 from agents.network.layers import Weights
 from agents.storage.runs import fact_of
 from gnak_env import Rules
@@ -38,18 +40,19 @@ class ModuleDesign:
     """Where it scores."""
 
     def __init__(self, make: Any, header: Mapping[str, Any], rules: Rules, seed: int = 0) -> None:
-        self._header, self._rules, self._width = {"features": ["observation"], **header}, rules, observation_size(rules)
+        self._header, self._rules, self._width = {"features": [OBSERVATION], **header}, rules, observation_size(rules)
         self.name = header.get("module", header["architecture"])
         self.is_stateless = "module" not in header  # a user's module may keep anything
         if not (isinstance(make, type) and issubclass(make, torch.nn.Module)):
             raise ValueError(f"the network {self.name} must be a subclass of torch.nn.Module, not {shown(make)}")
         arguments = header.get("arguments", {})
         takes_rules = "rules" in inspect.signature(make).parameters and "rules" not in arguments
-        sample = torch.from_numpy(probe_afterstates(rules)[::20].copy())
         with Device().turn(seed), torch.no_grad(), if_out_of_memory(f"the network {self.name} is too large"):
             with self.failing(f"when it was made with network_args = {arguments}"):
                 self._template = make(**copy.deepcopy(arguments), **({"rules": rules} if takes_rules else {}))
                 self._template = self._template.cpu().eval()
+            self._header |= self._features_asked_for()
+            sample = torch.from_numpy(compact_rows(self.layout, probe_afterstates(rules)[::20].copy()))
             self.run(self._template, sample)  # which sizes lazy layers
             before = torch.get_rng_state()
             self.run(self._template, sample)
@@ -61,6 +64,22 @@ class ModuleDesign:
             self.initial_weights(seed)
         with self.failing("when it was copied, as each actor needs"):
             self.module()
+
+    def _features_asked_for(self) -> dict[str, Any]:
+        """As the header says them. Stored weights keep the version of the features that they had."""
+        layout = getattr(self._template, "feature_layout", None)
+        if not isinstance(layout, FeatureLayout):
+            layout = FeatureLayout((), self._rules)
+        if observation_size(layout.rules) != self._width:
+            raise ValueError(
+                f"the feature_layout of the network {self.name} is for other rules: give its constructor a parameter "
+                "rules, and pass that to agents.feature_layout"
+            )
+        return header_of(layout) | {name: self._header[name] for name in {"features_version"} & self._header.keys()}
+
+    @cached_property
+    def layout(self) -> FeatureLayout:
+        return stored_layout(self._header, self._rules)
 
     @classmethod
     def of(cls, stored: Stored, make: Any, name: str, run: Path, files: Collection[str]) -> "ModuleDesign":
@@ -90,12 +109,14 @@ class ModuleDesign:
         return self._header | ({"probe": self._probe(weights).round(4).tolist()} if has_probe else {})
 
     def fits_probe(self, header: Mapping[str, Any], weights: Weights) -> bool:
+        if stored_layout(header, self._rules) != self.layout:
+            return False
         return "probe" not in header or np.allclose(self._probe(weights), header["probe"], _ROUNDING, _ROUNDING)
 
     def _probe(self, weights: Weights, rows: Any = slice(None)) -> Array:
         with torch.no_grad():
-            observations = torch.from_numpy(probe_afterstates(self._rules)[rows].copy())
-            return self.run(self.module(weights), observations)[0].double().numpy()
+            inputs = torch.from_numpy(compact_rows(self.layout, probe_afterstates(self._rules)[rows].copy()))
+            return self.run(self.module(weights), inputs)[0].double().numpy()
 
     def check_repeats(self, twin: "ModuleDesign") -> None:
         """A logit must follow from the weights and its own row. `twin` is the same network, made with another seed."""
@@ -130,10 +151,10 @@ class ModuleDesign:
         return to_host(self._template.state_dict())
 
     def encode(self, afterstates: Array) -> Array:
-        return views_of(afterstates, self._width)
+        return compact_rows(self.layout, views_of(afterstates, self._width), afterstates)
 
     def lengths(self, inputs: Array) -> Array:
-        return np.full(len(inputs), self._width)
+        return np.full(len(inputs), inputs.shape[1])
 
     def module(self, weights: Weights | None = None) -> torch.nn.Module:
         """A new one on the CPU, in `eval` mode."""
@@ -147,10 +168,10 @@ class ModuleDesign:
         with device.turn(), if_out_of_memory(f"the network {self.name} is too large for {self.device}"):
             module = self.module(weights).to(device.where)
 
-        def score(observations: Array, rows: Array) -> Array:
-            seed = zlib.crc32(observations.data) if self.draws_in_play else None
+        def score(inputs: Array, rows: Array) -> Array:
+            seed = zlib.crc32(inputs.data) if self.draws_in_play else None
             with device.turn(seed), torch.no_grad(), if_out_of_memory("play fewer games at once, with batch_size"):
-                parts = device.upload(observations).split(_ROWS_AT_ONCE[device.is_accelerator])
+                parts = device.upload(inputs).split(_ROWS_AT_ONCE[device.is_accelerator])
                 logits = torch.cat([self.run(module, part)[0] for part in parts]).cpu().numpy()
             if np.isnan(logits).any():
                 raise ValueError(f"the network {self.name} gave NaN")
@@ -158,12 +179,12 @@ class ModuleDesign:
 
         return score
 
-    def run(self, module: Any, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
-        """The logits for these `int8` rows, and the auxiliary outputs if the network has them, as `float32`."""
-        with self.failing(f"on observations of the shape {tuple(observations.shape)}"):
-            outputs = module(observations.float())
+    def run(self, module: Any, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
+        """The logits for these compact rows, and the auxiliary outputs if the network has them, as `float32`."""
+        with self.failing(f"on observations of the shape {tuple(rows.shape)}"):
+            outputs = module(scale_values(self.layout, rows.float()))
         logits, auxiliary = outputs if isinstance(outputs, tuple | list) and len(outputs) == 2 else (outputs, None)
-        count = observations.shape[0]
+        count = rows.shape[0]
         shapes = (count,), (count, 1), (count,) * (count != 1)  # squeeze() leaves a single row no dimension
         if not isinstance(logits, torch.Tensor) or logits.shape not in shapes:
             raise ValueError(

@@ -79,13 +79,22 @@ class NetworkPolicy(AfterstatePolicy):
     def _logits(self, observations: Array, afterstates: Array, rows: Array) -> Array:
         boards = observations.take(_BOARD_ENTRIES, axis=1)
         if boards.tobytes() != self._board * len(boards) or observations.shape[1] != self._width:
-            for length, offset, idle_switch in np.unique(boards, axis=0).tolist():
-                is_open = observations.shape[1] > layout.TRACK + length
-                self.check_rules(Rules(length, offset, bool(idle_switch), open_hands=is_open))
+            for board in boards_of(observations):
+                self.check_rules(board)
         return self.score(self.design.encode(afterstates), rows)
 
     def save(self, path: Path) -> None:
         save_tensors(path, self.weights, self.rules, self.design.header(self.weights), {"algo": self.algo})
+
+
+def boards_of(observations: Array) -> list[Rules]:
+    """The rules that these observations show, as far as weights depend on them."""
+    boards = observations.take(_BOARD_ENTRIES, axis=1)
+    distinct = boards[:1] if (boards == boards[:1]).all() else np.unique(boards, axis=0)  # which is slow
+    return [
+        Rules(length, offset, bool(idle_switch), open_hands=observations.shape[1] > layout.TRACK + length)
+        for length, offset, idle_switch in distinct.tolist()
+    ]
 
 
 def are_one_network(first: object, second: object) -> bool:

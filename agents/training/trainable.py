@@ -4,19 +4,24 @@ from typing import Any
 
 import torch
 
+from agents.features.lists import UNIT
 from agents.network.design import Design, FeatureDesign
+from agents.network.inputs import numbers_and_values
 from agents.network.layers import SCORE, Weights
 from agents.network.module_design import ModuleDesign, to_host
-from agents.training import torch_layers
+from agents.network.modules import FeatureModule
+from agents.training import cpu_layers
 from agents.training.settings import Settings
+from gnak_env import Rules
 from gnak_env.engine import Array
 
 
 class TrainableFeatures(torch.nn.Module):
+    """The module that `as_module` gives. It is fed the design's lists of features, which are the same on any board."""
+
     def __init__(self, design: FeatureDesign, weights: Weights, hide_features: tuple[str, ...] = ()) -> None:
         super().__init__()
-        self.design, self._names = design, sorted(weights)
-        self.tensors = torch.nn.ParameterList(torch.tensor(weights[name]) for name in self._names)
+        self.design, self.module = design, FeatureModule(design, weights, Rules())
         for group in set(hide_features) & set(design.features):
             table, rows = self.trained()[design.table_of(group)], list(design.features_of(group))
             table.data[rows] = 0
@@ -32,10 +37,14 @@ class TrainableFeatures(torch.nn.Module):
         ]
 
     def trained(self) -> dict[str, Any]:
-        return dict(zip(self._names, self.tensors, strict=True))
+        return self.module.tensors()
 
     def forward(self, features: Array) -> torch.Tensor:
-        return self.design.forward(self.trained(), features, torch_layers)
+        where = next(self.parameters()).device
+        if where.type == "cpu":
+            return self.module.outputs(features, cpu_layers)
+        numbers, values = (torch.from_numpy(each).to(where) for each in numbers_and_values(self.design, features))
+        return self.module.outputs(self.module.active(numbers.long(), values / UNIT))
 
     def scores(self, features: Array) -> torch.Tensor:
         return self(features)[:, SCORE]
@@ -59,8 +68,8 @@ class TrainableModule(torch.nn.Module):
     def parameter_groups(self, settings: Settings) -> list[dict[str, Any]]:
         return [{"params": list(self.trained().values()), "share": 1, "decay": 0}]
 
-    def scores(self, observations: Array) -> torch.Tensor:
-        return self.design.run(self.module, torch.from_numpy(observations).to(next(self.parameters()).device))[0]
+    def scores(self, inputs: Array) -> torch.Tensor:
+        return self.design.run(self.module, torch.from_numpy(inputs).to(next(self.parameters()).device))[0]
 
     def weights(self) -> Weights:
         return to_host(self.module.state_dict())

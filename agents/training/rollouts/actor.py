@@ -8,13 +8,14 @@ import numpy as np
 import torch
 
 from agents.network.device import Device, if_out_of_memory, torch_threads
+from agents.network.inputs import compact_rows
 from agents.network.module_design import ModuleDesign
 from agents.training.learner import Players
 from agents.training.rollouts.games import NOTE, Games
 from agents.training.rollouts.targets import Experience, experience_of
 from agents.training.rollouts.turns import ACTION, EXTRA_COLUMNS, IS_FIRST, NOISE, NOISE_UNIT, TurnLister
 from agents.training.settings import Settings
-from gnak_env.engine import Array
+from gnak_env.engine import Array, run_in_slices
 from gnak_env.play.stopping import stop_if_cancelled
 
 _LEAST_GAMES_PER_THREAD = 128
@@ -37,7 +38,7 @@ class _Workbench(NamedTuple):
     forward: Any  # the network, or its compiled form
     lister: TurnLister
     notes: Array  # NOTE [steps, games]
-    chosen: torch.Tensor  # int8 [steps * games, row]: the turn of each choice, on the device
+    chosen: torch.Tensor  # [steps * games, row]: the turn of each choice, on the device
     best_logits: torch.Tensor  # float32 [steps * games], on the device
 
 
@@ -57,7 +58,8 @@ class Actor:
 
     @cached_property
     def _bench(self) -> _Workbench:
-        settings, where, width = self._settings, self._device.where, self.games.batch.observations.shape[1]
+        settings, where, layout = self._settings, self._device.where, self._design.layout
+        kind = torch.int16 if layout.slots else torch.int8
         with self._device.turn():
             network, most = self._design.module().to(where), settings.rollout_steps * settings.games
             return _Workbench(
@@ -65,7 +67,7 @@ class Actor:
                 torch.compile(network, dynamic=True) if settings.compile else network,
                 TurnLister(self.games, self._threads, self._device),
                 np.zeros((settings.rollout_steps, settings.games), NOTE),
-                torch.zeros((most, width + EXTRA_COLUMNS), dtype=torch.int8, device=where),
+                torch.zeros((most, layout.width + EXTRA_COLUMNS), dtype=kind, device=where),
                 torch.zeros(most, device=where),
             )
 
@@ -87,6 +89,8 @@ class Actor:
                 stop_if_cancelled()
                 parts, choosing = bench.lister.list(actions, notes), notes["has_choice"].nonzero()[0]
                 if len(choosing):
+                    if self._design.layout.slots:
+                        parts = run_in_slices(self._with_features, len(parts), len(parts), parts)
                     with device.turn(orders.seed + step if self._design.draws_in_play else None):
                         actions[choosing] = self._choose(parts, slice(count, count + len(choosing)))
                 count += len(choosing)
@@ -94,6 +98,11 @@ class Actor:
             with device.turn():
                 observations, chances = bench.chosen[:count, :-EXTRA_COLUMNS], bench.best_logits[:count].sigmoid()
                 return self, experience_of(bench.notes, observations, chances, settings.trace_decay, device)
+
+    def _with_features(self, part: int, _: int, parts: list[torch.Tensor]) -> torch.Tensor:
+        """The turns of one thread, with their features after their observations."""
+        observations, extras = np.split(parts[part].numpy(), [-EXTRA_COLUMNS], axis=1)
+        return torch.from_numpy(np.hstack([compact_rows(self._design.layout, observations), extras]))
 
     def _choose(self, parts: list[torch.Tensor], choices: slice) -> Array:
         """Keep each decision's turn and its best logit on the device, and bring back only the action."""

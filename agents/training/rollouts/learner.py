@@ -10,6 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from agents.console.signals import result_of
 from agents.network.device import Device, if_out_of_memory, torch_threads
 from agents.network.fingerprints import probe_afterstates
+from agents.network.inputs import compact_rows
 from agents.network.module_design import ModuleDesign, to_host
 from agents.policies.network import NetworkPolicy
 from agents.training.learner import Learner, part, prefixed
@@ -45,7 +46,7 @@ class RolloutLearner(Learner[Played]):
     def _rehearse(self) -> None:
         """So that a setting that is too large, or a network that cannot learn, is refused before a run begins."""
         with if_out_of_memory(self._advice), torch_threads(self.settings.learning_threads), self.device.turn(seed=0):
-            some = probe_afterstates(self.settings.rules)
+            some = compact_rows(self.design.layout, probe_afterstates(self.settings.rules))
             observations = self.device.upload(some.take(range(self.settings.batch_size), axis=0, mode="wrap"))
             evens = torch.full((len(observations),), 0.5, device=self.device.where)
             self._find_gradients(Experience(observations, evens, evens, observations[:, : NUM_SEATS * NUM_PAWNS]))

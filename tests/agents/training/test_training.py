@@ -18,13 +18,15 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from agents import load_policy, play_match
-from agents.network import layers
+from agents.features.lists import UNIT
+from agents.network import layers, torch_layers
 from agents.network.design import ALL_FEATURES, FIRST_FEATURES, FeatureDesign
+from agents.network.inputs import numbers_and_values
 from agents.policies.afterstate import win_chance
 from agents.policies.network import NetworkPolicy
 from agents.policies.play_outs import END_OF_HAND, NEXT_CHOICE, play_out
 from agents.sb3 import TeamVecEnv
-from agents.training import run_folder, torch_layers
+from agents.training import cpu_layers, run_folder
 from agents.training.cores import for_cores
 from agents.training.ppo.learner import ShapedRewards
 from agents.training.settings import Settings
@@ -189,14 +191,12 @@ def test_the_network_is_the_same_in_play_and_in_training(features):
 
 @pytest.mark.parametrize("table", ["sparse", "narrow"])
 def test_the_compiled_layers_have_the_gradient_of_torchs_own(features, table):
-    shape = FeatureDesign((6,), features=ALL_FEATURES).initial_weights(0)[table].shape
-    gradients = []
-    for sparse, gate in (
-        (torch_layers.sparse, torch_layers.gate),
-        (torch_layers.portable_sparse, torch_layers.portable_gate),
-    ):
+    design, gradients = FeatureDesign((6,), features=ALL_FEATURES), []
+    shape, (numbers, values) = design.initial_weights(0)[table].shape, numbers_and_values(design, features)
+    active = torch_layers.Active(torch.tensor(numbers).long(), torch.tensor(values) / UNIT, design.table_size(False))
+    for kind, inputs in ((cpu_layers, features), (torch_layers, active)):
         weight = torch.tensor(np.random.default_rng(1).normal(0, 0.1, shape).astype(np.float32), requires_grad=True)
-        gate(sparse(features, weight, table == "narrow")).square().mean().backward()
+        kind.gate(kind.sparse(inputs, weight, table == "narrow")).square().mean().backward()
         gradients.append(weight.grad.numpy())
     assert np.abs(gradients[0]).max() > 1e-3
     assert gradients[0] == pytest.approx(gradients[1], abs=1e-6)

@@ -1,13 +1,11 @@
-"""The network's layers in torch, for training on any device."""
+"""The layers for training on the CPU: the compiled ones, with their gradients. They take the lists of features."""
 
 from typing import Any
 
-import numpy as np
 import torch
-from torch.nn.functional import embedding_bag, relu
 from torch.nn.functional import linear as dense
+from torch.nn.functional import relu
 
-from agents.features.lists import END, FIRST_NARROW, FIRST_PAIR, UNIT
 from agents.network import layers as compiled_layers
 from gnak_env.engine import Array
 
@@ -15,30 +13,15 @@ __all__ = ["dense", "gate", "relu", "sparse"]
 
 
 def gate(inputs: torch.Tensor) -> torch.Tensor:
-    return _CompiledGate.apply(inputs) if inputs.device.type == "cpu" else portable_gate(inputs)
-
-
-def portable_gate(inputs: torch.Tensor) -> torch.Tensor:
-    gates, gated = inputs.chunk(2, dim=1)
-    return relu(gates) * gated
+    return _CompiledGate.apply(inputs)
 
 
 def sparse(features: Array, weight: torch.Tensor, are_narrow: bool = False) -> torch.Tensor:
-    if weight.device.type == "cpu":
-        return _CompiledSparse.apply(features, weight, are_narrow)
-    return portable_sparse(features, weight, are_narrow)
-
-
-def portable_sparse(features: Array, weight: torch.Tensor, are_narrow: bool = False) -> torch.Tensor:
-    places = np.arange(FIRST_PAIR, features.shape[1], 2)
-    is_active = (places < features[:, END, None]) & ((places >= features[:, FIRST_NARROW, None]) == are_narrow)
-    indices = torch.as_tensor(features[:, FIRST_PAIR::2] * is_active, dtype=torch.int64, device=weight.device)
-    values = torch.as_tensor(features[:, FIRST_PAIR + 1 :: 2] * is_active, dtype=weight.dtype, device=weight.device)
-    return embedding_bag(indices, weight, per_sample_weights=values / UNIT, mode="sum")
+    return _CompiledSparse.apply(features, weight, are_narrow)
 
 
 class _CompiledSparse(torch.autograd.Function):
-    """On the CPU, several times faster than torch's own. It uses as many threads as torch does."""
+    """Several times faster than torch's own. It uses as many threads as torch does."""
 
     @staticmethod
     def forward(context: Any, features: Array, weight: torch.Tensor, are_narrow: bool) -> torch.Tensor:
