@@ -102,7 +102,6 @@ def test_a_named_class_around_the_champions_module_plays_as_the_champion():
     )
     still = {"learning_rate": 1e-9, "games": 2, "rollout_steps": 8, "batch_size": 16, "rules": Rules(max_rounds=1)}
     run = agents.train(network="tuned.py:Tuned", steps=1, out="run", **still)
-    values = [
-        agents.load_policy(name).value(probe_afterstates(Rules())) for name in (f"tuned.py:Tuned@{run}", "champion")
-    ]
-    assert values[0] == pytest.approx(values[1], abs=1e-4)
+    tuned, champion = map(agents.load_policy, (f"tuned.py:Tuned@{run}", "champion"))
+    observations = probe_afterstates(Rules())
+    assert tuned.value(observations) == pytest.approx(champion.value(observations), abs=1e-4)

@@ -33,6 +33,13 @@ class ForgetsTheDevice(Net):
         return super().forward(observations + torch.zeros(observations.shape[1]))
 
 
+class ReadsFeatures(nn.Sequential):
+    feature_layout = property(lambda self: self[0].feature_layout)
+
+    def __init__(self):
+        super().__init__(agents.as_module("td"))
+
+
 def note_crossings(owner, method, found):
     """What crosses during a method, in which its thread has the device to itself."""
     original = getattr(owner, method)
@@ -81,8 +88,12 @@ for algo in ("td", "ppo"):
     agents.train(steps=300, out=algo, resume=True)
 
 turns = afterstates(GameBatch(20, rules=RULES).observations).observations
-values = [agents.load_policy("dense", device=device).value(turns) for device in ("cpu", "sim")]
-facts["difference"] = float(np.abs(values[0] - values[1]).max())
+agents.train(network=ReadsFeatures, steps=1, out="features", **SMALL)
+values = [
+    [agents.load_policy(name, device=device).value(turns) for name in ("dense", "__main__:ReadsFeatures@features")]
+    for device in ("cpu", "sim")
+]
+facts["difference"] = float(np.abs(np.subtract(*values)).max())
 own, batch = "__main__:Net@own", GameBatch(2, rules=RULES)
 facts["playing"] = [
     products_of(lambda: agents.evaluate(own, "greedy", games=2, device="sim")),
