@@ -33,8 +33,9 @@ def features(observations: ArrayLike, network: Any = "champion") -> Array:
     checked = check_observations(observations, are_afterstates=True)
     boards = boards_of(checked)
     layout = feature_layout(network, boards[0] if boards and isinstance(network, list | tuple) else None)
+    reads_hands = layout.rules.open_hands or not layout.slots
     for board in boards:
-        for option in (*BOARD_OPTIONS, *["open_hands"] * layout.rules.open_hands):
+        for option in (*BOARD_OPTIONS, *["open_hands"] * reads_hands):
             if (found := getattr(board, option)) != (wanted := getattr(layout.rules, option)):
                 raise ValueError(
                     f"these features are for {option}={wanted}, and the observations have {option}={found}: "

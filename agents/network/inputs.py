@@ -100,11 +100,11 @@ def compact_rows(layout: FeatureLayout, observations: Array, afterstates: Array 
 
     The observations must be valid. Hands that are open in them, and not in the layout, are left out.
     """
-    kept = observations[:, : observation_size(layout.rules)]
     if not layout.slots:
-        return kept
+        return observations
     if afterstates is None:
         recall_afterstates(np.ascontiguousarray(observations), afterstates := np.empty(len(observations), STATE))
+    kept = observations[:, : observation_size(layout.rules)]
     return np.concatenate([kept, *numbers_and_values(layout._design, layout._design.encode(afterstates))], axis=1)
 
 

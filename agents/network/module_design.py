@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +37,8 @@ class ModuleDesign:
 
     device = "cpu"
     """Where it scores."""
+    layout = FeatureLayout((), Rules())
+    """The feature groups that its module asks for."""
 
     def __init__(self, make: Any, header: Mapping[str, Any], rules: Rules, seed: int = 0) -> None:
         self._header, self._rules, self._width = {"features": [OBSERVATION], **header}, rules, observation_size(rules)
@@ -52,6 +53,7 @@ class ModuleDesign:
                 self._template = make(**copy.deepcopy(arguments), **({"rules": rules} if takes_rules else {}))
                 self._template = self._template.cpu().eval()
             self._header |= self._features_asked_for()
+            self.layout = stored_layout(self._header, rules)
             sample = torch.from_numpy(compact_rows(self.layout, probe_afterstates(rules)[::20].copy()))
             self.run(self._template, sample)  # which sizes lazy layers
             before = torch.get_rng_state()
@@ -76,10 +78,6 @@ class ModuleDesign:
                 "rules, and pass that to agents.feature_layout"
             )
         return header_of(layout) | {name: self._header[name] for name in {"features_version"} & self._header.keys()}
-
-    @cached_property
-    def layout(self) -> FeatureLayout:
-        return stored_layout(self._header, self._rules)
 
     @classmethod
     def of(cls, stored: Stored, make: Any, name: str, run: Path, files: Collection[str]) -> "ModuleDesign":
