@@ -12,6 +12,7 @@ OLD_NAMES = {
     "agents.commands.train:train": "agents.api:train",
     "agents.policies.loading:load_policy": "agents.loading.names:load_policy",
     "agents.policies.network.policy:NetworkPolicy": "agents.migrations:OldNetworkPolicy",
+    "agents.policies.partners:Partner": "agents.migrations:OldPartner",
     "agents.policies.search:Search": "agents.loading.names:Search",
     "agents.policies.search:SearchPolicy": "agents.migrations:OldSearch",
     "agents.policies.user_code:LoadedPolicy": "agents.migrations:OldLoadedPolicy",
@@ -100,6 +101,13 @@ class OldNetworkPolicy(OldPolicy):
         design = FeatureDesign.of(state["weights"], {"features_version": 1})
         del state["_board"]
         _become(self, NetworkPolicy, vars(NetworkPolicy(state["weights"], state["rules"], design)) | state)
+
+
+class OldPartner(OldPolicy):
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from agents.loading.names import Partner
+
+        _become(self, Partner, {"_network": state.pop("_champion"), **state})
 
 
 class OldSearch(OldPolicy):

@@ -16,9 +16,9 @@ from agents.policies.base import Policy, digest_of
 from agents.policies.determinization import DEFAULT_WORLDS, DeterminizedSearch, SearchWith
 from agents.policies.greedy import GreedyPolicy
 from agents.policies.heuristic import HeuristicPolicy
-from agents.policies.network import check_device, load_network, load_users_network
+from agents.policies.network import NetworkPolicy, check_device, load_network, load_users_network
 from agents.policies.pair import Pair
-from agents.policies.partners import STYLES, Partner
+from agents.policies.partners import STRENGTH, STYLES, Habit, OnAnyBoard, Style, WithHabits
 from agents.policies.uniform import RandomPolicy
 from agents.storage.outputs import MODEL_SUFFIXES
 from agents.storage.runs import warn_if_unfinished
@@ -44,6 +44,35 @@ class Search(DeterminizedSearch):
         elif device is not None:
             raise ValueError("a policy that is loaded stays where it is: give the device to load_policy")
         super().__init__(policy, worlds, seed)
+
+
+class Partner(WithHabits):
+    """A network with habits, to be a stranger. `policy` is a run, a champion or an `AfterstatePolicy`, or its name.
+
+    It prefers to give the ranks `gives`, such as "2 3 J". With `signals` it does so only while it holds an A or a K.
+    It holds back after it is given one of `waits_on`. `habit(before, actions, after)` adds logits of your own to each
+    turn. Over a champion, it plays on any board. See docs/gifts.md.
+    """
+
+    def __init__(
+        self,
+        policy: Any,
+        *,
+        gives: str = "",
+        signals: bool = False,
+        waits_on: str = "",
+        aggression: float = 0.0,
+        noise: float = 0.0,
+        strength: float = STRENGTH,
+        habit: Habit | None = None,
+        name: str = "partner",
+        seed: int = 0,
+    ) -> None:
+        if isinstance(policy, str | os.PathLike):
+            policy = load_policy(policy)
+        if type(policy) is NetworkPolicy and policy.files.keys() & NETWORKS.values():
+            policy = OnAnyBoard(policy)
+        super().__init__(policy, Style(gives, signals, waits_on, aggression, noise, strength, habit), name, seed)
 
 
 def _named(name: str, policy: Policy) -> Policy:
@@ -93,7 +122,7 @@ def load_policy(
     if is_text and spec.lower() in BUILT_IN:
         return BUILT_IN[spec.lower()](seed)
     if is_text and spec.lower() in STYLES:
-        return Partner(spec.lower(), load_network(NETWORKS["champion"]), seed)
+        return Partner("champion", **STYLES[spec.lower()]._asdict(), name=spec.lower(), seed=seed)
     path, search = Path(os.path.expanduser(spec)), _SEARCH.fullmatch(spec) if is_text else None
     if spec and os.path.exists(path) and not (search and search[2] is None):
         return _load_file(spec, path, device)

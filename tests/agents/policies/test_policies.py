@@ -78,7 +78,7 @@ def test_built_in_policies_that_differ_have_different_hashes():
 
 @pytest.mark.parametrize(
     ("team", "culprit"),
-    [("greedy+partner-wary", "partner-wary"), ("search:2+greedy", "search:2"), ("random+champion-2", "champion-2")],
+    [("greedy+champion", "champion"), ("search:2+greedy", "search:2"), ("random+champion-2", "champion-2")],
 )
 def test_a_refusal_names_the_policy_at_fault(team, culprit):
     rules = Rules(48)
