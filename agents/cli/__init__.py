@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import gnak_env
-from agents.cli import analyse, compare, evaluate, exploit, play, replay, train
+from agents.cli import analyse, compare, evaluate, exploit, gifts, play, replay, train
 from agents.console.signals import Signals, signal_of
 from agents.storage.code_hash import code_sha256
 from gnak_env.extras import MissingExtra
@@ -20,6 +20,7 @@ COMMANDS = {
     "evaluate": evaluate,
     "compare": compare,
     "analyse": analyse,
+    "gifts": gifts,
     "exploit": exploit,
     "play": play,
     "replay": replay,

@@ -1,0 +1,82 @@
+"""The two matches of `gnak gifts`, and their results."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+import gnak_env
+from agents.console.progress_bar import progress_bar
+from agents.evaluation.chunks import ChunkResult
+from agents.evaluation.failure import PolicyFailure
+from agents.evaluation.gifts.messages import messages
+from agents.evaluation.gifts.situations import gifts_of
+from agents.evaluation.gifts.untold import untold, why_not_untold
+from agents.evaluation.match import Protocol
+from agents.evaluation.teams import Team
+from agents.evaluation.tournament import hashes_of, our_code
+from agents.policies.partners import ranks_named
+from gnak_env import Rules
+from gnak_env.engine import Array
+from gnak_env.rules import as_stored
+
+GIFTS_VERSION = 1
+STRONG_CARDS = "A K,J,7,-4"
+MOST_QUESTIONS = 6  # each one doubles the table of counts
+MOST_GAMES = 50_000  # every gift is kept in memory
+
+
+def parse_questions(text: str) -> Array:
+    questions = [ranks_named("--about", part) for part in text.split(",") if part.strip()]
+    if not 1 <= len(questions) <= MOST_QUESTIONS:
+        raise ValueError(f"--about takes 1 to {MOST_QUESTIONS} sets of ranks, such as {STRONG_CARDS!r}")
+    return np.array(questions)
+
+
+def check_gifts_can_tell(rules: Rules) -> None:
+    if not rules.exchange:
+        raise ValueError("there are no gifts under exchange=false")
+    if rules.open_hands:
+        raise ValueError("under open_hands=true the partner sees the giver's hand, so a gift can tell it nothing")
+
+
+def study(team: Team, twin: Team, protocol: Protocol, questions: Array) -> dict[str, Any]:
+    """The two teams are the same policy, loaded twice."""
+    parts = []
+    with progress_bar(protocol.games * (1 if why_not_untold(team) else 2), unit=" games", leave=False) as bar:
+
+        def count(played: ChunkResult) -> None:
+            bar.update(len(played.seeds))
+
+        def keep_gifts(played: ChunkResult) -> None:
+            parts.append(gifts_of(played))
+            count(played)
+
+        # A policy would play a duplicate deal twice alike, and each gift would count twice.
+        replace(protocol, distinct_deals=True, keeps_actions=True).play(team, twin, keep_gifts)
+        not_told = _play_untold(team, twin, protocol, count)
+    members = dict(zip(team.member_names, team.members, strict=True))
+    return {
+        "version": GIFTS_VERSION,
+        "kind": "gifts",
+        "policy": team.name,
+        "games": protocol.games,
+        **messages(np.concatenate(parts), questions, len(members) > 1, protocol.seed),
+        "untold": not_told,
+        "seed": protocol.seed,
+        "rules": as_stored(protocol.rules),
+        "environment_version": gnak_env.ENV_VERSION,
+        **our_code(),
+        "policies": [{"name": name, **hashes_of(member)} for name, member in members.items()],
+    }
+
+
+def _play_untold(team: Team, twin: Team, protocol: Protocol, on_chunk: Callable[[ChunkResult], None]) -> dict[str, Any]:
+    if reason := why_not_untold(team):
+        return {"refused": reason}
+    try:
+        match = protocol.play(untold(team), twin, on_chunk)
+    except PolicyFailure as failure:  # it may count on there being a card
+        return {"refused": str(failure)}
+    return {"win_rate": match.win_rate, "interval": match.interval, "loss": 0.5 - match.win_rate}

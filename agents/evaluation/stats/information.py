@@ -1,0 +1,47 @@
+"""Mutual information from counts, with the bias of a finite sample taken off by the jackknife."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.evaluation.stats.intervals import students_t
+from gnak_env.engine import Array
+
+
+class Information(NamedTuple):
+    """In bits. But for being held at 0 or more, `bits` is `plain` less `bias` and `at_random`."""
+
+    bits: float
+    interval: tuple[float, float]  # 95%
+    plain: float  # straight from the counts
+    bias: float  # of that
+    at_random: float  # what the baselines carry, less their own bias
+
+
+def information(counts: Array, baselines: Array) -> Information:
+    """What a signal says about an answer once the situation is known, beyond what it says in the baselines.
+
+    `counts` is by group, situation, signal and answer, with two or more independent groups of about one size.
+    `baselines` is several such tables, of the same groups with signals that were drawn at random.
+    """
+    own, at_random = _pseudo_values(counts), np.mean([_pseudo_values(each) for each in baselines], axis=0)
+    beyond, plain = own - at_random, float(_plug_in(counts.sum(axis=0)))
+    half = students_t(len(beyond) - 1) * beyond.std(ddof=1) / len(beyond) ** 0.5
+    bits, low, high = (max(float(beyond.mean() + offset), 0.0) for offset in (0, -half, half))
+    return Information(bits, (low, high), plain, plain - float(own.mean()), float(at_random.mean()))
+
+
+def _pseudo_values(counts: Array) -> Array:
+    """One for each group. Their mean has no bias of the order 1 / n, and their spread gives its error."""
+    groups, whole = len(counts), counts.sum(axis=0)
+    return groups * _plug_in(whole) - (groups - 1) * _plug_in(whole - counts)
+
+
+def _plug_in(counts: Array) -> Array:
+    """I(signal; answer | situation), over the last three axes."""
+
+    def n_log_n(*summed: int) -> Array:
+        margin = counts.sum(axis=summed, keepdims=True)
+        return (margin * np.log2(np.maximum(margin, 1))).sum(axis=(-3, -2, -1))
+
+    return (n_log_n() + n_log_n(-2, -1) - n_log_n(-1) - n_log_n(-2)) / np.maximum(counts.sum(axis=(-3, -2, -1)), 1)
