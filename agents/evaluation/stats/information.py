@@ -27,7 +27,9 @@ def information(counts: Array, baselines: Array) -> Information:
     own, at_random = _pseudo_values(counts), np.mean([_pseudo_values(each) for each in baselines], axis=0)
     beyond, plain = own - at_random, float(_plug_in(counts.sum(axis=0)))
     half = students_t(len(beyond) - 1) * beyond.std(ddof=1) / len(beyond) ** 0.5
-    bits, low, high = (max(float(beyond.mean() + offset), 0.0) for offset in (0, -half, half))
+    # A small sample leaves more bias in the baselines than in a real signal, so taking them off may take too much.
+    offsets = 0, -half, half + max(at_random.mean(), 0)
+    bits, low, high = (max(float(beyond.mean() + offset), 0.0) for offset in offsets)
     return Information(bits, (low, high), plain, plain - float(own.mean()), float(at_random.mean()))
 
 

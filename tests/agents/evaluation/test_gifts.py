@@ -101,6 +101,12 @@ def test_the_intervals_cover_the_truth_and_the_bias_is_gone():
     assert 0.9 < np.mean([each.interval[0] < bits_of(chances) < each.interval[1] for each in found]) < 0.995
 
 
+def test_a_sample_that_is_far_too_small_still_has_the_truth_in_its_interval():
+    policy = Giver(lambda views, seeds: signal(views[:, HAND]))
+    few, many = studied(policy, 20), studied(policy, 400)
+    assert few["interval"][0] < many["bits"] < few["interval"][1]
+
+
 def test_the_table_tells_the_situations_apart():
     def helps_a_partner_in(views, seeds):
         return np.where(views[:, STORES][:, 2:3] > 0, 1, -1) * ENTRY_CARDS

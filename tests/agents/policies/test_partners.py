@@ -52,7 +52,7 @@ def test_a_partner_over_a_run_has_its_habits_and_keeps_to_its_board(make_run):
     partner = Partner(run, gives="j, q", signals=True)
     assert gives_as_it_prefers(partner, SMALL, "J Q", signals=True) == 1
     assert play_match(partner, "random", 2).games == 2  # under the run's rules
-    with pytest.raises(ValueError, match="partner .*track_length=72"):
+    with pytest.raises(ValueError, match=r"partner .*track_length=72"):
         play_match(partner, "random", 2, rules=Rules())
 
 
