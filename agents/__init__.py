@@ -4,7 +4,7 @@ import sys
 
 from agents.api import compare, evaluate, train
 from agents.evaluation.match import MatchResult, play_match
-from agents.loading.names import Search, load_policy
+from agents.loading.names import Partner, Search, load_policy
 from agents.loading.networks import as_module, feature_layout, features
 from agents.migrations import OLD_NAMES
 from agents.network.inputs import FeatureLayout
@@ -17,6 +17,7 @@ __all__ = [
     "AfterstatePolicy",
     "FeatureLayout",
     "MatchResult",
+    "Partner",
     "PerSeat",
     "Policy",
     "Search",

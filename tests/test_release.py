@@ -38,7 +38,8 @@ def assert_plays_as_pinned(policy, choices):
 
 @pytest.mark.parametrize("name", [*BUILT_IN, *STYLES, "search:4"])
 def test_a_built_in_name_never_changes_how_it_plays(name):
-    assert_plays_as_pinned(load_policy(name, seed=3), pinned(name)["choices"])
+    on_other_boards = pinned("partners-on-other-boards").get(name, {})
+    assert_plays_as_pinned(load_policy(name, seed=3), pinned(name)["choices"] | on_other_boards)
     if "totals" in pinned(name):
         assert totals(name) == pinned(name)["totals"]
 

@@ -5,8 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
-from agents import AfterstatePolicy, load_policy, play_match
-from agents.loading.names import Partner
+from agents import AfterstatePolicy, Partner, load_policy, play_match
 from agents.policies.partners import STYLES
 from gnak_env import ACTION_KINDS, CARDS, GameBatch, Rules, TeamEnv, observation_layout
 from tests.support import DATA
