@@ -13,8 +13,9 @@ from gnak_env.envs import spaces
 from gnak_env.envs.episodes import episode_seed, first_seeds
 from gnak_env.envs.members import Members
 from gnak_env.envs.seating import Players, Seating
-from gnak_env.envs.team_batch import HasPlayersInBatch, TeamBatch
+from gnak_env.envs.team_batch import Asked, HasPlayersInBatch, TeamBatch
 from gnak_env.extras import require_extra
+from gnak_env.formats.starts import StartsSpec
 from gnak_env.pickling import OwnsArrays
 from gnak_env.render.renderer import RENDER_FPS
 from gnak_env.rules import DEFAULT_RULES, check_rules
@@ -44,12 +45,18 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
         render_mode: str | None = None,
         dtype: Any = "int8",
         events: bool = False,
+        starts: StartsSpec | None = None,
+        tally: bool = False,
+        state: bool = False,
     ) -> None:
         observation_space = spaces.observation_space(check_rules(rules), dtype)
         seating = Seating(team, opponent, partner, rules)
-        self._gives_events = bool(events)
+        self.state_space = spaces.state_space(rules, dtype)
         self._next_seed: int | None = episode_seed(seed, None)
-        self.batch = TeamBatch(num_envs, self._next_seed, rules, threads, seating, on_illegal, render_mode, events)
+        asked = Asked(bool(events), bool(tally), self.state_space.dtype if state else None)
+        self.batch = TeamBatch(
+            num_envs, self._next_seed, rules, threads, seating, on_illegal, render_mode, starts, asked
+        )
         self.rules, self.render_mode = rules, self.batch.render_mode
         self._games = np.arange(len(self.batch))
         self._members = Members(self.batch, observation_space)
@@ -103,9 +110,9 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
 
     def _running_infos(self) -> list[dict[str, Any]]:
         """Only what was asked for, since filling an info takes longer than a step."""
-        if self._gives_events:
+        if self.batch.asked.is_anything:
             unset = np.zeros(self.num_envs, np.bool_)
-            return _by_game(self.batch.facts(self._games, unset, with_events=True) | {"TimeLimit.truncated": unset})
+            return _by_game(self.batch.facts(self._games, unset) | {"TimeLimit.truncated": unset})
         if self.batch.seating.has_lists:
             return _by_game(self.batch.seating.draws(self.batch.seeds))
         if any(self._empty_infos):  # they serve again, unless a wrapper has written in one
@@ -113,7 +120,7 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
         return self._empty_infos.copy()
 
     def _infos(self, games: Array, illegal: Array) -> list[dict[str, Any]]:
-        return _by_game(self.batch.facts(games, illegal, self._gives_events))
+        return _by_game(self.batch.facts(games, illegal))
 
     def action_masks(self) -> Array:
         """The legal actions of each game, as a new `[games, 127] bool` array."""

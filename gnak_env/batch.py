@@ -11,8 +11,10 @@ from gnak_env.engine import loops
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.layout import HIDDEN_SIZE, observation_size
 from gnak_env.engine.state import NOBODY, NUM_SEATS, Array, blank_states, copy_of
-from gnak_env.game import Game, IllegalAction, game_at, past_of, seed_array, states_of
+from gnak_env.formats.starts import NO_START, Starts, StartsSpec
+from gnak_env.game import Game, IllegalAction, check_starts, game_at, past_of, seed_array, states_of
 from gnak_env.history.logs import Logs
+from gnak_env.history.tally import Tally, by_name, count_steps, no_counts
 from gnak_env.jit.threads import MAX_THREADS, run_in_slices
 from gnak_env.pickling import OwnsArrays
 from gnak_env.rules import DEFAULT_RULES, Rules, check_rules, team_index
@@ -50,11 +52,14 @@ class GameBatch(OwnsArrays):
     `observations` and `masks` have a row for each game, for the seat to move, and every step overwrites them.
     A game that ends starts again at once, unless `restart` is false: then it waits for `reset`.
     With `history` it keeps what happens in each game, for `events` and for the copies that `game` makes.
+    With `starts` each game begins from a position that its seed draws. With `tally` each step counts what it did.
     Where a method takes `games`, it works on those rows alone. They are given in rising order.
     """
 
     _random_seats = 0  # a bit for each seat that plays at random inside the kernels
     _logs: Logs | None = None
+    _starts: Starts | None = None
+    _counts: Array | None = None  # since the last call of `step`
 
     def __init__(
         self,
@@ -65,13 +70,17 @@ class GameBatch(OwnsArrays):
         *,
         restart: bool = True,
         history: bool = False,
+        starts: StartsSpec | None = None,
+        tally: bool = False,
     ) -> None:
-        self._allocate(size, seed, rules, threads, restart)
+        self._allocate(size, seed, rules, threads, restart, starts, tally)
         if history:
             self._logs = Logs(len(self), are_whole=True)
         self.reseed(seed)
 
-    def _allocate(self, size: int, seed: int, rules: Rules, threads: int, restart: bool) -> None:
+    def _allocate(
+        self, size: int, seed: int, rules: Rules, threads: int, restart: bool, starts: StartsSpec | None, tally: bool
+    ) -> None:
         """Check the arguments and make the arrays. No game is started yet."""
         size = check_integer("size", size, 1, MAX_BATCH_SIZE)
         self._rules = check_rules(rules)
@@ -82,6 +91,8 @@ class GameBatch(OwnsArrays):
         self._states = blank_states(size, rules)
         self._observations = np.empty((size, observation_size(rules)), np.int8)
         self._masks = np.empty((size, NUM_ACTIONS), np.bool_)
+        self._counts = no_counts(size) if tally else None
+        self.starts = starts
 
     def __len__(self) -> int:
         return len(self._states)
@@ -118,19 +129,53 @@ class GameBatch(OwnsArrays):
         view.flags.writeable = False
         return view
 
+    @property
+    def starts(self) -> Starts | None:
+        """The positions that its games begin from, or None for the opening. Setting it changes the games to come."""
+        return self._starts
+
+    @starts.setter
+    def starts(self, starts: StartsSpec | None) -> None:
+        checked = check_starts(starts, self._rules)
+        if checked and not self._starts:
+            self._start_indices = np.full(len(self), NO_START, np.int64)
+        self._starts = checked
+
+    @property
+    def start_indices(self) -> Array:
+        """`[games] int64`: which of the starts each game began from, or -1 if it began elsewhere."""
+        return self._start_indices.copy() if self._starts else np.full(len(self), NO_START, np.int64)
+
+    @property
+    def tally(self) -> Tally:
+        """What the last step did in each game, before any restart, as new arrays. Games that it left out have zeros."""
+        if self._counts is None:
+            raise ValueError("this batch keeps no tally: make it with tally=True")
+        return Tally(**by_name(self._counts))
+
     def step(self, actions: ArrayLike, games: ArrayLike | None = None) -> StepResult:
         """Take `[games]` integers, an action for each. If any is illegal, raises IllegalAction, and no game moves."""
         rows = self._rows(games)
-        return self._step(self._check_actions(actions, rows), rows)
+        checked = self._check_actions(actions, rows)
+        if self._counts is not None:
+            self._counts.fill(0)
+        return self._step(checked, rows)
 
     def _step(self, checked: Array, rows: Array) -> StepResult:
         if self._logs:
             self._logs.step(rows, checked, self._random_seats, self._states)
-        count = len(rows)
+        if self._counts is not None:
+            count_steps(rows, checked, self._random_seats, self._states, self._counts)
+        count, restarts_in_kernel = len(rows), self._restart and self._starts is None
         result = StepResult(np.empty(count, np.int8), np.empty(count, np.bool_), np.empty(count, np.int32))
-        self._run(loops.step_games, count, rows, checked, self._random_seats, self._restart, *self._arrays(), *result)
-        if self._logs and self._restart:
-            self._logs.start(rows[result.ended], self._random_seats, self._states)
+        self._run(
+            loops.step_games, count, rows, checked, self._random_seats, restarts_in_kernel, *self._arrays(), *result
+        )
+        if restarts_in_kernel:
+            if self._logs:
+                self._logs.start(rows[result.ended], self._random_seats, self._states)
+        elif self._restart and result.ended.any():
+            self.reset(rows[result.ended])
         return result
 
     def check_actions(self, actions: ArrayLike, games: ArrayLike | None = None) -> Array:
@@ -172,9 +217,18 @@ class GameBatch(OwnsArrays):
             loops.draw_next_seeds(rows, self._states, checked)
         else:
             checked = check_integers("seeds", seeds, len(rows), np.uint64, rows)
+        if self._starts:
+            self._begin_at_starts(self._starts, rows, checked)
+            return
         self._run(loops.start_games, len(rows), rows, checked, self._random_seats, *self._arrays())
         if self._logs:
             self._logs.start(rows, self._random_seats, self._states)
+
+    def _begin_at_starts(self, starts: Starts, rows: Array, seeds: Array) -> None:
+        self._start_indices[rows] = indices = starts.draw(seeds)
+        starts.place(rows, indices, seeds, *self._arrays())
+        if self._logs:
+            self._logs.begin_here(rows, self._states, self._rules)
 
     def observe(self, seats: ArrayLike, games: ArrayLike | None = None) -> Array:
         """`[games, 233] int8` by default: new observations for one given seat of each game, to move or not."""
@@ -193,7 +247,9 @@ class GameBatch(OwnsArrays):
 
     def _keep_events(self, are_whole: bool) -> None:
         """Keep events from now on, and with `are_whole` all of them, so that `game` gives a history."""
-        self._logs = self._logs or Logs(len(self), are_whole=False)
+        if self._logs is None:
+            self._logs = Logs(len(self), are_whole=False)
+            self._logs.begin_here(np.flatnonzero(self.start_indices != NO_START), self._states, self._rules)
         if are_whole:
             self._logs.make_whole()
 
@@ -218,6 +274,8 @@ class GameBatch(OwnsArrays):
             raise ValueError(f"the batch takes only a Game that is not over and has {self._rules}")
         self._states[index] = states_of(game)[0]
         self._observations[index], self._masks[index] = game.observe(game.to_move), game.action_mask()
+        if self._starts:
+            self._start_indices[index] = NO_START
         if self._logs:
             self._logs.set_past(index, past_of(game))
 

@@ -15,9 +15,10 @@ from gnak_env.engine.layout import HIDDEN_SIZE, observation_size
 from gnak_env.engine.state import NOBODY, STATE, Array, blank_states, copy_of
 from gnak_env.formats.files import read_data
 from gnak_env.formats.position import read_position, write_position
+from gnak_env.formats.starts import Starts, StartsSpec
 from gnak_env.history.logs import unseen_events
 from gnak_env.history.moves import Move, action_name, explain
-from gnak_env.history.past import FROM_THE_START, Event, Past, information_state, is_new, with_room
+from gnak_env.history.past import FROM_THE_START, Event, Past, information_state, openings_of, with_room
 from gnak_env.jit.compiler import without_dispatch
 from gnak_env.rules import DEFAULT_RULES, PHASES, SEATS, Rules, check_rules, seat_index
 
@@ -54,13 +55,14 @@ def _random_seats_kernel() -> Callable[..., tuple[int, int]]:
 
 
 class Hooks(NamedTuple):
-    """What a `Game` leaves to the layers above it. The package's `__init__` supplies them."""
+    """What a `Game` and a batch leave to the layers above them. The package's `__init__` supplies them."""
 
     write_prompt: Callable[["Game"], str]
     read_reply: Callable[["Game", str], int]
     render_text: Callable[["Game"], str]
     render_svg: Callable[["Game"], str]
     compile_engine_once: Callable[[], None]
+    read_starts: Callable[[StartsSpec, Rules], Starts]
 
 
 class Game:
@@ -211,13 +213,6 @@ class Game:
         """The action that a reply to `prompt` names. An unclear one raises a ValueError fit to send back."""
         return self._hooks.read_reply(self, reply)
 
-    def _openings(self) -> tuple[bytes, ...]:
-        if is_new(self._origin.states):
-            return FROM_THE_START
-        views, seats = np.empty((len(SEATS), len(self._observation)), np.int8), np.arange(len(SEATS))
-        loops.observe_games(np.zeros_like(seats), seats, self._origin.states, views, False)
-        return tuple(map(bytes, views))
-
     def full_state(self, seat: str = "prune") -> Array:
         """The seat's observation and all the hidden cards, `[389] int8` by default. For a critic, never a policy."""
         out = np.empty((1, len(self._observation) + HIDDEN_SIZE), np.int8)
@@ -267,6 +262,11 @@ def set_hooks(hooks: Hooks) -> None:
     Game._hooks = hooks
 
 
+def check_starts(starts: StartsSpec | None, rules: Rules) -> Starts | None:
+    """`read_starts`, where None stands for the opening."""
+    return None if starts is None else Game._hooks.read_starts(starts, rules)
+
+
 def game_at(
     states: Array, rules: Rules, origin: Past | None = None, actions: bytes | bytearray = b"", kind: type[Game] = Game
 ) -> Game:
@@ -295,7 +295,7 @@ def past_of(game: Game) -> Past:
     """The game's history up to now."""
     past, count = game._worked_out
     if count < len(game._actions) or past.openings is None:
-        openings = past.openings or game._openings()
+        openings = past.openings or openings_of(game._origin.states, game._rules)
         game._worked_out = past.extended(game._actions[count:], openings), len(game._actions)
     return game._worked_out[0]
 

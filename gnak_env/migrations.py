@@ -9,9 +9,10 @@ from pkgutil import resolve_name
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-STATE_KEY, STATE_VERSION = "gnak_gnak", 2
+STATE_KEY, STATE_VERSION = "gnak_gnak", 3
 """Where a pickled environment has its state. Version 1 had none: it was the private attributes of release 0.1.0."""
 
+_NEW_IN_VERSION_3 = {"starts": None, "start": -1, "tallies": None, "gives_tally": False, "gives_state": False}
 _AS_ATTRIBUTES = "types:SimpleNamespace"  # for the private parts of an environment, which are only read
 OLD_NAMES = {
     "gnak_env.aec:GnakGnakEnv": "gnak_env.envs.aec:GnakGnakEnv",
@@ -67,8 +68,14 @@ def upgrade_environment(pickled: dict[str, Any]) -> dict[str, Any]:
     """A pickled PettingZoo environment or `TeamEnv`, in the present version."""
     if (version := pickled.get(STATE_KEY, {}).get("version", 1)) > STATE_VERSION:
         raise ValueError(f"this release opens pickled environments up to version {STATE_VERSION}, not {version}")
-    if not isinstance(pickled.get("_renderer"), SimpleNamespace):
-        return pickled
+    if isinstance(pickled.get("_renderer"), SimpleNamespace):
+        pickled = _from_version_1(pickled)
+    if STATE_KEY in pickled:
+        return pickled | {STATE_KEY: _NEW_IN_VERSION_3 | pickled[STATE_KEY]}
+    return {f"_{name}": value for name, value in _NEW_IN_VERSION_3.items()} | pickled  # a subclass's own `__dict__`
+
+
+def _from_version_1(pickled: dict[str, Any]) -> dict[str, Any]:
     old = dict(pickled)
     renderer = vars(old.pop("_renderer"))
     defaults: dict[str, Any] = {

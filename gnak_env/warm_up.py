@@ -10,8 +10,10 @@ import numpy as np
 from gnak_env.batch import GameBatch
 from gnak_env.engine import loops
 from gnak_env.engine.board import plays_for
-from gnak_env.engine.state import partner_of
+from gnak_env.engine.state import copy_of, partner_of
+from gnak_env.formats.starts import find_random_moves
 from gnak_env.game import Game, play_random_seats, seed_array, states_of
+from gnak_env.history.tally import count_actions, no_counts
 from gnak_env.jit import threads
 from gnak_env.jit.cache import cache_folder
 from gnak_env.play.runner import ask_one
@@ -45,6 +47,10 @@ def _use_every_kernel() -> None:
     batch = GameBatch(1, history=True)
     batch.step(batch.random_actions(), games=[0])
     batch.reset()
+    started = GameBatch(1, starts=[batch.game(0)], tally=True)
+    started.step(started.random_actions())
+    count_actions(copy_of(started.states), started.random_actions(), no_counts(1)[0])
+    find_random_moves(np.zeros(1, np.int64), 0, copy_of(started.states), *np.empty((2, 1), np.int64))
     batch.full_states()
     batch.decision_seeds()
     threads.compile_waits()

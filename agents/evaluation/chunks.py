@@ -1,17 +1,18 @@
 """Plays a chunk of duplicate deals to the end. A chunk depends on no other, so it can run anywhere."""
 
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from agents.evaluation.failure import find_failure
-from agents.evaluation.tally import DECISIONS, EVENTS, tally
+from agents.evaluation.tally import DECISIONS, KIND_OF
 from agents.evaluation.teams import Team, derived_seed
 from agents.policies.base import Policy
 from agents.policies.network import are_one_network
-from gnak_env import SEATS, GameBatch, PolicyError, Rules
+from gnak_env import SEATS, GameBatch, PolicyError, Rules, Starts
 from gnak_env.engine import Array, draw_game_seed, kernel
+from gnak_env.history.tally import count_steps, no_counts
 from gnak_env.play.players import ask, has_memory
 from gnak_env.play.runner import Runner
 
@@ -24,6 +25,7 @@ class Chunk(NamedTuple):
     deals: range
     keeps_actions: bool = False
     distinct_deals: bool = False  # the two games of a pair have cards of their own
+    starts: Starts | None = None  # a game's seed draws one, so both games of a deal have the same
 
 
 class ChunkResult(NamedTuple):
@@ -53,6 +55,10 @@ class ChunkResult(NamedTuple):
         """Each pair's score, as an index into PAIR_SCORES."""
         return (2 * self.scores.reshape(-1, 2).sum(axis=1)).astype(np.int64)
 
+    def position_of(self, game: int) -> dict[str, Any] | None:
+        """Where a game began, or None for the opening."""
+        return self.chunk.starts.position_for(self.seeds[game]) if self.chunk.starts else None
+
     def first_pairs(self, count: int) -> "ChunkResult":
         games, chunk = slice(2 * count), self.chunk._replace(deals=self.chunk.deals[:count])
         seconds = self.seconds * count / len(self.chunk.deals)
@@ -74,14 +80,15 @@ def play_chunk(first: Team, second: Team, chunk: Chunk) -> ChunkResult:
         seeds,
     )
     batch = GameBatch(len(seeds), rules=chunk.rules, restart=False)
+    batch.starts = chunk.starts
     batch.reset(seeds=seeds)
 
     members = _merged([*first.members, *second.members])
     lineups = [[members[place] for place in places] for places in PLACE_AT]
-    events, history, games = np.zeros((len(seeds), len(SEATS), len(EVENTS)), np.int32), [], np.arange(len(seeds))
+    counts, history, games = no_counts(len(seeds)), [], np.arange(len(seeds))
 
     def before_step(playing: Array, actions: Array) -> None:
-        tally(batch.states, playing, actions, events)
+        count_steps(playing, actions, 0, batch.states, counts)
         if chunk.keeps_actions:
             history.append((playing.astype(np.int32), actions.astype(np.int8)))
 
@@ -96,7 +103,7 @@ def play_chunk(first: Team, second: Team, chunk: Chunk) -> ChunkResult:
         raise find_failure(runner, error) from error.__cause__
 
     seat_of = np.argsort(PLACE_AT)[np.arange(len(seeds)) % 2]
-    by_place = np.take_along_axis(events, seat_of[:, :, None], axis=1)
+    by_place = np.take_along_axis(counts[:, :, [*KIND_OF.values()]], seat_of[:, :, None], axis=1)
     seconds = _seconds_by_place(runner, by_place[:, :, DECISIONS].sum(axis=0))
     return ChunkResult(chunk, seeds, batch.states["winner"].copy(), by_place, seconds, _actions_by_game(history))
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,9 +19,11 @@ from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
 from agents.hosting.cluster import Cluster
 from agents.policies.base import Policy
 from agents.policies.network import MORE_ON_AN_ACCELERATOR, check_device
-from gnak_env import Rules
+from gnak_env import Rules, Starts
 from gnak_env.checks import check_integer, check_seed
 from gnak_env.engine import Array
+from gnak_env.formats.starts import StartsSpec
+from gnak_env.game import check_starts
 from gnak_env.jit.threads import MAX_THREADS
 from gnak_env.play.players import check_plays_under, takes_games
 from gnak_env.play.stopping import StoppablePool
@@ -38,8 +41,11 @@ DEAL_GROUPS = 1000
 class MatchResult:
     """The totals of a match, from the side of its first team. It counts `wins`, `losses` and games `cut_off`."""
 
-    def __init__(self, first: Team, second: Team, is_sequential: bool = False) -> None:
-        self.teams, self.is_sequential = (first, second), is_sequential
+    starts: Starts | None = None
+    """The positions that its games began from, or None for the opening."""
+
+    def __init__(self, first: Team, second: Team, is_sequential: bool = False, starts: Starts | None = None) -> None:
+        self.teams, self.is_sequential, self.starts = (first, second), is_sequential, starts
         self.wins = self.losses = self.cut_off = 0
         self._pair_counts = np.zeros(len(statistics.PAIR_SCORES), np.int64)
         self.group_scores, self.group_games = np.zeros(DEAL_GROUPS), np.zeros(DEAL_GROUPS)
@@ -94,9 +100,10 @@ class MatchResult:
     def __str__(self) -> str:
         low, high = self.interval
         cut_off = f", {self.cut_off:,} cut off" if self.cut_off else ""
+        starts = f", from {len(self.starts):,} start{'s' * (len(self.starts) > 1)}" if self.starts else ""
         return (
             f"{self.teams[0].name} wins {self.win_rate:.1%} against {self.teams[1].name} "
-            f"(95% interval {low:.1%} to {high:.1%}, {self.games:,} games{cut_off})"
+            f"(95% interval {low:.1%} to {high:.1%}, {self.games:,} games{cut_off}{starts})"
         )
 
 
@@ -114,6 +121,7 @@ class Protocol:
     distinct_deals: bool = False
     sequential: bool = False  # stop as soon as one team is shown stronger
     device: str = "cpu"  # of the torch networks that are named
+    starts: StartsSpec | None = None  # read only once the rules are known
 
     def __post_init__(self) -> None:
         games = check_integer("games", self.games, 1, MAX_GAMES)
@@ -125,18 +133,22 @@ class Protocol:
         if self.batch_size is not None:
             object.__setattr__(self, "batch_size", check_integer("batch_size", self.batch_size, 1, MAX_BATCH_SIZE))
 
+    @cached_property
+    def checked_starts(self) -> Starts | None:
+        return check_starts(self.starts, self.rules)
+
     def load_teams(self, specs: Sequence[TeamSpec]) -> list[Team]:
         """Each gets a seed of its own, or `random` against `random` would make the same moves on both sides."""
         teams = [load_team(spec, derived_seed(self.seed, index), self.device) for index, spec in enumerate(specs)]
         return with_members_apart(teams, specs)
 
     def for_teams(self, teams: Iterable[Team], rules: Rules | None) -> "Protocol":
-        """With these rules, or else those of the runs in the teams. It raises if a policy cannot play under them."""
+        """With these rules, or else those of the runs in the teams. It raises if a policy or a start misfits them."""
         members = [member for team in teams for member in team.members]
         protocol = replace(self, rules=rules_of_runs(members) if rules is None else rules)
         for member in members:
             check_plays_under(member, protocol.rules)
-        return protocol
+        return replace(protocol, starts=protocol.checked_starts)
 
     def play(self, first: Team, second: Team, on_chunk: Callable[[ChunkResult], None] | None = None) -> MatchResult:
         members = [*first.members, *second.members]
@@ -150,10 +162,11 @@ class Protocol:
                 range(start, min(start + per_chunk, deals)),
                 self.keeps_actions,
                 self.distinct_deals,
+                self.checked_starts,
             )
             for start in range(0, deals, per_chunk)
         )
-        result = MatchResult(first, second, self.sequential)
+        result = MatchResult(first, second, self.sequential, self.checked_starts)
         with closing(self._play_in_order(first.anew(), second.anew(), chunks, workers)) as in_order:
             for played in in_order:
                 last = (
@@ -206,12 +219,14 @@ def play_match(
     batch_size: int | None = None,
     threads: int = 1,
     device: str = "cpu",
+    starts: StartsSpec | None = None,
 ) -> MatchResult:
     """Play two teams against each other on duplicate deals. An odd number of games is rounded up.
 
     A team is anything that `load_policy` takes, `"A+B"`, a function `(observations, masks) -> actions`,
     an object as in docs/your-agent.md, or a pair of these. Without `rules`, runs play under their own.
+    With `starts`, both games of a deal begin from one of those positions.
     """
-    protocol = Protocol(games, seed, batch_size=batch_size, threads=threads, device=device)
+    protocol = Protocol(games, seed, batch_size=batch_size, threads=threads, device=device, starts=starts)
     teams = protocol.load_teams([first, second])
     return protocol.for_teams(teams, rules).play(teams[0], teams[1])

@@ -12,9 +12,9 @@ from agents.console.progress_bar import progress_bar
 from agents.evaluation.chunks import ChunkResult
 from agents.evaluation.failure import PolicyFailure
 from agents.evaluation.match import MatchResult, Protocol
+from agents.evaluation.recording import write_games
 from agents.evaluation.reports.folder import PAGE, PAPER_FILES, RESULTS, check_report, replace_report
 from agents.evaluation.reports.games_csv import GamesCsv
-from agents.evaluation.reports.games_jsonl import write_games
 from agents.evaluation.reports.page import report_files
 from agents.evaluation.reports.tables import what_is_missing
 from agents.evaluation.teams import Team
@@ -103,6 +103,8 @@ def play(schedule: Schedule, protocol: Protocol, outputs: Outputs) -> dict[str, 
     """An exception that comes after a whole match has the `results` so far."""
     matches: dict[tuple[int, int], MatchResult] = {}
     stop: BaseException | None = None
+    if start_files := protocol.checked_starts.files if protocol.checked_starts else ():
+        outputs.check(start_files)
     try:
         _play_matches(schedule, protocol, outputs, matches)
     except BaseException as error:
@@ -111,7 +113,8 @@ def play(schedule: Schedule, protocol: Protocol, outputs: Outputs) -> dict[str, 
         stop = error
     results = results_of(schedule, protocol, matches)
     try:
-        outputs.check(schedule.files)  # again: a policy may have read more files in play, and a user edited some
+        # Again: a policy may have read more files in play, and a user edited some.
+        outputs.check([*schedule.files, *start_files])
         outputs.finish(results)
     except BaseException as error:
         stop = stop or error

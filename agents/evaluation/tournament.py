@@ -79,6 +79,12 @@ def results_of(
         results["device"] = protocol.device
     if protocol.distinct_deals:
         results["distinct_deals"] = True
+    if starts := protocol.checked_starts:
+        results["starts"] = {
+            "positions": len(starts),
+            "file": starts.files[0].name if starts.files else None,
+            "sha256": starts.sha256,
+        }
     if missing := [pairing for pairing in schedule.pairings if pairing not in matches]:
         results |= {"incomplete": True, "missing": [[teams[team].name for team in pairing] for pairing in missing]}
     elif schedule.conclude:
@@ -131,13 +137,14 @@ def _policy_statistics(matches: list[MatchResult]) -> list[dict[str, Any]]:
         seat_games = sum(match.games for match, _ in held)
         events = np.sum([match.events[place] for match, place in held], axis=0)
         lengths = sum(int(match.events[:, DECISIONS].sum()) for match, _ in held)
+        seconds = sum(match.seconds[place] for match, place in held)
         statistics.append(
             {
                 "name": name,
                 **hashes[name],
                 "game_length": lengths / seat_games,
                 **{event: 2 * int(count) / seat_games for event, count in zip(EVENTS, events, strict=True)},
-                "seconds_per_decision": float(sum(match.seconds[place] for match, place in held) / events[DECISIONS]),
+                "seconds_per_decision": float(seconds / max(events[DECISIONS], 1)),  # from starts, it may never move
             }
         )
     return statistics

@@ -11,9 +11,11 @@ from gnak_env.checks import unknown
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.state import Array
 from gnak_env.envs import spaces
-from gnak_env.envs.episodes import check_limit, episode_seed, is_masked_choice, start_episode, warn_of_forfeit
+from gnak_env.envs.episodes import Counter, check_limit, episode_seed, is_masked_choice, start_episode, warn_of_forfeit
 from gnak_env.envs.one_game import PlaysOneGame
+from gnak_env.formats.starts import StartsSpec
 from gnak_env.game import Game, IllegalAction
+from gnak_env.history.tally import Tally, by_name
 from gnak_env.render.renderer import RENDER_FPS, RENDER_MODES
 from gnak_env.rules import DEFAULT_RULES, ENV_VERSION, SEATS, Rules
 
@@ -43,6 +45,7 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
         "max_decisions": "_max_decisions",
         "decisions": "_decisions",
         "is_over": "_is_over",
+        "tallies": "_tallies",
     }
 
     def __init__(
@@ -54,9 +57,13 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
         max_cycles: int | None = None,
         dtype: Any = "int8",
         events: bool = False,
+        starts: StartsSpec | None = None,
+        tally: bool = False,
     ) -> None:
         self._max_decisions = len(AGENTS) * check_limit("max_cycles", max_cycles)
-        self._set_up(rules, on_illegal, render_mode, events)
+        self._set_up(rules, on_illegal, render_mode, events, starts)
+        # For each agent, by seat and kind: all from its last decision on.
+        self._tallies = np.zeros((len(AGENTS), len(SEATS), len(Tally._fields)), np.int32) if tally else None
         self.possible_agents = list(AGENTS)
         self.action_spaces = {agent: spaces.action_space() for agent in AGENTS}
         self.observation_spaces = {
@@ -84,15 +91,17 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start the game of this seed, or else the next one. `options["position"]` is where it starts."""
         seed = episode_seed(seed, self._seed)
-        self._game, self._seed = start_episode(seed, self.rules, options), seed
+        (self._game, self._start), self._seed = start_episode(seed, self.rules, options, self._starts), seed
         self.agents, self._is_over, self._decisions = list(AGENTS), False, 0
         self.rewards = dict.fromkeys(AGENTS, 0.0)
         self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
         self.terminations = dict.fromkeys(AGENTS, False)
         self.truncations = dict.fromkeys(AGENTS, False)
-        self.infos: dict[str, dict[str, Any]] = {
-            agent: {"illegal_action": False} if self._forfeits else {} for agent in AGENTS
-        }
+        info = ({"illegal_action": False} if self._forfeits else {}) | ({"start": self._start} if self._starts else {})
+        self.infos: dict[str, dict[str, Any]] = {agent: dict(info) for agent in AGENTS}
+        if self._tallies is not None:
+            self._forget_tallies()
+            self._give_tallies(self._tallies)
         self.agent_selection = _AGENT_AT[self._game.to_move]  # type: ignore[index]
         if self._gives_events:
             self._give_events()
@@ -109,6 +118,7 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
                 raise IllegalAction("the game is over, so the only action is None")
             self._was_dead_step(action)
             return
+        counter = None if self._tallies is None else Counter(game)
         try:
             game.step(action)
         except IllegalAction:
@@ -117,9 +127,12 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
             # A new dictionary, since callers may have kept the old one.
             self.infos[self.agent_selection] = self.infos[self.agent_selection] | {"illegal_action": True}
             warn_of_forfeit(self)
+            self._tally(counter)
             self._finish(SEATS[(_SEAT_INDEX[self.agent_selection] + 1) % 2])
             return
         self._decisions += 1
+        if counter:
+            self._tally(counter)
         if self._gives_events:
             self._give_events()
         # Rewards come only with the last move, so there is never a cumulative one to clear before it.
@@ -133,6 +146,20 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
     def _give_events(self) -> None:
         for seat, agent in _AGENT_AT.items():
             self.infos[agent] = self.infos[agent] | {"events": self.game.events(seat)}
+
+    def _tally(self, counter: Counter | None) -> None:
+        if counter and self._tallies is not None:
+            goes_on = np.array([agent != self.agent_selection for agent in AGENTS])
+            self._tallies = self._tallies * goes_on[:, None, None] + counter.counts()[:, : len(Tally._fields)]
+            self._give_tallies(self._tallies)
+
+    def _give_tallies(self, tallies: Array) -> None:
+        for agent, counts in zip(AGENTS, tallies, strict=True):
+            self.infos[agent] = self.infos[agent] | by_name(counts)
+
+    def _forget_tallies(self) -> None:
+        if self._tallies is not None:
+            self._tallies = np.zeros_like(self._tallies)
 
     def _finish(self, winner: str | None) -> None:
         self._is_over = True
@@ -179,9 +206,20 @@ def env(
     max_cycles: int | None = None,
     dtype: Any = "int8",
     events: bool = False,
+    starts: StartsSpec | None = None,
+    tally: bool = False,
 ) -> GnakGnakEnv:
     """The PettingZoo AEC environment."""
-    return GnakGnakEnv(render_mode, rules, on_illegal=on_illegal, max_cycles=max_cycles, dtype=dtype, events=events)
+    return GnakGnakEnv(
+        render_mode,
+        rules,
+        on_illegal=on_illegal,
+        max_cycles=max_cycles,
+        dtype=dtype,
+        events=events,
+        starts=starts,
+        tally=tally,
+    )
 
 
 raw_env = GnakGnakEnv

@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from gnak_env.checks import check_integer, check_keys, check_name, check_seed, is_integer
+from gnak_env.checks import check_integer, check_name, check_seed, is_integer
 from gnak_env.engine import NUM_ACTIONS, Array, loops
-from gnak_env.formats.position import POSITION_KEYS
-from gnak_env.game import Game, seed_array
+from gnak_env.engine.state import copy_of
+from gnak_env.formats.starts import NO_START, Starts, read_start
+from gnak_env.game import Game, game_at, origin_of, seed_array, states_of
+from gnak_env.history.tally import count_actions, no_counts
 from gnak_env.rules import Rules
 
 _NO_LIMIT = 2**60
+_MOST_WASTED_DRAWS = 10_000
 
 
 def forfeits(on_illegal: str) -> bool:
@@ -58,15 +61,35 @@ def first_seeds(seed: int, count: int) -> Array:
     return seeds
 
 
-def start_episode(seed: int, rules: Rules, options: Mapping[str, Any] | None) -> Game:
-    """A new game, or the one in `options["position"]`. Other options are ignored, as PettingZoo asks."""
-    position = (options or {}).get("position")
-    if position is None:
-        return Game(seed, rules)
-    fields = check_keys("the position", position, POSITION_KEYS)
-    game = Game.from_position({**fields, "rules": fields.get("rules") or rules}, seed)
-    if game.rules != rules:
-        raise ValueError(f"the position has {game.rules}, but the environment has {rules}")
-    if game.phase == "over":
-        raise ValueError("an episode cannot start from a game that is over")
-    return game
+def start_episode(
+    seed: int, rules: Rules, options: Mapping[str, Any] | None, starts: Starts | None = None
+) -> tuple[Game, int]:
+    """The game in `options["position"]`, or else at the start that the seed draws, with its index, or else a new one.
+
+    Other options are ignored, as PettingZoo asks.
+    """
+    if (position := (options or {}).get("position")) is not None:
+        return game_at(read_start(position, rules, seed).states, rules), NO_START
+    if starts is None:
+        return Game(seed, rules), NO_START
+    index = starts.index_for(seed)
+    return game_at(starts.states_at(index, seed), rules), index
+
+
+def check_draws(wasted: int, team: str) -> None:
+    """A start from which the game ends before the learner decides is drawn again, but not for ever."""
+    if wasted >= _MOST_WASTED_DRAWS:
+        raise ValueError(f"from these starts, {wasted:,} games in a row ended before {team}'s first decision")
+
+
+class Counter:
+    """Counts what happens in one game from now on."""
+
+    def __init__(self, game: Game) -> None:
+        self._game, self._states, self._first = game, copy_of(states_of(game)), len(origin_of(game)[1])
+
+    def counts(self) -> Array:
+        """By seat and kind."""
+        counts = no_counts(1)[0]
+        count_actions(copy_of(self._states), np.array(origin_of(self._game)[1][self._first :], np.int64), counts)
+        return counts

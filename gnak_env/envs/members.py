@@ -14,13 +14,14 @@ from gnak_env.envs.team import TeamEnv
 from gnak_env.envs.team_batch import TeamBatch
 
 ROLES = ("opponent", "partner")
-_OPTIONS = ("team", "on_illegal", "threads", "dtype", "events")
+_OPTIONS = ("team", "on_illegal", "threads", "dtype", "events", "tally", "state")
 _STATE: dict[str, Callable[[TeamBatch, int], Any]] = {
     "game": TeamBatch.game,
     "seat": lambda batch, index: int(batch.states["to_move"][index]),
     "np_random_seed": lambda batch, index: int(batch.states["seed"][index]),
     "opponent": lambda batch, index: batch.seating_in(index).opponent,
     "partner": lambda batch, index: batch.seating_in(index).partner,
+    "starts": lambda batch, index: batch.starts,
 }
 _METHODS: dict[str, Callable[[TeamBatch, int], Any]] = {
     "action_masks": lambda batch, index: batch.masks[index].copy(),
@@ -56,6 +57,10 @@ class Members:
         values = dict(zip(self._checked(values), values.values(), strict=True))
         if name in ROLES:
             self._batch.change_players({index: {name: value} for index, value in values.items()})
+        elif name == "starts":
+            if len(values) != len(self._batch) or len({*map(id, values.values())}) > 1:
+                raise ValueError("all the games share their starts, so these cannot be set for some alone")
+            self._batch.starts = values[0]
         elif name in (*_OPTIONS, *self._shared, *_STATE, *_METHODS):
             raise ValueError(f"{name} is fixed when the environment is made")
         else:

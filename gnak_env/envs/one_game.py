@@ -3,7 +3,8 @@
 from typing import Any, ClassVar
 
 from gnak_env.envs.episodes import forfeits
-from gnak_env.game import Game
+from gnak_env.formats.starts import NO_START, Starts, StartsSpec
+from gnak_env.game import Game, check_starts
 from gnak_env.migrations import STATE_KEY, STATE_VERSION, upgrade_environment
 from gnak_env.render.renderer import Renderer
 from gnak_env.rules import Rules, check_rules
@@ -19,15 +20,29 @@ class PlaysOneGame:
         "forfeits": "_forfeits",
         "gives_events": "_gives_events",
         "has_warned": "_has_warned",
+        "starts": "_starts",
+        "start": "_start",
     }
 
-    def _set_up(self, rules: Rules, on_illegal: str, render_mode: str | None, events: bool) -> None:
+    def _set_up(
+        self, rules: Rules, on_illegal: str, render_mode: str | None, events: bool, starts: StartsSpec | None
+    ) -> None:
         self.rules, self._forfeits, self._gives_events = check_rules(rules), forfeits(on_illegal), bool(events)
         self._renderer = Renderer(render_mode)
         self.render_mode = self._renderer.mode
         self._game: Game | None = None
         self._seed: int | None = None
         self._has_warned = False
+        self.starts, self._start = starts, NO_START
+
+    @property
+    def starts(self) -> Starts | None:
+        """The positions that games begin from, or None for the opening. Setting it changes the games to come."""
+        return self._starts
+
+    @starts.setter
+    def starts(self, starts: StartsSpec | None) -> None:
+        self._starts = check_starts(starts, self.rules)
 
     def close(self) -> None:
         """Forget the last picture. Nothing else is held open."""

@@ -1,6 +1,7 @@
 """The Gymnasium environment: one learner plays a team."""
 
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import gymnasium
@@ -8,10 +9,12 @@ import numpy as np
 
 from gnak_env.engine.state import Array
 from gnak_env.envs import spaces
-from gnak_env.envs.episodes import episode_seed, is_masked_choice, start_episode, warn_of_forfeit
+from gnak_env.envs.episodes import Counter, check_draws, episode_seed, is_masked_choice, start_episode, warn_of_forfeit
 from gnak_env.envs.one_game import PlaysOneGame
 from gnak_env.envs.seating import HasPlayers, Players, Seating
+from gnak_env.formats.starts import NO_START, StartsSpec
 from gnak_env.game import Game, IllegalAction, play_random_seats, seed_array
+from gnak_env.history.tally import by_name, no_counts
 from gnak_env.migrations import STATE_KEY
 from gnak_env.play.runner import ONLY_GAME, BatchOfOne, Lineup, RunnerOfOne, run_one
 from gnak_env.render.renderer import RENDER_FPS, RENDER_MODES
@@ -26,7 +29,11 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
-    _STORED = PlaysOneGame._STORED | {"has_forfeited": "_has_forfeited"}
+    _STORED = PlaysOneGame._STORED | {
+        "has_forfeited": "_has_forfeited",
+        "gives_tally": "_gives_tally",
+        "gives_state": "_gives_state",
+    }
 
     def __init__(
         self,
@@ -39,8 +46,12 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
         render_mode: str | None = None,
         dtype: Any = "int8",
         events: bool = False,
+        starts: StartsSpec | None = None,
+        tally: bool = False,
+        state: bool = False,
     ) -> None:
-        self._set_up(rules, on_illegal, render_mode, events)
+        self._set_up(rules, on_illegal, render_mode, events, starts)
+        self._gives_tally, self._gives_state = bool(tally), bool(state)
         self._seating = Seating(team, opponent, partner, rules).copied_now()
         self.observation_space = spaces.observation_space(rules, dtype)
         self.action_space = spaces.action_space()
@@ -53,6 +64,11 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
             raise gymnasium.error.ResetNeeded("call reset() before using the environment")
         return self._game
 
+    @cached_property
+    def state_space(self) -> gymnasium.spaces.Box:
+        """The space of `info["state"]`."""
+        return spaces.state_space(self.rules, self.observation_space.dtype)
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         """Start the game of this seed, or else the next one, and play up to the learner's first decision.
 
@@ -60,11 +76,16 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
         info has the `[127] int8` "action_mask", and the "seat" that is to move.
         """
         game_seed = episode_seed(seed, self._seed)
-        game = start_episode(game_seed, self.rules, options)
-        self._play_others(game)
+        for draws in count(1):
+            game, start = start_episode(game_seed, self.rules, options, self._starts)
+            self._play_others(game)
+            if game.to_move or start == NO_START:
+                break
+            check_draws(draws, self._seating.team)
+            game_seed = episode_seed(None, game_seed)
         self._seating.check_running(game)
-        self._game, self._seed, self._has_forfeited = game, game_seed, False
-        super().reset(seed=None if seed is None else game_seed)
+        self._game, self._seed, self._start, self._has_forfeited = game, game_seed, start, False
+        super().reset(seed=None if seed is None else int(seed))
         return self._view()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -72,6 +93,7 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
         game = self.game
         if self._has_forfeited:
             raise IllegalAction("the game was forfeited by an illegal action: call reset()")
+        counter = Counter(game) if self._gives_tally else None
         try:
             game.step(action)
         except IllegalAction:
@@ -82,7 +104,7 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
             observation, info = self._view()
             return observation, -1.0, True, False, info
         self._play_others(game)
-        observation, info = self._view()
+        observation, info = self._view(counter)
         if game.to_move is not None:
             return observation, 0.0, False, False, info
         if game.winner is None:
@@ -108,7 +130,7 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
                 runner = self._runner = run_one(game, lineup, seating.random_seats)
             runner.play(ONLY_GAME)
 
-    def _view(self) -> tuple[Array, dict[str, Any]]:
+    def _view(self, counter: Counter | None = None) -> tuple[Array, dict[str, Any]]:
         game = self.game
         seat, mask = game.to_move or self._seating.team, game.action_mask().view(np.int8)
         info = {"action_mask": mask, "illegal_action": self._has_forfeited, "seat": SEATS.index(seat)}
@@ -116,6 +138,12 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
             info |= {role: int(drawn[0]) for role, drawn in self._seating.draws(seed_array(game.seed)).items()}
         if self._gives_events:
             info["events"] = game.events(seat)
+        if self._starts:
+            info["start"] = self._start
+        if self._gives_tally:
+            info |= by_name(counter.counts() if counter else no_counts(1)[0])
+        if self._gives_state:
+            info["state"] = game.full_state(seat).astype(self.observation_space.dtype, copy=False)
         if self.render_mode == "human":
             self.render()
         return game.observe(seat).astype(self.observation_space.dtype, copy=False), info

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,14 +12,28 @@ from gnak_env.batch import GameBatch, StepResult
 from gnak_env.checks import check_integers, check_name
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.state import NOBODY, Array
-from gnak_env.envs.episodes import forfeits, start_episode, warn_of_forfeit
+from gnak_env.envs.episodes import check_draws, forfeits, start_episode, warn_of_forfeit
 from gnak_env.envs.seating import HasPlayers, Players, Seating
+from gnak_env.formats.starts import Starts, StartsSpec, find_random_moves
 from gnak_env.game import IllegalAction, play_random_seats
+from gnak_env.history.tally import by_name
 from gnak_env.play.runner import Runner
 from gnak_env.render.renderer import RENDER_MODES, Renderer
 from gnak_env.rules import Rules
 
 BATCH_RENDER_MODES = tuple(mode for mode in RENDER_MODES if mode != "human")
+
+
+class Asked(NamedTuple):
+    """What the infos hold only on request."""
+
+    events: bool
+    tally: bool
+    state_type: Any  # the dtype of the full state, or None for no state
+
+    @property
+    def is_anything(self) -> bool:
+        return self.events or self.tally or self.state_type is not None
 
 
 class HasPlayersInBatch(HasPlayers):
@@ -28,6 +42,15 @@ class HasPlayersInBatch(HasPlayers):
     def set_players(self, opponent: Players, partner: Players = None) -> None:
         """Change the other seats' policies in every game, those under way too, as self-play needs."""
         self.batch.seat(self.batch.seating.changed(opponent, partner, self.rules))
+
+    @property
+    def starts(self) -> Starts | None:
+        """The positions that games begin from, or None for the opening. Setting it changes the games to come."""
+        return self.batch.starts
+
+    @starts.setter
+    def starts(self, starts: StartsSpec | None) -> None:
+        self.batch.starts = starts
 
     @property
     def _seating(self) -> Seating:  # type: ignore[override]
@@ -48,14 +71,17 @@ class TeamBatch(GameBatch):
         seating: Seating,
         on_illegal: str,
         render_mode: str | None,
-        events: bool,
+        starts: StartsSpec | None,
+        asked: Asked,
     ) -> None:
+        self.asked = asked
+        self._displaced_seeds: dict[int, int] = {}  # by game, where a position has brought a seed of its own
         self._forfeits = forfeits(on_illegal)
         self.render_mode = None if render_mode is None else check_name("render_mode", render_mode, BATCH_RENDER_MODES)
         # One for each game, since a renderer finds the last move by comparing with its last picture.
         self._renderers: dict[int, Renderer] = defaultdict(partial(Renderer, self.render_mode))
-        self._allocate(size, seed, rules, threads, restart=False)
-        if events:
+        self._allocate(size, seed, rules, threads, False, starts, asked.tally)
+        if asked.events:
             self._keep_events(are_whole=False)
         self._runner = Runner(self, *seating.copied_lineups)
         self.seat(seating)
@@ -94,25 +120,58 @@ class TeamBatch(GameBatch):
         self._runner.lineup_of[:] = [numbers[each] for each in seatings]
 
     def reset(self, games: ArrayLike | None = None, seeds: ArrayLike | None = None) -> None:
-        super().reset(games, seeds)
-        self._begin(self._rows(games))
+        rows, wasted = self._rows(games), 0
+        if self._displaced_seeds:
+            self._states["seed"][rows] = self.episode_seeds[rows]
+            for index in rows.tolist():
+                self._displaced_seeds.pop(index, None)
+        while len(rows):
+            super().reset(rows, seeds)
+            self._begin(rows)
+            if not self._starts:
+                return
+            over = rows[self._states["to_move"][rows] == NOBODY]
+            wasted = wasted + len(over) if len(over) == len(rows) else 0
+            check_draws(wasted, self.seating.team)
+            rows, seeds = over, None
+
+    @property
+    def episode_seeds(self) -> Array:
+        """The seeds that the next games' follow from. Those of a position would give all the games the same deals."""
+        seeds = self.seeds
+        seeds[[*self._displaced_seeds]] = np.array([*self._displaced_seeds.values()], np.uint64)
+        return seeds
 
     def _begin(self, games: Array) -> None:
-        if not self.seating.has_policies:
-            return
-        if not self.own_seatings:
-            self._runner.lineup_of[games] = self.seating.draw_lineups(self._states["seed"][games])
-        self._runner.forget(games)
-        self._runner.play(games)
+        """Play up to the learner's first decision."""
+        if self._starts and self._random_seats:
+            waiting, actions = np.empty_like(games), np.empty_like(games)
+            count = find_random_moves(games, self._random_seats, self._states, waiting, actions)
+            self._step(actions[:count], waiting[:count])
+        if self.seating.has_policies:
+            if not self.own_seatings:
+                self._runner.lineup_of[games] = self.seating.draw_lineups(self._states["seed"][games])
+            self._runner.forget(games)
+            self._runner.play(games)
+        if self._counts is not None:
+            self._counts[games] = 0
 
-    def facts(self, games: Array | slice, illegal: Array, with_events: bool) -> dict[str, Array]:
+    def facts(self, games: Array | slice, illegal: Array) -> dict[str, Array]:
         """What `TeamEnv` has in its info, with a row for each of these games."""
         seats = self._states["to_move"][games].astype(np.int64)
         seats[seats == NOBODY] = self.seating.seat  # whose view the last observation is
         facts = {"action_mask": self.masks[games].astype(np.int8), "illegal_action": illegal, "seat": seats}
         if self.seating.has_lists:
             facts |= self.seating.draws(self._states["seed"][games].copy())
-        return facts | {"events": self.events(seats, self._all_games[games])} if with_events else facts
+        if self.asked.events:
+            facts["events"] = self.events(seats, self._all_games[games])
+        if self._starts:
+            facts["start"] = self._start_indices[games].copy()
+        if self._counts is not None:
+            facts |= by_name(self._counts[games])
+        if self.asked.state_type is not None:
+            facts["state"] = self.full_states(seats, self._all_games[games]).astype(self.asked.state_type, copy=False)
+        return facts
 
     def check_start(self, options: Mapping[str, Any] | None) -> None:
         """Raise, before any game has changed, if the reset options hold a position that cannot start an episode."""
@@ -122,7 +181,8 @@ class TeamBatch(GameBatch):
     def start_from(self, index: int, options: Mapping[str, Any] | None) -> None:
         """Move one new game to the position in the reset options, if they hold one."""
         if options and options.get("position") is not None:
-            game = start_episode(int(self._states["seed"][index]), self.rules, options)
+            self._displaced_seeds[index] = seed = int(self._states["seed"][index])
+            game, _ = start_episode(seed, self.rules, options)
             play_random_seats(game, self._random_seats)
             self.seating.check_running(game)
             self.set_game(index, game)

@@ -15,7 +15,8 @@ from gnak_env.envs import spaces
 from gnak_env.envs.episodes import check_limit, episode_seed, first_seeds
 from gnak_env.envs.members import ROLES, Members
 from gnak_env.envs.seating import Players, Seating
-from gnak_env.envs.team_batch import BATCH_RENDER_MODES, HasPlayersInBatch, TeamBatch
+from gnak_env.envs.team_batch import BATCH_RENDER_MODES, Asked, HasPlayersInBatch, TeamBatch
+from gnak_env.formats.starts import StartsSpec
 from gnak_env.game import IllegalAction
 from gnak_env.pickling import OwnsArrays
 from gnak_env.render.renderer import RENDER_FPS
@@ -46,6 +47,9 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         dtype: Any = "int8",
         events: bool = False,
+        starts: StartsSpec | None = None,
+        tally: bool = False,
+        state: bool = False,
     ) -> None:
         # Gymnasium has no vector form of TimeLimit, and hands its limit to the environment instead.
         self._step_limit = check_limit("max_episode_steps", max_episode_steps)
@@ -55,10 +59,14 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
             raise unknown("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode]) from None
         # Gymnasium's wrappers read the metadata, and TorchRL the attribute.
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self.rules, self._gives_events = check_rules(rules), bool(events)
+        self.rules = check_rules(rules)
         self.single_observation_space = spaces.observation_space(rules, dtype)
+        self.single_state_space = spaces.state_space(rules, dtype)
         seating = Seating(team, opponent, partner, rules)
-        self.batch = TeamBatch(num_envs, secrets.randbits(63), rules, threads, seating, on_illegal, render_mode, events)
+        asked = Asked(bool(events), bool(tally), self.single_state_space.dtype if state else None)
+        self.batch = TeamBatch(
+            num_envs, secrets.randbits(63), rules, threads, seating, on_illegal, render_mode, starts, asked
+        )
         self.num_envs, self.render_mode = len(self.batch), self.batch.render_mode
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -105,7 +113,7 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
         """Where a list has None, the game takes the seed that follows its present one."""
         if len(seeds) != self.num_envs:
             raise ValueError(f"a list of seeds must have {self.num_envs}, one for each game, not {len(seeds)}")
-        return np.array([episode_seed(*pair) for pair in zip(seeds, self.batch.seeds, strict=True)], np.uint64)
+        return np.array([episode_seed(*pair) for pair in zip(seeds, self.batch.episode_seeds, strict=True)], np.uint64)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """`TeamEnv.step` for `[games]` actions.
@@ -150,7 +158,7 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
         return self._info(np.zeros(self.num_envs, np.bool_)) | final
 
     def _info(self, illegal: Array, only: Array | None = None) -> dict[str, Any]:
-        facts = self.batch.facts(slice(None), illegal, self._gives_events)
+        facts = self.batch.facts(slice(None), illegal)
         if only is None:
             return _held_by(np.ones(self.num_envs, np.bool_), facts)
         for values in facts.values():
@@ -182,6 +190,8 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
 
     def set_attr(self, name: str, values: Any) -> None:
         """A list or a tuple has a value for each game. Anything else is for all of them."""
+        if name == "starts" and isinstance(values, list | tuple):
+            raise ValueError("all the games share their starts: pass read_starts(...), or set the attribute starts")
         if not isinstance(values, list | tuple):
             values = [values] * self.num_envs
         if len(values) != self.num_envs:

@@ -4,8 +4,9 @@ import numpy as np
 
 from gnak_env.engine import events
 from gnak_env.engine.state import Array
-from gnak_env.history.past import EMPTY_LOG, FROM_THE_START, Past, with_room
+from gnak_env.history.past import EMPTY_LOG, FROM_THE_START, Past, openings_of, with_room
 from gnak_env.pickling import OwnsArrays
+from gnak_env.rules import Rules
 
 _RECENT = 256  # events: more than a log gains from one decision of a seat to its next
 
@@ -28,6 +29,12 @@ class Logs(OwnsArrays):
     def start(self, games: Array, random_seats: int, states: Array) -> None:
         self._openings[games] = None
         events.log_starts(games, random_seats, states, self._logs, self._counts)
+
+    def begin_here(self, games: Array, states: Array, rules: Rules) -> None:
+        """For games that begin from a position."""
+        self._counts[games] = 0
+        for game in games.tolist():
+            self._openings[game] = openings_of(states[game : game + 1], rules)
 
     def step(self, games: Array, actions: Array, random_seats: int, states: Array) -> None:
         self._make_room(int(self._counts.max()))

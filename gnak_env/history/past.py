@@ -94,6 +94,15 @@ def is_new(states: Array) -> bool:
     return state["pawns"].tobytes() == new[0]["pawns"].tobytes()
 
 
+def openings_of(states: Array, rules: Rules) -> tuple[bytes, ...]:
+    """`Past.openings` for a history that begins in this game of one."""
+    if is_new(states):
+        return FROM_THE_START
+    views, seats = np.empty((len(SEATS), layout.observation_size(rules)), np.int8), np.arange(len(SEATS))
+    loops.observe_games(np.zeros_like(seats), seats, states, views, False)
+    return tuple(map(bytes, views))
+
+
 def information_state(seat: str, rules: Rules, opening: bytes, seen: list[Event], now: Array, round_: int) -> str:
     """The last line follows from the others, but for the first dealer, and for a hand that was resampled."""
     lines = [f"{seat}, with " + ", ".join(f"{option} {value}" for option, value in as_stored(rules).items())]

@@ -7,7 +7,7 @@ import pickle
 import numpy as np
 import pytest
 
-from gnak_env import Rules, TeamEnv, env
+from gnak_env import Record, Rules, TeamEnv, env
 from gnak_env.migrations import STATE_KEY, STATE_VERSION
 from tests.gnak_env.stored_players import Counting, Remembering
 from tests.support import DATA, python
@@ -29,11 +29,14 @@ def play_two_episodes(table):
 
 def under_way():
     options = {"rules": Rules(48), "dtype": "float32", "events": True, "render_mode": "ansi"}
+    starts = [Record(1, [0]), {"phase": "deal", "to_move": "rose", "pawns": {"prune": [10, 30]}}]
     tables = {
         "aec": env(max_cycles=50, on_illegal="forfeit", **options),
         "alone": TeamEnv("gris"),
         "players": TeamEnv("blanc", Counting(), partner=[Remembering(), Remembering()], **options),
         "memories": TeamEnv(opponent=Remembering()),
+        "aec from starts": env(starts=starts, tally=True),
+        "from starts": TeamEnv(starts=starts, tally=True, state=True),
     }
     for table in tables.values():
         table.reset(seed=3)
@@ -50,12 +53,22 @@ def test_a_copy_plays_on_with_each_seats_own_player_and_memory(duplicate):
         assert play_two_episodes(twin) == play_two_episodes(table)
 
 
-@pytest.mark.parametrize("sample", ["environments-v1", "environments-v2"])
+@pytest.mark.parametrize("sample", ["environments-v1", "environments-v2", "environments-v3"])
 def test_stored_environments_play_on_as_they_did(sample):
     tables, expected = pickle.loads((DATA / f"{sample}.pickle").read_bytes())
     for name, table in tables.items():
         assert table.note == "mine"
         assert json.dumps(play(pickle.loads(pickle.dumps(table)))) == json.dumps(play(table)) == expected[name]
+
+
+def test_stored_environments_keep_their_starts_and_what_they_were_asked_for():
+    stored, new = pickle.loads((DATA / "environments-v3.pickle").read_bytes())[0], under_way()
+    for name in ("aec from starts", "from starts"):
+        assert stored[name].starts.sha256 == new[name].starts.sha256
+        for _ in range(6):
+            np.testing.assert_equal(stored[name].reset(), new[name].reset())
+            assert play(stored[name]) == play(new[name])
+    np.testing.assert_equal(stored["aec from starts"].last(), new["aec from starts"].last())
 
 
 def test_an_old_pickle_opens_in_a_process_that_has_imported_nothing():
