@@ -18,6 +18,7 @@ from agents import load_policy
 from agents.sb3 import TeamVecEnv
 from gnak_env import SEATS, IllegalAction, Rules, TeamEnv
 from gnak_env.render import render_rgb
+from tests.gnak_env.test_starts import BLANC_WINS, BOARD_ALONE
 
 ID = "gnak_env:GnakGnak-v0"
 STRICT = {"on_illegal": "raise", "rules": Rules(max_rounds=2)}
@@ -230,3 +231,24 @@ def test_some_games_can_be_given_attributes_and_players_as_in_a_dummy_vec_env():
     for _ in range(60):
         actions = get_action_masks(dummy).argmax(axis=1)
         np.testing.assert_equal(env.step(actions)[:3], dummy.step(actions)[:3])
+
+
+def test_starts_tallies_and_states_are_those_of_single_environments():
+    first, second = ([{**BOARD_ALONE, "pawns": {"prune": [square], "gris": [50]}}, BLANC_WINS] for square in (10, 20))
+    options = {"rules": Rules(max_rounds=1), "starts": first, "tally": True, "state": True}
+    ours, theirs = TeamVecEnv(3, **options), DummyVecEnv([lambda: TeamEnv(**options)] * 3)
+    theirs._seeds = list(ours.seed(0))
+    np.testing.assert_array_equal(ours.reset(), theirs.reset())
+    ended = 0
+    for each in (ours, theirs):
+        each.set_attr("starts", second)
+    for _ in range(80):
+        actions = ours.action_masks().argmax(axis=1)
+        (*arrays, infos), (*expected, expected_infos) = ours.step(actions), theirs.step(actions)
+        np.testing.assert_equal(arrays, expected)
+        for info, own in zip([*infos, *ours.reset_infos], [*expected_infos, *theirs.reset_infos], strict=True):
+            np.testing.assert_equal({key: info[key] for key in own}, own)
+        ended += arrays[2].sum()
+    assert ended > 3
+    with pytest.raises(ValueError, match="share their starts"):
+        ours.set_attr("starts", first, indices=[0])
