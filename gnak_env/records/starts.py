@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from gnak_env.checks import shown
@@ -16,7 +17,7 @@ from gnak_env.rules import DEFAULT_RULES, Rules, check_rules
 def read_starts(starts: StartsSpec, rules: Rules = DEFAULT_RULES) -> Starts:
     """The positions for games under these rules to begin from. A bad one raises ValueError, with its place.
 
-    `starts` is a list of positions, `Game`s or `Record`s, or the path of a record file or of a JSON list of positions.
+    `starts` is a list of positions, `Game`s or `Record`s, or the path of a file of records or of positions.
     A record gives every moment at which a seat was to decide. A `Starts` is only checked against the rules.
     """
     check_rules(rules)
@@ -32,26 +33,35 @@ def read_starts(starts: StartsSpec, rules: Rules = DEFAULT_RULES) -> Starts:
 
 
 def _in_file(path: str | os.PathLike[str]) -> Iterator[tuple[str, object]]:
+    """A record or a position on each line, or else one JSON text."""
     for count, (number, line) in enumerate(numbered_lines(path)):
-        if count == 0 and line.startswith("["):  # as no record does
-            yield from ((f"{path}, position {place}", each) for place, each in enumerate(_list_in(path), 1))
+        if "actions" in line.lower():
+            yield f"{path}, line {number}", parse_line(path, number, line)
+        elif count or (line.startswith("{") and line.endswith("}")):
+            with _named(where := f"{path}, line {number}"):
+                position = parse_json(line, whole_if_possible)
+            yield where, position
+        else:
+            with _named(f"cannot read {path}"):
+                data = parse_json(read_text(path), whole_if_possible)
+            positions = data if isinstance(data, list) else [data]
+            yield from ((f"{path}, position {place}", each) for place, each in enumerate(positions, 1))
             return
-        yield f"{path}, line {number}", parse_line(path, number, line)
 
 
-def _list_in(path: str | os.PathLike[str]) -> list[object]:
+@contextmanager
+def _named(where: str) -> Iterator[None]:
     try:
-        return list(parse_json(read_text(path), whole_if_possible))
+        yield
     except ValueError as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
+        raise ValueError(f"{where}: {error}") from None
 
 
 def _stretches(entries: Iterable[tuple[str, object]], rules: Rules) -> Iterator[Stretch]:
     for where, entry in entries:
-        try:
-            yield _stretch(entry, rules)
-        except ValueError as error:
-            raise ValueError(f"{where}: {error}") from None
+        with _named(where):
+            stretch = _stretch(entry, rules)
+        yield stretch
 
 
 def _stretch(entry: object, rules: Rules) -> Stretch:

@@ -104,7 +104,10 @@ def test_a_record_file_gives_every_decision_however_it_was_saved(tmp_path):
 def test_the_hash_follows_what_is_played(tmp_path):
     game = running_games(0, every=50)[2]
     (path := tmp_path / "list.json").write_text(json.dumps([game.to_position(), NO_DEALER], indent=2), "utf-16")
-    alike = [[game, NO_DEALER], path, iter([without_seed(game), NO_DEALER | {"to_move": "GRIS", "seed": 9}])]
+    (lines := tmp_path / "lines.jsonl").write_text(f"{json.dumps(game.to_position())}\n\n{json.dumps(NO_DEALER)}\n")
+    (one := tmp_path / "one.json").write_text(json.dumps(NO_DEALER, indent=2))
+    assert read_starts(one).sha256 == read_starts([NO_DEALER]).sha256
+    alike = [[game, NO_DEALER], path, lines, iter([without_seed(game), NO_DEALER | {"to_move": "GRIS", "seed": 9}])]
     assert len({read_starts(each).sha256 for each in alike}) == 1
     fixed = Game.from_position(NO_DEALER)
     unlike = [alike[0], [game, fixed], [game], [game, game], [record_of(0, moves=3)], [record_of(0, moves=4)]]
@@ -152,6 +155,7 @@ def test_a_bad_file_is_named_with_its_line(tmp_path):
         ('{"seed": 0, "actions": []}\n\n{"seed": 0, "actions": [99]}', "games.jsonl, line 3: move 1"),
         (Record(0, [], Rules(48)).to_json(), "games.jsonl, line 1: the record has"),
         ('[{"to_move": "prune"}]', "games.jsonl, position 1: "),
+        (json.dumps(NO_DEALER) + "\n{", "games.jsonl, line 2: it is not valid JSON"),
         ("[{", "cannot read .*games.jsonl"),
     ]:
         path.write_text(text)
