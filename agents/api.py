@@ -2,26 +2,29 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields, replace
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from agents.evaluation.attacks import attack
-from agents.evaluation.groups import comparison_schedule, curve_of, members_of
+from agents.evaluation.groups import Comparison
 from agents.evaluation.match import DEFAULT_GAMES, Protocol
+from agents.evaluation.patterns import GroupSpec
 from agents.evaluation.playing import Outputs, play
 from agents.evaluation.reports.paper import paper_files
-from agents.evaluation.seeds import check_each_once, check_seeds_differ
+from agents.evaluation.reports.tables import missing_curves
 from agents.evaluation.suite import SUITES, suite_schedule
 from agents.evaluation.teams import TeamSpec
 from agents.evaluation.tournament import schedule_of
 from agents.hosting.cluster import default_threads, open_cluster
 from agents.loading.rules import RulesSpec, given_rules, parse_rules, rules_files
 from agents.storage.runs import CHECKPOINT_FILE, WEIGHTS_FILE, newest_run
-from gnak_env.checks import check_keys, check_name
+from agents.training.passed import PLAYERS, set_aside
+from agents.training.progress import Callback
+from gnak_env.checks import check_keys, check_name, shown
+from gnak_env.envs.seating import as_choices
 from gnak_env.extras import require_extra
 from gnak_env.formats.files import read_data
 
@@ -35,7 +38,8 @@ STANDARD_STEPS, STANDARD_GAMES = 4_000_000, 4000
 def train(
     *,
     out: PathLike | None = None,
-    resume: bool = False,
+    resume: bool | Literal["auto"] = False,
+    callback: Callback | None = None,
     config: PathLike | None = None,
     ray: str | None = None,
     **settings: Any,
@@ -44,6 +48,8 @@ def train(
 
     Any setting of docs/training.md is a keyword, and overrides the TOML or JSON file `config`. The run goes into `out`,
     or a new folder under `runs/`. With `resume`, it goes on from the checkpoint in `out`, or from the newest one.
+    With `resume="auto"`, it does so if `out` holds a run, and otherwise starts one there.
+    `callback` is called with the progress after each iteration, and pauses the run by returning True.
     `ray` is "local" or a cluster's address, to play the games there.
     """
     names = setting_names()
@@ -54,15 +60,22 @@ def train(
     if "steps" in values or "minutes" in values:
         from_file = {name: value for name, value in from_file.items() if name not in ("steps", "minutes")}
     values, folder = from_file | values, None if out is None else Path(out)
+    if callback is not None and not callable(callback):
+        raise ValueError(f"callback must be a function that takes the progress, not {shown(callback)}")
+    if is_auto := isinstance(resume, str):
+        if resume.strip().lower() != "auto":
+            raise ValueError(f'resume takes only "auto", not {shown(resume)}: the folder of a run goes after --out')
+        if folder is None:
+            raise ValueError("--resume auto needs --out, so that the job finds its own run again")
+        resume = (folder / CHECKPOINT_FILE).exists()
     if not resume:
-        # A mistake shows before the slow import of torch.
-        Settings.from_dict(values | ({"network": "a class"} if isinstance(values.get("network"), type) else {}))
+        Settings.from_dict(set_aside(values)[0])  # a mistake shows before the slow import of torch
     from agents.training import trainer
 
     with open_cluster(ray) as cluster:
         if resume:
-            return trainer.resume(folder or newest_run(CHECKPOINT_FILE), values, cluster)
-        return trainer.train(values, folder, cluster)
+            return trainer.resume(folder or newest_run(CHECKPOINT_FILE), values, cluster, callback, is_auto)
+        return trainer.train(values, folder, cluster, callback=callback)
 
 
 def evaluate(
@@ -124,13 +137,15 @@ def evaluate(
 
 
 def compare(
-    groups: Mapping[str, str],
-    against: str | Sequence[str] | None = None,
+    groups: Mapping[str, GroupSpec],
+    against: "GroupSpec | None" = None,
     *,
-    games: int = DEFAULT_GAMES,
-    seed: int = 0,
+    partner: "GroupSpec | None" = None,
+    suite: str | None = None,
+    games: int | None = None,
+    seed: int | None = None,
     rules: RulesSpec = None,
-    report: Path | None = None,
+    report: PathLike | None = None,
     batch_size: int | None = None,
     threads: int | None = None,
     device: str = "cpu",
@@ -138,29 +153,33 @@ def compare(
 ) -> dict[str, Any]:
     """Compare methods over their training seeds, as `gnak compare` does, and return what its `--json` prints.
 
-    `groups` gives each method's policies, as in `{"td": "runs/td-*"}`.
+    `groups` gives each method's policies, as in `{"td": "runs/td-*"}`, or as a list of whatever `play_match` takes.
+    With `{steps}` in a pattern, each checkpoint is measured for the group's curve. `against` and `partner` are a policy
+    or a list of them, and each keyword is the command's flag of that name (docs/papers.md).
     """
     require_extra("compare", "scipy", "matplotlib")
-    named = {group: members_of(policies) for group, policies in groups.items()}
-    opponents = [against] if isinstance(against, str) else against or [DEFAULT_OPPONENT]
-    board, threads = given_rules(rules), default_threads() if threads is None else threads
-    protocol = Protocol(games, seed, batch_size=batch_size, threads=threads, device=device)
-    teams = protocol.load_teams([*opponents, *(name for names in named.values() for name in names)])
-    protocol = protocol.for_teams(teams, board)
-    places = [f"in the group {group}" for group, names in named.items() for _ in names]
-    check_each_once(teams[: len(opponents)], ["after --against"] * len(opponents), protocol)
-    check_each_once(teams[len(opponents) :], places, protocol)
-    schedule, entrants = comparison_schedule(named, teams, len(opponents)), iter(teams[len(opponents) :])
-    members = {group: [next(entrants) for _ in names] for group, names in named.items()}
-    for runs in members.values():
-        check_seeds_differ(runs)
-    curves = {group: [*filter(None, map(curve_of, runs))] for group, runs in members.items()}
-    outputs = Outputs(report=report, paper=partial(paper_files, curves))
-    outputs.check([*rules_files(rules), *schedule.files])
+    opponents, partners = ([] if each is None else [*as_choices(each)] for each in (against, partner))
+    if suite is not None:
+        suite = check_name("suite", suite, SUITES)
+        if seed is not None or opponents or partners:
+            raise ValueError("a suite has its own seed, deals, rules, opponents and partners")
+        games, seed = SUITES[suite].games if games is None else games, SUITES[suite].seed
+    protocol = Protocol(
+        DEFAULT_GAMES if games is None else games,
+        0 if seed is None else seed,
+        batch_size=batch_size,
+        threads=default_threads() if threads is None else threads,
+        device=device,
+    )
+    comparison = Comparison(groups, opponents or [DEFAULT_OPPONENT], partners, suite, protocol, given_rules(rules))
+    outputs = Outputs(report=Path(report) if report else None, paper=paper_files)
+    outputs.check([*rules_files(rules), *comparison.files])
     with outputs.opened(), open_cluster(ray) as cluster:
-        results = play(schedule, replace(protocol, cluster=cluster), outputs)
-    if report and not any(curves.values()):
-        warnings.warn("there are no learning curves, since no policy is a run folder", stacklevel=1)
+        protocol = replace(comparison.protocol, cluster=cluster)
+        comparison.measure_checkpoints(protocol)
+        results = play(comparison.schedule(), protocol, outputs)
+    if report and (missing := missing_curves(results)):
+        warnings.warn(missing, stacklevel=2)
     return results
 
 
@@ -200,7 +219,7 @@ def _as_setting(name: str, value: Any) -> Any:
     """Settings are stored as JSON, so paths become text."""
     if name == "rules":
         return parse_rules(value)
-    if name in ("opponent", "partner", "curve_opponents") and isinstance(value, list | tuple):
+    if name in PLAYERS and isinstance(value, list | tuple):
         names = [_as_setting(name, each) for each in value]
         return names[0] if len(names) == 1 else names
     if name == "device" and type(value).__module__ == "torch":

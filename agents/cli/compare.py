@@ -6,16 +6,24 @@ from pathlib import Path
 
 from agents import api
 from agents.cli.options import add_match_options, only_results_on_stdout, showing
+from agents.evaluation.suite import SUITES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "groups", nargs="+", metavar="NAME=POLICY[,POLICY...]", help="a pattern such as runs/td-* is expanded"
+        "groups",
+        nargs="+",
+        metavar="NAME=POLICY[,POLICY...]",
+        help="a pattern such as runs/td-* is expanded, and one such as runs/td-*/{steps}.pt gives a learning curve",
     )
     parser.add_argument(
         "--against", action="append", metavar="POLICY", help=f"can be repeated (default: {api.DEFAULT_OPPONENT})"
     )
-    add_match_options(parser)
+    parser.add_argument(
+        "--partner", action="append", metavar="POLICY", help="play one seat, beside this policy. It can be repeated"
+    )
+    parser.add_argument("--suite", metavar="NAME", help=f"score the groups on a standard suite: {', '.join(SUITES)}")
+    add_match_options(parser, games=None, seed=None)
     parser.add_argument("--report", type=Path, metavar="DIR", help="write a page, JSON, CSV, LaTeX and learning curves")
 
 

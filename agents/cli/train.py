@@ -23,6 +23,9 @@ _FLAGS = (
     "network",
     "architecture",
     "rules",
+    "snapshots",
+    "curve_steps",
+    "curve_games",
 )
 
 
@@ -34,7 +37,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     budget.add_argument("--steps", type=int, help="decisions to learn from; the same seed then gives the same weights")
     budget.add_argument("--minutes", type=float, help=f"time to train (default: {DEFAULT_MINUTES:g})")
     parser.add_argument("--out", type=Path, help="the run's folder (default: a new one under runs/)")
-    parser.add_argument("--resume", action="store_true", help="go on with the run in --out, or with the newest")
+    parser.add_argument(
+        "--resume",
+        nargs="?",
+        const=True,
+        default=False,
+        metavar="auto",
+        help="go on with the run in --out, or with the newest. With auto, start it if it is not there yet",
+    )
+    parser.add_argument("--snapshots", type=int, metavar="N", help="keep the policy about every N decisions")
+    parser.add_argument("--curve-steps", type=int, metavar="N", help="decisions between the points of the curve")
+    parser.add_argument("--curve-games", type=int, metavar="N", help="games for each point of the curve")
     parser.add_argument(
         "--opponent", metavar="POLICY", action="append", help="train against this policy, or A+B (default: self-play)"
     )

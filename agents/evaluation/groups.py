@@ -1,49 +1,195 @@
-"""The groups of a comparison: the runs of each method, their matches and their learning curves."""
+"""A comparison: the runs of each method, and the matches that each of them plays."""
 
-import glob
-import os
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from agents.evaluation.match import MatchResult
-from agents.evaluation.reports.curves import Point
-from agents.evaluation.teams import Team
+from agents.console.progress_bar import progress_bar
+from agents.evaluation.entrants import numbered_apart, with_members_apart
+from agents.evaluation.group_curves import Curves, group_curves, logged_curves, shared_steps
+from agents.evaluation.match import MatchResult, Protocol
+from agents.evaluation.patterns import STEPS, GroupSpec, Run, runs_of
+from agents.evaluation.pooled import pooled_win_rate
+from agents.evaluation.seeds import check_each_once, check_seeds_differ
+from agents.evaluation.suite import SUITES, check_entrant
+from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
 from agents.evaluation.tournament import Schedule
-from agents.migrations import upgraded_curve
-from agents.network.files import MAX_CHECKPOINT_BYTES, load_tensors
-from agents.storage.runs import CHECKPOINT_FILE
+from gnak_env import Rules
+from gnak_env.checks import shown
+from gnak_env.rules import DEFAULT_RULES
 
 
-def members_of(group: str) -> list[str]:
-    """The policies in `POLICY[,POLICY...]`, with each pattern expanded."""
-    parts = [group] if os.path.exists(group) else filter(None, map(str.strip, group.split(",")))
-    return [policy for part in parts for policy in _expanded(part)]
+class Fixture(NamedTuple):
+    """A match that every run plays."""
+
+    partner: Team | None  # without one, the run has both seats
+    opponent: Team
+
+    def teams(self, run: Team) -> tuple[Team, Team]:
+        return run.beside(self.partner) if self.partner else run, self.opponent
 
 
-def _expanded(policy: str) -> list[str]:
-    """In `search@runs/*` or `mine.py:load@models/*`, the pattern comes after the last @."""
-    before, at, pattern = policy.rpartition("@")
-    if os.path.exists(pattern) or glob.escape(pattern) == pattern:
-        return [policy]
-    if not (paths := sorted(glob.glob(os.path.expanduser(pattern)))):
-        raise ValueError(f"nothing matches {pattern}")
-    return [before + at + path for path in paths]
+class Entrant(NamedTuple):
+    name: str
+    team: Team
+    run: Run
+    seed: int  # that its policies are loaded with
 
 
-def comparison_schedule(groups: dict[str, list[str]], teams: list[Team], opponents: int) -> Schedule:
-    def conclude(matches: Sequence[MatchResult]) -> dict[str, Any]:
+class Comparison:
+    """Loads and checks the policies. A suite takes the place of the opponents and the partners."""
+
+    def __init__(
+        self,
+        groups: Mapping[str, GroupSpec],
+        opponents: Sequence[TeamSpec],
+        partners: Sequence[TeamSpec],
+        suite: str | None,
+        protocol: Protocol,
+        rules: Rules | None,
+    ) -> None:
+        runs = _runs_by_group(groups)
+        if suite:
+            opponents, partners = SUITES[suite].ladder, [*SUITES[suite].strangers]
+        entered = [run.policy for group in runs.values() for run in group]
+        specs, first, end = [*opponents, *entered, *partners], len(opponents), len(opponents) + len(entered)
+        # In a suite each policy has the seed that `gnak evaluate` gives it, so that the scores are the same.
+        places = [*range(1, first + 1), *[0] * len(entered), *range(first + 1, first + 1 + len(partners))]
+        seeds = [derived_seed(protocol.seed, place) for place in (places if suite else range(len(specs)))]
+        loaded = [load_team(spec, seed, protocol.device) for spec, seed in zip(specs, seeds, strict=True)]
+        teams = with_members_apart(loaded, specs)
+        self._suite, self._opponents, self._partners = suite, teams[:first], teams[end:]
+
+        names = [spec if isinstance(spec, str) else team.name for spec, team in zip(specs, teams, strict=True)]
+        names[first:end] = numbered_apart(names[first:end])
+        numbers = iter(range(first, end))
+        self._groups = {
+            group: [Entrant(names[at], teams[at], run, seeds[at]) for run, at in zip(each, numbers, strict=False)]
+            for group, each in runs.items()
+        }
+        for team in teams[first:end] if suite else ():
+            check_entrant(team, rules)
+        if partners and (mixed := [team.name for team in teams[first:] if not team.is_one_policy]):
+            raise ValueError(f"--partner makes the teams itself: give it single policies, not {mixed[0]}")
+        self.protocol = protocol.for_teams(teams, DEFAULT_RULES if suite else rules)
+        self._check_counted_once()
+        self._curves = {
+            entrant.name: {} if entrant.run.checkpoints else logged_curves(entrant.team, self.protocol.rules)
+            for entrant in self._entrants
+        }
+        self.files = [
+            *(path for team in teams for member in team.members for path in member.files),
+            *(Path(name.rpartition("@")[2]) for each in self._entrants for name in each.run.checkpoints.values()),
+        ]
+
+    @property
+    def _entrants(self) -> list[Entrant]:
+        return [entrant for group in self._groups.values() for entrant in group]
+
+    @property
+    def _tracks(self) -> dict[str, list[Fixture]]:
+        """The first gives a run its score and its curve."""
+        alone = [Fixture(None, opponent) for opponent in self._opponents]
+        if self._suite:
+            rival = self._opponents[SUITES[self._suite].ladder.index(SUITES[self._suite].opponent)]
+            return {"team": alone, "stranger": [Fixture(partner, rival) for partner in self._partners]}
+        return {"": [Fixture(partner, opponent) for partner in self._partners for opponent in self._opponents] or alone}
+
+    def _check_counted_once(self) -> None:
+        for flag, teams in (("--against", self._opponents), ("--partner", self._partners)):
+            check_each_once(teams, [f"after {flag}"] * len(teams), self.protocol)
+        places = [f"in the group {name}" for name, group in self._groups.items() for _ in group]
+        check_each_once([entrant.team for entrant in self._entrants], places, self.protocol)
+        for group in self._groups.values():
+            check_seeds_differ([entrant.team for entrant in group])
+
+    def measure_checkpoints(self, protocol: Protocol) -> None:
+        """All but each run's last, which the schedule plays. One is loaded at a time, since each may take a process."""
+        fixtures = next(iter(self._tracks.values()))
+        earlier = [(each, *point) for each in self._entrants for point in [*each.run.checkpoints.items()][:-1]]
+        games = protocol.games * len(fixtures) * len(earlier)
+        with progress_bar(games, unit=" games", desc="curves: ", leave=False, disable=not games) as bar:
+            for entrant, steps, name in earlier:
+                team = load_team(name, entrant.seed, protocol.device)
+                protocol.for_teams([team], protocol.rules)
+                matches = [protocol.play(*fixture.teams(team)) for fixture in fixtures]
+                bar.update(protocol.games * len(fixtures))
+                self._add_points(self._curves[entrant.name], steps, matches)
+
+    def _add_points(self, curves: Curves, steps: int, matches: Sequence[MatchResult]) -> None:
+        for opponent in self._opponents:
+            rate = pooled_win_rate([match for match in matches if match.teams[1] is opponent])
+            curves.setdefault(self._label(opponent), {})[steps] = rate
+
+    def _label(self, opponent: Team) -> str:
+        """A curve that was logged in training has the bare name, and shares a picture only with its like."""
+        partners = [] if self._suite else [partner.name for partner in self._partners]
+        return opponent.name + f", beside {' or '.join(partners)}" * bool(partners)
+
+    def schedule(self) -> Schedule:
+        teams, pairings = [*self._opponents], list[tuple[int, int]]()
+        for entrant in self._entrants:
+            places: dict[str, int] = {}
+            for fixture in (fixture for track in self._tracks.values() for fixture in track):
+                team, opponent = fixture.teams(entrant.team)
+                if places.setdefault(team.name, len(teams)) == len(teams):
+                    teams.append(team)
+                pairings.append((places[team.name], teams.index(opponent)))
+        return Schedule("comparison", teams, pairings, self._conclude)
+
+    def _conclude(self, matches: Sequence[MatchResult]) -> dict[str, Any]:
         from agents.evaluation.comparison import compare_groups  # it needs SciPy
 
-        by_run = (matches[first : first + opponents] for first in range(0, len(matches), opponents))
-        runs = {group: {name: next(by_run) for name in names} for group, names in groups.items()}
-        return {"opponents": [team.name for team in teams[:opponents]], **compare_groups(runs)}
+        in_order, tracks = iter(matches), self._tracks
+        played = {
+            entrant.name: {track: [next(in_order) for _ in fixtures] for track, fixtures in tracks.items()}
+            for entrant in self._entrants
+        }
+        by_track = {
+            track: compare_groups(
+                {name: {run.name: played[run.name][track] for run in group} for name, group in self._groups.items()}
+            )
+            for track in tracks
+        }
+        first = next(iter(tracks))
+        results = {key: [dict(each) for each in by_track[first][key]] for key in ("groups", "pairs")}
+        for key, entries in results.items() if self._suite else ():
+            for number, entry in enumerate(entries):
+                entry["tracks"] = {track: each[key][number] for track, each in by_track.items()}
 
-    pairings = [(run, opponent) for run in range(opponents, len(teams)) for opponent in range(opponents)]
-    return Schedule("comparison", teams, pairings, conclude)
+        for group, entrants in zip(results["groups"], self._groups.values(), strict=True):
+            for run, entrant in zip(group["runs"], entrants, strict=True):
+                if entrant.run.checkpoints:
+                    run["steps"] = max(entrant.run.checkpoints)
+                    self._add_points(self._curves[entrant.name], run["steps"], played[entrant.name][first])
+            curves = group_curves([self._curves[each.name] for each in entrants], [*map(self._label, self._opponents)])
+            group |= curves | {"curve_is_logged": bool(curves["curve"]) and not entrants[0].run.checkpoints}
+        return {"opponents": _names(self._opponents), **self._conditions(), **results}
+
+    def _conditions(self) -> dict[str, Any]:
+        if self._suite:
+            return {"suite": self._suite, "standard": self.protocol.games == SUITES[self._suite].games}
+        return {"partners": _names(self._partners)} if self._partners else {}
 
 
-def curve_of(team: Team) -> list[Point]:
-    """Of the run that the team's weights come from, if they do."""
-    if team.run is None or not (checkpoint := team.run / CHECKPOINT_FILE).is_file():
-        return []
-    return upgraded_curve(load_tensors(checkpoint, MAX_CHECKPOINT_BYTES).details["curve"])
+def _names(teams: Iterable[Team]) -> list[str]:
+    return [team.name for team in teams]
+
+
+def _runs_by_group(groups: Mapping[str, GroupSpec]) -> dict[str, list[Run]]:
+    if not (isinstance(groups, Mapping) and groups and all(isinstance(name, str) for name in groups)):
+        raise ValueError(f'groups must map names to policies, as in {{"td": "runs/td-*"}}, not be {shown(groups)}')
+    runs = {name: runs_of(group) for name, group in groups.items()}
+    for name, group in runs.items():
+        series = [run.checkpoints for run in group if run.checkpoints]
+        if not group:
+            raise ValueError(f"the group {name} has no policy")
+        if 0 < len(series) < len(group):
+            raise ValueError(f"in the group {name}, either all the policies have {STEPS}, or none")
+        if series and not shared_steps(series):
+            early, late = min(series, key=max), max(series, key=min)
+            raise ValueError(
+                f"in the group {name}, the run of {early[max(early)]} ends before that of {late[min(late)]} begins. "
+                f"The checkpoints of one run must have names that differ only in {STEPS}"
+            )
+    return runs

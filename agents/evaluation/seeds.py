@@ -10,7 +10,7 @@ from agents.evaluation.teams import Team
 from agents.policies.base import Policy
 from agents.policies.custom import unwrapped
 from agents.policies.network import are_one_network
-from agents.storage.runs import fact_of
+from agents.storage.runs import BUDGETS, OF_NO_BEARING, fact_of, run_of
 
 
 def check_each_once(teams: Sequence[Team], places: Sequence[str], protocol: Protocol) -> None:
@@ -37,8 +37,12 @@ def check_seeds_differ(teams: Sequence[Team]) -> None:
 
 
 def _training_of(team: Team) -> dict[str, Any] | None:
-    settings = fact_of(run, "settings") if (run := team.run) else None
-    return settings | dict.fromkeys(("steps", "minutes")) if isinstance(settings, dict) else None
+    run = next(filter(None, map(run_of, team.members[0].files)), None)
+    if not (run and isinstance(settings := fact_of(run, "settings"), dict)):
+        return None
+    return {
+        name: value for name, value in settings.items() if value is not None and name not in (*BUDGETS, *OF_NO_BEARING)
+    }
 
 
 def _are_one_team(one: Team, other: Team) -> bool:
@@ -47,4 +51,5 @@ def _are_one_team(one: Team, other: Team) -> bool:
 
 def _are_one(first: Policy, second: Policy) -> bool:
     """The same weights may be saved under another header, and so have another hash."""
-    return bool(first.sha256 and first.sha256 == second.sha256) or are_one_network(unwrapped(first), unwrapped(second))
+    one, other = unwrapped(first), unwrapped(second)
+    return one is other or bool(first.sha256 and first.sha256 == second.sha256) or are_one_network(one, other)

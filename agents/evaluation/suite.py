@@ -9,7 +9,7 @@ from agents.evaluation.entrants import differences
 from agents.evaluation.match import MatchResult, Protocol
 from agents.evaluation.pooled import pooled_by_deals, pooled_win_rate
 from agents.evaluation.stats.intervals import mean_interval
-from agents.evaluation.teams import TeamSpec
+from agents.evaluation.teams import Team, TeamSpec
 from agents.evaluation.tournament import Schedule, summarise
 from gnak_env import Rules
 from gnak_env.play.players import check_plays_under
@@ -35,12 +35,10 @@ SUITES = {
 }
 
 
-def suite_schedule(name: str, policy: TeamSpec, protocol: Protocol, rules: Rules | None) -> Schedule:
+def check_entrant(entrant: Team, rules: Rules | None) -> None:
     """A suite has the default rules. A run that learnt another game is scored only if `rules` say that it is meant."""
-    suite = SUITES[name]
     if rules is not None and rules != DEFAULT_RULES:
         raise ValueError(f"a suite has its own rules, and cannot be played with {differences(rules, DEFAULT_RULES)}")
-    entrant, *others = protocol.load_teams([policy, *suite.ladder, *suite.strangers])
     if not entrant.is_one_policy:
         raise ValueError(f"the suite makes the teams itself: give it a single policy, not {entrant.name}")
     if rules is None and (odd := [each for each in entrant.members[0].trained_rules if each != DEFAULT_RULES]):
@@ -49,6 +47,12 @@ def suite_schedule(name: str, policy: TeamSpec, protocol: Protocol, rules: Rules
             f"{entrant.name} was trained with {differences(odd[0], DEFAULT_RULES)}, which is not the suite's game: "
             f"to score it there all the same, add --rules {differences(DEFAULT_RULES, odd[0])}"
         )
+
+
+def suite_schedule(name: str, policy: TeamSpec, protocol: Protocol, rules: Rules | None) -> Schedule:
+    suite = SUITES[name]
+    entrant, *others = protocol.load_teams([policy, *suite.ladder, *suite.strangers])
+    check_entrant(entrant, rules)
     ladder, strangers = others[: len(suite.ladder)], others[len(suite.ladder) :]
     pairs = [entrant.beside(other) for other in strangers]
     rungs, opponent = range(1, 1 + len(ladder)), 1 + suite.ladder.index(suite.opponent)

@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from agents.storage.runs import CHECKPOINT_FILE, SETTINGS_FILE, WEIGHTS_FILE, fact_of
+from agents.storage.runs import CHECKPOINT_FILE, SETTINGS_FILE, SNAPSHOTS, WEIGHTS_FILE, fact_of
 from agents.storage.writing import is_stream
 
 MODEL_SUFFIXES = (".pt", ".pth", ".zip", ".pkl", ".pickle", ".ckpt", ".onnx", ".npz", ".npy", ".h5", ".keras")
 _NEVER_OUTPUT = (".py", ".safetensors", ".toml", *MODEL_SUFFIXES)  # a policy may have read these without our knowing
 _SIGNS_OF_A_RUN = (CHECKPOINT_FILE, WEIGHTS_FILE, ".lock")
-_PARTS_OF_A_RUN = (*_SIGNS_OF_A_RUN, SETTINGS_FILE, "log.csv", "curve.png", "tensorboard", "snapshots")
+_PARTS_OF_A_RUN = (*_SIGNS_OF_A_RUN, SETTINGS_FILE, "log.csv", "curve.png", "tensorboard", SNAPSHOTS)
 
 
 def check_outputs(files: Mapping[str, Path], inputs: Iterable[Path], folder: Path | None = None) -> None:

@@ -12,6 +12,11 @@ RUNS = Path("runs")
 SETTINGS_FILE = "settings.json"
 CHECKPOINT_FILE = "checkpoint.safetensors"
 WEIGHTS_FILE = "weights.safetensors"
+SNAPSHOTS = "snapshots"
+
+BUDGETS = ("steps", "minutes")
+OF_NO_BEARING = ("device", "threads", "checkpoint_seconds", "snapshots", "curve_steps", "curve_games")
+"""The settings that say where a run trains and what it keeps, and not what it learns."""
 
 
 class Diverged(RuntimeError):
@@ -34,15 +39,22 @@ def fact_of(run: Path, section: str, name: str | None = None) -> Any:
     return None
 
 
+def run_of(weights: Path) -> Path | None:
+    """The folder of the run that has this file as its policy or as a snapshot."""
+    if weights.parent.name == SNAPSHOTS and weights.suffix == ".safetensors":
+        return weights.parent.parent
+    return weights.parent if weights.name == WEIGHTS_FILE else None
+
+
 def located(code: str, run: Path) -> str:
     """A run's `file.py:Name`, as it can be reached from the present working folder."""
     source, _, name = code.rpartition(":")
-    moved = os.path.join(str(fact_of(run, "origin", "folder")), source)
+    moved = os.path.join(str(fact_of(run_of(run) or run, "origin", "folder")), source)
     return f"{moved}:{name}" if os.path.isfile(moved) and os.path.abspath(source) != moved else code
 
 
 def warn_if_unfinished(run: Path) -> None:
-    steps, minutes = (fact_of(run, "settings", budget) for budget in ("steps", "minutes"))
+    steps, minutes = (fact_of(run, "settings", budget) for budget in BUDGETS)
     with suppress(TypeError, ZeroDivisionError):
         # The seconds were rounded to a tenth.
         share = (

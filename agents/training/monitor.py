@@ -17,10 +17,11 @@ from agents.evaluation.reports.curves import Point, as_csv, draw_run
 from agents.policies.base import Policy
 from agents.policies.network import NetworkPolicy
 from agents.storage.writing import naming, write_whole
+from agents.training.marks import curve_marks, curve_spacing
 from agents.training.settings import Settings
 
 CURVE_FILE, LOG_FILE = "curve.png", "log.csv"
-CURVE_POINTS = 16
+CURVE_POINTS = 16  # where they follow the clock
 CURVE_SEED = 2**63  # its deals serve nothing else, so that no published figure shares them
 _FEWEST_GAMES, _MOST_GAMES = 100, 4000
 _STEPS_FOR_A_GAME = 3000  # so that the matches take about 3% of the time, whatever the network costs
@@ -54,6 +55,8 @@ class Monitor:
         self._measured_at = self._started_at = progress
         self._drawn_at, self._drawn_points = -math.inf, len(curve)
         self._figures: Mapping[str, float] = {}
+        if curve:  # the log may hold points that a crash has undone
+            write_whole(path / LOG_FILE, as_csv(curve))
 
     @cached_property
     def _bar(self) -> "tqdm[NoReturn]":
@@ -74,28 +77,44 @@ class Monitor:
         self._bar.set_postfix_str(f"{steps:,} steps, {steps / seconds:,.0f} steps/s{win_rate}", refresh=False)
         self._bar.update(min(progress, 1) - self._bar.n)
 
-    def is_due(self, progress: float, steps: int, seconds: float) -> bool:
-        """Whether it is time for the next point of the curve."""
+    def due(self, progress: float, recorded: int, steps: int, seconds: float) -> list[int]:
+        """The steps of the points that the present policy must give, now that those up to `recorded` are done."""
+        if not self.curve:
+            return [steps]
+        last, settings = self.curve[-1], self._settings
+        marks = [mark for mark in curve_marks(settings, recorded, steps) if mark > last["steps"]]
+        if settings.steps is not None or steps == last.get("learned_steps", last["steps"]):
+            return marks
+        if progress >= 1:
+            return [*(mark for mark in marks if mark < steps), steps]
+        return marks if settings.curve_steps else [steps] * self._is_time(progress, steps, seconds)
+
+    def _is_time(self, progress: float, steps: int, seconds: float) -> bool:
         last = self.curve[-1]
         is_soon = seconds - last["seconds"] <= 5 or steps - last["steps"] < _FEWEST_GAMES * _STEPS_FOR_A_GAME / 2
         return not is_soon and (
             progress - self._measured_at >= 1 / CURVE_POINTS or len(self.curve) < 2 * len(self._opponents)
         )
 
-    def measure(self, policy: NetworkPolicy, progress: float, steps: int, seconds: float) -> None:
+    def _games(self, steps: int) -> int:
         since = max(steps - self.curve[-1]["steps"], steps / CURVE_POINTS) if self.curve else 0
-        games = int(min(max(since / _STEPS_FOR_A_GAME, _FEWEST_GAMES), _MOST_GAMES))
+        games = (curve_spacing(self._settings) or since) / _STEPS_FOR_A_GAME
+        return self._settings.curve_games or int(min(max(games, _FEWEST_GAMES), _MOST_GAMES))
+
+    def measure(self, policy: NetworkPolicy, progress: float, steps: int, seconds: float, marks: Sequence[int]) -> None:
+        """Add a point at each of the marks, for each opponent."""
         rules, threads, device = self._settings.rules, self._settings.threads, self._settings.device
-        points: list[Point] = []
+        results: list[Point] = []
         for name, opponent in zip(self._settings.curve_opponents, self._opponents, strict=True):
-            match = play_match(policy, opponent, games, CURVE_SEED, rules, threads=threads, device=device)
+            match = play_match(policy, opponent, self._games(steps), CURVE_SEED, rules, threads=threads, device=device)
             low, high = match.interval
             result = {"games": match.games, "win_rate": match.win_rate, "low": low, "high": high}
-            points.append({"steps": steps, "seconds": seconds, "opponent": name, **result, **self._figures})
+            results.append({"seconds": seconds, "opponent": name, **result, "learned_steps": steps, **self._figures})
+        points = [{"steps": mark, **result} for mark in marks for result in results]
         self.curve += points
         with self._naming_event_file():
             for point in points:
-                self._writer.add_scalar(f"win_rate/{point['opponent']}", point["win_rate"], steps)
+                self._writer.add_scalar(f"win_rate/{point['opponent']}", point["win_rate"], point["steps"])
             self._writer.flush()
         self._measured_at = progress
         if progress >= 1 or seconds - self._drawn_at >= _SECONDS_BETWEEN_PICTURES:

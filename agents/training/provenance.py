@@ -1,7 +1,7 @@
 """The files outside its folder that a run depends on. It must resume with the same ones, from any working folder."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,17 @@ from agents.network.design import Design, FeatureDesign, check_shapes
 from agents.network.files import MAX_WEIGHTS_BYTES, is_weights_file, load_tensors, weights_file
 from agents.network.fingerprints import has_same_files
 from agents.network.module_design import ModuleDesign
+from agents.policies.base import Policy
+from agents.policies.custom import for_a_match
 from agents.policies.network import NetworkPolicy, load_network
 from agents.storage.code_hash import code_sha256
 from agents.storage.writing import sha256_of
 from agents.training.learner import Players
+from agents.training.passed import is_label, play_alike, probe_choices
 from agents.training.run_folder import Checkpoint
 from agents.training.settings import Settings
 from agents.training.warm_start import warm_start
+from gnak_env import Rules
 from gnak_env.envs.seating import as_choices
 from gnak_env.play.players import check_plays_under
 
@@ -30,11 +34,11 @@ class Provenance:
     """`facts` are saved with the run: its command, its working folder, the hash of each version of our code that has
     trained it, and the files of its players and its network.
 
-    `network` is the class itself, where that was passed and not its name.
+    `network` is the class itself, where that was passed and not its name. So are `passed`, for each role by place.
     """
 
-    def __init__(self, facts: Mapping[str, Any], network: type | None = None) -> None:
-        self.facts, self._network = {"folder": os.getcwd(), **facts}, network
+    def __init__(self, facts: Mapping[str, Any], network: type | None = None, **passed: Mapping[int, Policy]) -> None:
+        self.facts, self._network, self._objects = {"folder": os.getcwd(), **facts}, network, passed
         self.facts["code_sha256"] = list(dict.fromkeys([*facts.get("code_sha256", ()), code_sha256()]))
 
     def players(self, role: str, settings: Settings, has_moved: bool = False) -> Players:
@@ -45,13 +49,16 @@ class Provenance:
         if (names := getattr(settings, role)) is None:
             return None
         listed, failures = [names] if isinstance(names, str) else names, list[Exception]()
-        changed = _changed(role, ", ".join(listed))
+        changed, passed = _changed(role, ", ".join(listed)), self._passed(role, listed, settings.rules)
         for folder in dict.fromkeys(map(os.path.abspath, [self.facts["folder"], "."])):
             try:
                 with chdir(folder):
                     if not has_moved and self._has_edited_files(role):
                         raise changed
-                    policies = tuple(load_policy(name, settings.seed, device=settings.device).anew() for name in listed)
+                    policies = tuple(
+                        passed.get(place) or load_policy(name, settings.seed, device=settings.device).anew()
+                        for place, name in enumerate(listed)
+                    )
                     if not self._note(role, {path: sha for each in policies for path, sha in each.files.items()}):
                         raise changed
                 for policy in policies:
@@ -60,6 +67,21 @@ class Provenance:
             except (ValueError, OSError) as error:
                 failures.insert(0 if error is changed else len(failures), error)
         raise next((failure for failure in failures if isinstance(failure, ValueError)), failures[0])
+
+    def _passed(self, role: str, names: Sequence[str], rules: Rules) -> dict[int, Policy]:
+        """The objects by place, with copies for the seats. No file tells if one has changed, so its choices must."""
+        objects = self._objects.get(role, {})
+        for place, name in enumerate(names):
+            if place not in objects and is_label(name):
+                raise ValueError(f"the {role} {name} is an object, which no file holds: pass it to agents.train again")
+        for place, policy in objects.items():
+            check_plays_under(policy, rules)
+            choices, key = probe_choices(policy, rules), f"{role}_{place}_choices"
+            if key not in self.facts:  # one that draws at random is known only by its name
+                self.facts[key] = choices if choices == probe_choices(policy, rules) else None
+            elif self.facts[key] and not play_alike(self.facts[key], choices):
+                raise _changed(role, names[place])
+        return {place: for_a_match(policy) for place, policy in objects.items()}
 
     def _has_edited_files(self, role: str) -> bool:
         """Told without running any of them."""
@@ -123,10 +145,12 @@ def inherited_from_init(values: Mapping[str, Any]) -> dict[str, Any]:
     return arguments if has_that_name else {}
 
 
-def rules_of_players(values: Mapping[str, Any]) -> dict[str, Any]:
+def rules_of_players(values: Mapping[str, Any], objects: Mapping[str, Any]) -> dict[str, Any]:
     """As in a match, runs that are named as the opponent or the partner play under their own rules."""
-    names = [name for role in ("opponent", "partner") if values.get(role) for name in as_choices(values[role])]
-    return {"rules": rules_of_runs([*map(load_policy, names)])} if names and "rules" not in values else {}
+    roles = [role for role in ("opponent", "partner") if values.get(role) and "rules" not in values]
+    names = [name for role in roles for name in as_choices(values[role]) if not is_label(name)]
+    passed = [policy for role in roles for policy in objects.get(role, {}).values()]
+    return {"rules": rules_of_runs([*map(load_policy, names), *passed])} if roles else {}
 
 
 def _changed(role: str, name: str) -> ValueError:

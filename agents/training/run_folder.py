@@ -18,7 +18,7 @@ from agents.network.layers import Weights
 from agents.policies.network import NetworkPolicy
 from agents.storage.code_hash import code_sha256
 from agents.storage.locks import locked
-from agents.storage.runs import CHECKPOINT_FILE, RUNS, SETTINGS_FILE, WEIGHTS_FILE
+from agents.storage.runs import CHECKPOINT_FILE, RUNS, SETTINGS_FILE, SNAPSHOTS, WEIGHTS_FILE, fact_of
 from agents.storage.writing import write_whole
 from agents.training.learner import part, prefixed
 from agents.training.settings import Settings
@@ -86,7 +86,7 @@ def claim(path: Path, is_new: bool) -> Iterator[None]:
     with locked(path / _LOCK_FILE, f"another trainer is running in {path}"):
         if is_new:
             _check_unused(path)
-        for leftover in path.glob(".*.partial"):
+        for leftover in (*path.glob(".*.partial"), *path.glob(f"{SNAPSHOTS}/.*.partial")):
             leftover.unlink()
         yield
 
@@ -114,6 +114,16 @@ def save(path: Path, checkpoint: Checkpoint, policy: NetworkPolicy) -> None:
         "origin": checkpoint.origin,
     }
     write_whole(path / SETTINGS_FILE, json.dumps(summary, indent=2) + "\n")
+
+
+def save_snapshot(path: Path, mark: int, policy: NetworkPolicy) -> None:
+    (path / SNAPSHOTS).mkdir(exist_ok=True)
+    policy.save(path / SNAPSHOTS / f"{mark:012d}.safetensors")  # so that the names sort by their steps
+
+
+def is_whole(path: Path, checkpoint: Checkpoint) -> bool:
+    """Whether the files that `save` writes after the checkpoint belong to it. A kill may have come between them."""
+    return (path / WEIGHTS_FILE).is_file() and fact_of(path, "spent", "steps") == checkpoint.counters["steps"]
 
 
 def load(path: Path) -> Checkpoint:

@@ -41,6 +41,7 @@ from gnak_env.checks import check_keys, check_name, check_seed, shown
 from gnak_env.jit.threads import MAX_THREADS
 
 MAX_DECISIONS_HELD, MAX_STEPS_IN_ROLL_OUTS = 2_500_000, 2**23
+MAX_CURVE_POINTS = 2000
 PRECISIONS = ("auto", "float32", "bfloat16")
 _DECISIONS_IN_A_GAME = 300  # that TD learns from
 # A description completes the message "NAME must be ...". The validators of our own give their own messages.
@@ -113,6 +114,9 @@ class Settings:
     blocks: Annotated[int, _integer(1, 64)] = 2
     checkpoint_seconds: Annotated[float, _number(0, 10**6)] = 30.0
     curve_opponents: Annotated[_Names, _POLICIES, BeforeValidator(_as_list)] = ("greedy",)
+    curve_steps: Annotated[int | None, _integer(1, 10**13)] = None
+    curve_games: Annotated[int | None, _integer(2, 10**6)] = None
+    snapshots: Annotated[int | None, _integer(1, 10**13)] = None
     pool_share: Annotated[float, _number(0, 1)] = 0.0
     pool_size: Annotated[int, _integer(1, 64)] = 8
     architecture: Annotated[str, PlainValidator(_check_architecture)] = FIRST_ARCHITECTURE
@@ -164,6 +168,8 @@ class Settings:
             raise ValueError(f"{network} is trained by td, not by {algo}")
         if settings.steps == 0 and settings.init is None:
             raise ValueError("steps must be at least 1, unless init gives the weights")
+        if settings.steps and settings.curve_steps and settings.steps > MAX_CURVE_POINTS * settings.curve_steps:
+            raise ValueError(f"a curve has at most {MAX_CURVE_POINTS:,} points after its first: raise curve_steps")
         if settings.rules.open_hands and "features" not in given:
             settings = replace(settings, features=(*settings.features, "open"))
         if "open" in settings.features and not settings.rules.open_hands:

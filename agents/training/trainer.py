@@ -1,21 +1,21 @@
 """Runs an algorithm until its budget is spent, and keeps the run safe meanwhile."""
 
+import copy
 import math
-import os
 import shlex
 import sys
 import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from agents.console.signals import Interrupted, Signals, signal_of
 from agents.hosting.cluster import Cluster, usable_cores
-from agents.loading.user_code import name_of_class
 from agents.network.design import FeatureDesign
 from agents.network.device import torch_threads, usable_device
 from agents.policies.network import NetworkPolicy
@@ -25,9 +25,13 @@ from agents.training import run_folder
 from agents.training.cores import for_cores, for_network
 from agents.training.idle_settings import warn_of_idle
 from agents.training.learner import Learner, Players
+from agents.training.marks import snapshot_mark
 from agents.training.monitor import Monitor
+from agents.training.passed import PLAYERS, set_aside
 from agents.training.ppo.learner import PPOLearner
+from agents.training.progress import Callback, Progress
 from agents.training.provenance import Provenance, inherited_from_init, rules_of_players
+from agents.training.resuming import check_same_job, resumed_settings
 from agents.training.rollouts.learner import RolloutLearner
 from agents.training.run_folder import Checkpoint
 from agents.training.settings import Settings
@@ -35,20 +39,19 @@ from agents.training.td.learner import TDLearner
 
 ALGORITHMS: dict[str, type[Learner[Any]]] = {"td": TDLearner, "ppo": PPOLearner}
 
-_BUDGETS = ("steps", "minutes")
-_MAY_CHANGE_ON_RESUME = (*_BUDGETS, "device", "threads", "checkpoint_seconds")
-_MAY_FOLLOW_THE_DEVICE = ("games", "batch_size", "precision", "compile")  # so that a run fits on another GPU
-_PLAYERS = ("opponent", "partner", "curve_opponents")
-
 
 def train(
-    values: Mapping[str, Any], out: Path | None = None, cluster: Cluster | None = None, command: str = "train"
+    values: Mapping[str, Any],
+    out: Path | None = None,
+    cluster: Cluster | None = None,
+    command: str = "train",
+    callback: Callback | None = None,
 ) -> Path:
     """Train with these settings, in `out` or a new folder under `runs/`. Returns the folder."""
-    values, network = _with_name_of_network(values)
-    values = {**inherited_from_init(values), **rules_of_players(values), **values}
+    given, objects = set_aside(values)
+    values = {**inherited_from_init(given), **rules_of_players(given, objects), **given}
     settings = for_cores(values, usable_cores(), cluster.cores if cluster else None)
-    provenance = Provenance({"command": command}, network)
+    provenance = Provenance({"command": command, "given": sorted(given)}, **objects)
     usable_device(settings.device)
     check_folder("--out", out or RUNS)
     warn_of_idle(settings, values, on_ray=bool(cluster))
@@ -57,24 +60,32 @@ def train(
         settings = replace(settings, hidden=design.hidden, architecture=design.architecture, features=design.features)
     settings = for_network(settings, sum(weight.size for weight in policy.weights.values()), values)
     run_folder.check_storable(policy, settings)
-    *players, rivals = (provenance.players(role, settings) for role in _PLAYERS)
+    *players, rivals = (provenance.players(role, settings) for role in PLAYERS)
     with closing(_make_learner(settings, policy, players, cluster)) as learner:  # so that a mistake leaves no folder
         path = out or run_folder.new_run_path(settings, command)
         with run_folder.claim(path, is_new=True):
-            _run(path, learner, rivals, Checkpoint(settings, policy.weights, origin=provenance.facts))
+            _run(path, learner, rivals, Checkpoint(settings, policy.weights, origin=provenance.facts), callback)
     return path
 
 
-def resume(path: Path, values: Mapping[str, Any], cluster: Cluster | None = None) -> Path:
-    """Go on from a run's checkpoint. `values` may set a new budget, which counts what is already spent."""
-    values, network = _with_name_of_network(values)
+def resume(
+    path: Path,
+    values: Mapping[str, Any],
+    cluster: Cluster | None = None,
+    callback: Callback | None = None,
+    is_same_job: bool = False,
+) -> Path:
+    """Go on from a run's checkpoint. `values` may set a new budget, which counts what is already spent.
+
+    With `is_same_job`, they are all the settings that the run would be started with.
+    """
+    values, objects = set_aside(values)
     with run_folder.claim(path, is_new=False):
         start = run_folder.load(path)
-        saved, provenance = asdict(start.settings), Provenance(start.origin, network)
-        if any(budget in values for budget in _BUDGETS):
-            saved |= dict.fromkeys(_BUDGETS)
-        settings = Settings.from_dict({**saved, **values})
-        changed = _check_changes(path, start.settings, settings)
+        settings, changed = resumed_settings(path, start.settings, values)
+        if is_same_job:
+            check_same_job(path, start.settings, start.origin.get("given", ()), values)
+        provenance = Provenance(start.origin, **objects)
         usable_device(settings.device)
         if settings.network is not None and "network" not in values:
             raise ValueError(
@@ -82,30 +93,29 @@ def resume(path: Path, values: Mapping[str, Any], cluster: Cluster | None = None
                 f"gnak train {_resume_flags(path, settings)}"
             )
         policy = NetworkPolicy(start.weights, settings.rules, provenance.design_of(start, settings))
-        *players, rivals = (provenance.players(role, settings, has_moved=role in changed) for role in _PLAYERS)
+        *players, rivals = (provenance.players(role, settings, has_moved=role in changed) for role in PLAYERS)
+        if _has_nothing_left(path, start, settings):
+            print(f"{path} has spent its budget already.", file=sys.stderr)
+            return path
         with closing(_make_learner(settings, policy, players, cluster)) as learner:
             with learner.device.turn():
                 learner.restore(start.state, start.counters)
-            _run(path, learner, rivals, replace(start, settings=settings, origin=provenance.facts))
+            _run(path, learner, rivals, replace(start, settings=settings, origin=provenance.facts), callback)
     return path
 
 
-def _with_name_of_network(values: Mapping[str, Any]) -> tuple[Mapping[str, Any], type | None]:
-    """Settings are stored as JSON, so a class is set aside."""
-    network = values.get("network")
-    return ({**values, "network": name_of_class(network)}, network) if isinstance(network, type) else (values, None)
+def _has_nothing_left(path: Path, start: Checkpoint, settings: Settings) -> bool:
+    steps = start.counters["steps"]
+    is_spent = all(_share(each, steps, start.seconds) >= 1 for each in (settings, start.settings))
+    is_recorded = bool(start.curve) and start.counters.get("recorded", steps) == steps
+    return is_spent and is_recorded and run_folder.is_whole(path, start)
 
 
-def _check_changes(path: Path, before: Settings, now: Settings) -> list[str]:
-    """Returns the names of the settings that have changed, which they may."""
-    changed = [name for name, value in vars(now).items() if value != getattr(before, name)]
-    for name in set(changed) - {*_MAY_CHANGE_ON_RESUME, *_MAY_FOLLOW_THE_DEVICE * before.uses_rollout_trainer}:
-        old, new = getattr(before, name), getattr(now, name)
-        # Code may be named by another path. Its hashes, or a network's logits, then show whether it is the same.
-        is_same_name = name in _PLAYERS and os.path.basename(str(new)) == os.path.basename(str(old))
-        if not (is_same_name or (name == "network" and str(new).rpartition(":")[2] == str(old).rpartition(":")[2])):
-            raise ValueError(f"{path} was started with {name} = {old}, and cannot resume with {new}")
-    return changed
+def _share(settings: Settings, steps: int, seconds: float) -> float:
+    """Of the budget."""
+    if settings.steps is not None:
+        return steps / settings.steps if settings.steps else 1
+    return seconds / 60 / (settings.minutes or math.inf)
 
 
 def _resume_flags(path: Path, settings: Settings) -> str:
@@ -121,23 +131,42 @@ def _make_learner(
     return kind(settings, policy, opponent, partner, cluster)
 
 
-def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpoint) -> None:
-    settings, seconds, saved_at = start.settings, start.seconds, start.seconds
+def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpoint, callback: Callback | None) -> None:
+    settings, seconds, saved_at, counters = start.settings, start.seconds, start.seconds, learner.counters
+    counters.setdefault("recorded", counters["steps"])  # up to which the curve and the snapshots are complete
     is_mid_update = False
 
     def progress() -> float:
-        if settings.steps is not None:
-            return learner.counters["steps"] / settings.steps if settings.steps else 1
-        return seconds / 60 / (settings.minutes or math.inf)
+        return _share(settings, counters["steps"], seconds)
 
     def save() -> None:
+        nonlocal saved_at
         with signals.held():
-            weights, state = learner.weights(), learner.state()
-            now = replace(start, weights=weights, state=state, counters=learner.counters, seconds=seconds)
+            weights, state, saved_at = learner.weights(), learner.state(), seconds
+            now = replace(start, weights=weights, state=state, counters=counters, seconds=seconds)
             run_folder.save(path, now, learner.result())
 
-    def measure() -> None:
-        monitor.measure(learner.result(), progress(), learner.counters["steps"], seconds)
+    def record() -> None:
+        """What the last iteration owes. If this is cut short, the resumed run has the same policy to do it with."""
+        recorded, steps = counters["recorded"], counters["steps"]
+        if marks := monitor.due(progress(), recorded, steps, seconds):
+            monitor.measure(learner.result(), progress(), steps, seconds, marks)
+        if mark := snapshot_mark(settings, recorded, steps):
+            save()  # first, so that no crash leaves a snapshot of an iteration that it has undone
+            run_folder.save_snapshot(path, mark, learner.result())
+        counters["recorded"] = steps
+
+    def is_paused_by(callback: Callback, figures: Mapping[str, float], known_points: int) -> bool:
+        points, last = copy.deepcopy(start.curve[known_points:]), start.curve[-len(settings.curve_opponents)]
+        share = min(progress(), 1.0)
+        now = Progress(counters["steps"], seconds, share, figures, points, last["win_rate"], learner.result(), path)
+        try:
+            answer = callback(now)
+        except (Exception, SystemExit):  # as a sweep raises to drop a run
+            learner.close()
+            save()
+            raise
+        return answer is True or answer is np.True_  # not the count that a call of `write` returns
 
     print(f"Training in {path}", file=sys.stderr)
     with (
@@ -148,26 +177,25 @@ def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpo
     ):
         try:
             save()
-            monitor = Monitor(path, settings, curve_opponents, start.curve, progress(), learner.counters["steps"])
+            monitor = Monitor(path, settings, curve_opponents, start.curve, progress(), counters["steps"])
             stack.callback(monitor.close)
-            if not start.curve:
-                measure()
-            started = time.monotonic() - seconds
-            while progress() < 1:
-                played = learner.play()
+            record()
+            started, is_paused = time.monotonic() - seconds, False
+            while progress() < 1 and not is_paused:
+                played, known_points = learner.play(), len(start.curve)
                 with signals.held():
                     is_mid_update = True
                     figures = learner.learn(played, progress())
                     _check_finite(path, learner, figures["loss"])
                     seconds, is_mid_update = time.monotonic() - started, False
-                monitor.update(progress(), learner.counters["steps"], seconds, figures)
+                monitor.update(progress(), counters["steps"], seconds, figures)
                 if progress() >= 1:
                     learner.close()  # the games under way would only slow the last match
-                if progress() >= 1 or monitor.is_due(progress(), learner.counters["steps"], seconds):
-                    measure()
+                record()
+                is_paused = callback is not None and is_paused_by(callback, figures, known_points)
                 if seconds - saved_at >= settings.checkpoint_seconds:
                     save()
-                    saved_at = seconds
+            learner.close()
             save()
         except KeyboardInterrupt as stop:
             if is_mid_update:  # a second signal, so the last checkpoint stands
@@ -177,6 +205,8 @@ def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpo
             raise Interrupted(
                 signal_of(stop), f"stopped and saved: go on with {_resume_flags(path, settings)}"
             ) from None
+    if progress() < 1:
+        print(f"Paused after {counters['steps']:,} steps.", file=sys.stderr)
 
 
 def _check_finite(path: Path, learner: Learner[Any], loss: float) -> None:

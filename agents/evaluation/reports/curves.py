@@ -2,6 +2,7 @@
 
 import csv
 import io
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ Point = dict[str, Any]
 
 _COLUMNS = ("steps", "seconds", "opponent", "games", "win_rate", "low", "high")
 _COLOURS = ("#5d2a63", "#e17828", "#2682be", "#3a9a5b", "#c23b5a", "#7d7d7d")
-_GRID = 50  # points at which runs of a group are compared
+_MOST_DOTS = 30
 
 
 def as_csv(curve: Sequence[Point]) -> str:
@@ -37,22 +38,21 @@ def draw_run(curve: Sequence[Point]) -> bytes:
     return _saved(figure, "png")
 
 
-def draw_groups(groups: Mapping[str, Sequence[Sequence[Point]]], formats: Sequence[str]) -> list[bytes]:
-    """Each group's mean over its runs, in a band from the worst to the best, as far as its shortest run goes."""
-    opponents = list(
-        dict.fromkeys(point["opponent"] for curves in groups.values() for curve in curves for point in curve)
-    )
+def curve_opponents(groups: Sequence[Mapping[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(opponent for group in groups for opponent in group.get("curves", ())))
+
+
+def draw_groups(groups: Sequence[Mapping[str, Any]], opponents: Sequence[str], formats: Sequence[str]) -> list[bytes]:
+    """A panel for each opponent. It has each group's mean over its runs, in a band from the worst to the best."""
     figure, panels = _figure(len(opponents))
     for axes, opponent in zip(panels, opponents, strict=True):
-        for number, (name, curves) in enumerate(groups.items()):
-            runs = [run for curve in curves if len((run := _columns(curve, opponent, "steps", "win_rate"))[0])]
-            if runs:
-                steps = np.linspace(0, min(run[0][-1] for run in runs), _GRID)
-                rates = np.array([np.interp(steps, *run) for run in runs])
-                _draw_band(
-                    axes, number, f"{name} ({len(runs)})", steps / 1e6, rates.mean(0), rates.min(0), rates.max(0)
-                )
-        _finish(axes, "millions of decisions", f"win rate against {opponent}")
+        for number, group in enumerate(groups):
+            if curve := group["curves"].get(opponent):
+                steps, *rates = (np.array([each[key] for each in curve]) for key in ("steps", "mean", "worst", "best"))
+                _draw_band(axes, number, f"{group['name']} ({len(group['runs'])})", steps / 1e6, *rates)
+        _finish(
+            axes, "millions of decisions", textwrap.fill(f"win rate against {opponent}", 40, break_long_words=False)
+        )
     return [_saved(figure, each) for each in formats]
 
 
@@ -70,7 +70,8 @@ def _figure(panels: int) -> tuple[Any, Any]:
 def _draw_band(axes: Any, number: int, label: str, across: Any, middle: Any, low: Any, high: Any) -> None:
     colour = _COLOURS[number % len(_COLOURS)]
     axes.fill_between(across, low, high, color=colour, alpha=0.2, linewidth=0)
-    axes.plot(across, middle, color=colour, label=" " + _literal(label))  # a legend would skip a leading underscore
+    label = " " + _literal(label)  # a legend would skip a leading underscore
+    axes.plot(across, middle, color=colour, label=label, marker="." if len(across) <= _MOST_DOTS else "")
 
 
 def _finish(axes: Any, across: str, up: str) -> None:

@@ -1,30 +1,52 @@
 """Results as one HTML page that needs no other file."""
 
+import base64
 import hashlib
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
+from agents.evaluation.reports.curves import curve_opponents, draw_groups
 from agents.evaluation.reports.folder import PAGE, RESULTS
 from agents.evaluation.reports.tables import notes, provenance, tables
+
+_LONG_WORD = 24  # letters, which about fill a line on a phone
 
 
 def report_files(results: Mapping[str, Any], paper: Mapping[str, bytes]) -> dict[str, bytes]:
     """The page, the results as JSON, and the files of a paper, by name."""
     template = files("agents.evaluation").joinpath("report.html.jinja").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["breakable"] = _breakable
     page = environment.from_string(template).render(
         results=results,
         tables=tables(results),
         provenance=provenance(results),
         chart=_chart(results),
+        curves=_curves(results.get("groups", ())),
         notes=notes(results),
         hashes=" ".join(f"{name}:{hashlib.sha256(data).hexdigest()}" for name, data in paper.items()),
     )
     return {PAGE: page.encode(errors="replace"), RESULTS: (json.dumps(results, indent=2) + "\n").encode(), **paper}
+
+
+def _breakable(text: str) -> Markup:
+    """A line may break between the parts of a long path."""
+    words = (re.split(r"(?<=[/\\@+:])", word) if len(word) > _LONG_WORD else [word] for word in text.split(" "))
+    return Markup(" ").join(map(Markup("<wbr>").join, words))
+
+
+def _curves(groups: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    """A picture for each opponent, in base 64."""
+    return {
+        opponent: base64.b64encode(draw_groups(groups, [opponent], ["svg"])[0]).decode()
+        for opponent in curve_opponents(groups)
+    }
 
 
 def _chart(results: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,15 +2,15 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from tabulate import tabulate
 
-from agents.evaluation.reports.curves import Point, draw_groups
+from agents.evaluation.reports.curves import curve_opponents, draw_groups
 from agents.evaluation.reports.folder import CSV_FILE, CURVE_FILES, LATEX_FILE
 from agents.evaluation.reports.games_csv import as_text
-from agents.evaluation.reports.tables import difference_table, group_table, provenance
+from agents.evaluation.reports.tables import by_track, difference_table, group_table, provenance
 from agents.evaluation.reports.terminal import printable
 
 _COLUMNS = ("row", "group", "other", "value", "low", "high", "probability_of_improvement", "version", "code_sha256")
@@ -28,25 +28,28 @@ _LATEX = {
 }
 
 
-def paper_files(curves: Mapping[str, Sequence[Sequence[Point]]], results: Mapping[str, Any]) -> dict[str, bytes]:
+def paper_files(results: Mapping[str, Any]) -> dict[str, bytes]:
     """By name. A comparison that was cut short has none."""
     if "groups" not in results:
         return {}
     files = {CSV_FILE: _csv(results).encode(errors="replace"), LATEX_FILE: _latex(results).encode(errors="replace")}
-    if any(curves.values()):
-        files |= zip(CURVE_FILES, draw_groups(curves, [name.rpartition(".")[2] for name in CURVE_FILES]), strict=True)
+    if opponents := curve_opponents(results["groups"]):
+        pictures = draw_groups(results["groups"], opponents, [name.rpartition(".")[2] for name in CURVE_FILES])
+        files |= zip(CURVE_FILES, pictures, strict=True)
     return files
 
 
 def _csv(results: Mapping[str, Any]) -> str:
     rows = []
-    for group in results["groups"]:
-        name = as_text(group["name"])
-        rows.append(["group", name, "", group["mean"], *group["interval"], ""])
-        rows += [["run", name, as_text(run["name"]), run["win_rate"], "", "", ""] for run in group["runs"]]
-    for pair in results["pairs"]:
-        figures = pair["difference"], *pair["interval"], pair["probability_of_improvement"]
-        rows.append(["difference", as_text(pair["first"]), as_text(pair["second"]), *figures])
+    for track, groups, pairs in by_track(results):
+        of = f"{track} " * bool(track)
+        for group in groups:
+            name = as_text(group["name"])
+            rows.append([f"{of}group", name, "", group["mean"], *group["interval"], ""])
+            rows += [[f"{of}run", name, as_text(run["name"]), run["win_rate"], "", "", ""] for run in group["runs"]]
+        for pair in pairs:
+            figures = pair["difference"], *pair["interval"], pair["probability_of_improvement"]
+            rows.append([f"{of}difference", as_text(pair["first"]), as_text(pair["second"]), *figures])
     text = io.StringIO()
     csv.writer(text).writerows([_COLUMNS, *([*row, CSV_VERSION, results["code_sha256"]] for row in rows)])
     return text.getvalue()

@@ -11,6 +11,7 @@ BEHAVIOUR_COLUMNS = {
     "forced_discards": "forced discards",
     "extra_laps": "extra laps",
 }
+_NEARLY = 0.9
 
 
 class Cell(NamedTuple):
@@ -33,7 +34,7 @@ def tables(results: Mapping[str, Any]) -> list[Table]:
     by_key = {
         "ratings": [_ratings, _win_matrix],
         "tracks": [_tracks, _strangers],
-        "groups": [group_table, difference_table],
+        "groups": [group_table, difference_table, _run_table],
         "attacks": [_attacks],
     }
     first = [table for key, each in by_key.items() if key in results for table in each]
@@ -45,6 +46,7 @@ def notes(results: Mapping[str, Any]) -> list[str]:
     """What a reader must know before the tables."""
     lines = [what_is_missing(results)]
     lines += [f"{group['name']} has {group['warning']}." for group in results.get("groups", ()) if group["warning"]]
+    lines += [*map(_uneven_ends, results.get("groups", ())), missing_curves(results)]
     if results.get("standard") is False:
         lines.append("This is not the standard score, which has another number of games.")
     if verdict := results.get("verdict"):
@@ -56,6 +58,21 @@ def notes(results: Mapping[str, Any]) -> list[str]:
             f"deals (95% interval {_interval(bound).text}, {bound['games']:,} games)."
         )
     return list(filter(None, lines))
+
+
+def missing_curves(results: Mapping[str, Any]) -> str:
+    names = ", ".join(group["name"] for group in results.get("groups", ()) if group.get("curve") == [])
+    return names and f"No learning curve for {names}: a group needs run folders, or a pattern with {{steps}}."
+
+
+def _uneven_ends(group: Mapping[str, Any]) -> str:
+    ends = [run["steps"] for run in group["runs"] if "steps" in run]
+    if not ends or min(ends) >= _NEARLY * max(ends):
+        return ""
+    return (
+        f"The runs of {group['name']} end at {min(ends):,} to {max(ends):,} steps. Each is scored by its last "
+        "checkpoint, and the curve ends with the shortest."
+    )
 
 
 def provenance(results: Mapping[str, Any]) -> list[str]:
@@ -150,27 +167,53 @@ def _strangers(results: Mapping[str, Any]) -> Table:
     return Table(f"Beside strangers, against {matches[0]['second']}", header, rows)
 
 
+def by_track(results: Mapping[str, Any]) -> list[tuple[str, list[Any], list[Any]]]:
+    """A comparison's groups and pairs, for each track of its suite. Without a suite there is one, with no name."""
+    groups, pairs = results["groups"], results["pairs"]
+    return [
+        (track, [group["tracks"][track] for group in groups], [pair["tracks"][track] for pair in pairs])
+        for track in groups[0].get("tracks", ())
+    ] or [("", groups, pairs)]
+
+
 def group_table(results: Mapping[str, Any]) -> Table:
     rows = [
-        [Cell(each["name"]), Cell(str(len(each["runs"]))), _rate(each["mean"]), _interval(each)]
-        for each in results["groups"]
+        (track, [Cell(each["name"]), Cell(str(len(each["runs"]))), _rate(each["mean"]), _interval(each)])
+        for track, groups, _ in by_track(results)
+        for each in groups
     ]
-    title = f"Mean win rate against {', '.join(results['opponents'])}, over seeds and deals"
-    return Table(title, ["group", "runs", "mean", "95% interval"], rows)
+    beside = f" beside {', '.join(results['partners'])}," if "partners" in results else ""
+    where = f"on suite {results['suite']}" if "suite" in results else f"against {', '.join(results['opponents'])}"
+    title = f"Mean win rate{beside} {where}, over seeds and deals"
+    return _with_tracks(title, ["group", "runs", "mean", "95% interval"], rows, 1)
 
 
 def difference_table(results: Mapping[str, Any]) -> Table:
+    def cells(pair: Mapping[str, Any]) -> list[Cell]:
+        figures = f"{pair['difference']:+.1%}", "{:+.1%} to {:+.1%}".format(*pair["interval"])
+        return [*map(Cell, (pair["first"], pair["second"], *figures, f"{pair['probability_of_improvement']:.0%}"))]
+
+    rows = [(track, cells(pair)) for track, _, pairs in by_track(results) for pair in pairs]
+    header = ["group", "less", "difference", "95% interval", "chance of improvement"]
+    return _with_tracks("Differences", header, rows, 2)
+
+
+def _run_table(results: Mapping[str, Any]) -> Table:
     rows = [
-        [
-            Cell(pair["first"]),
-            Cell(pair["second"]),
-            Cell(f"{pair['difference']:+.1%}"),
-            Cell("{:+.1%} to {:+.1%}".format(*pair["interval"])),
-            Cell(f"{pair['probability_of_improvement']:.0%}"),
-        ]
-        for pair in results["pairs"]
+        (track, [Cell(group["name"]), Cell(run["name"]), _rate(run["win_rate"])])
+        for track, groups, _ in by_track(results)
+        for group in groups
+        for run in group["runs"]
     ]
-    return Table("Differences", ["group", "less", "difference", "95% interval", "chance of improvement"], rows, 2)
+    return _with_tracks("The runs of each group", ["group", "run", "win rate"], rows, 2)
+
+
+def _with_tracks(title: str, header: list[str], rows: list[tuple[str, list[Cell]]], names: int) -> Table:
+    """In a suite, the track follows the names."""
+    if not any(track for track, _ in rows):
+        return Table(title, header, [cells for _, cells in rows], names)
+    with_tracks = [[*cells[:names], Cell(track), *cells[names:]] for track, cells in rows]
+    return Table(title, [*header[:names], "track", *header[names:]], with_tracks, names + 1)
 
 
 def _interval(figures: Mapping[str, Any]) -> Cell:

@@ -3,7 +3,7 @@
 Each block of games collects a rollout of its own, on a thread or a Ray worker. The learner trains on all of them.
 """
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,8 @@ from agents.console.signals import result_of
 from agents.features.progress import leads
 from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv
-from agents.training.learner import Learner, Players, minibatches
+from agents.training.learner import Learner, Players, minibatches, part, prefixed
+from agents.training.ppo.games import Games
 from agents.training.ppo.policy import AfterstatesPolicy
 from agents.training.settings import Settings
 from agents.training.trainable import trainable
@@ -29,10 +30,10 @@ _ROLLOUT_FIELDS = ("observations", "actions", "values", "log_probs", "advantages
 
 class Rollout(NamedTuple):
     fields: dict[str, Array]  # of SB3's buffer, by step and game
-    env: TeamVecEnv  # with the games as they now stand
+    env: Games  # with the games as they now stand
 
 
-def collect_block(settings: Settings, policy: NetworkPolicy, rival: Players, env: TeamVecEnv, seed: int) -> Rollout:
+def collect_block(settings: Settings, policy: NetworkPolicy, rival: Players, env: Games, seed: int) -> Rollout:
     """Play on in the block's games. A fixed opponent stays in them, with its memories. A `rival` plays once."""
     if rival:
         env.opponent = rival
@@ -48,7 +49,8 @@ def collect_block(settings: Settings, policy: NetworkPolicy, rival: Players, env
 class PPOLearner(Learner[list[Rollout]]):
     def _set_up(self) -> None:
         settings = self.settings
-        self._envs: list[TeamVecEnv] = []
+        self._envs: list[Games] = []
+        self._games: list[dict[str, Array]] = []  # as they stood when the last rollout ended
         spaces = TeamVecEnv(1, rules=settings.rules)
         self._model = _make_model(settings, self.network, spaces, settings.device, 0, settings.threads)
         self._model.policy.optimizer = self.optimizer
@@ -58,12 +60,9 @@ class PPOLearner(Learner[list[Rollout]]):
         settings, policy = self.settings, self.policy()
         generator = self.generator(self.counters["iterations"])
         env_seeds, action_seeds = generator.integers(2**63, size=(2, settings.blocks)).tolist()
-        envs = self._envs or [
-            TeamVecEnv(settings.games, settings.team, partner=self.partner, rules=settings.rules, seed=s)
-            for s in env_seeds
-        ]
-        for env in envs if self.opponent and not self._envs else ():
-            env.opponent = self.opponent
+        envs = self._envs or [Games(settings, seed, self.opponent or policy, self.partner) for seed in env_seeds]
+        for env, games in zip(envs, () if self._envs else self._games, strict=False):
+            env.batch.restore(games)
         rivals = [None if self.opponent else self.draw_opponent(generator) or policy for _ in envs]
         blocks = [
             self.workers.submit(collect_block, settings, policy, *block)
@@ -78,10 +77,21 @@ class PPOLearner(Learner[list[Rollout]]):
             rows = np.concatenate([rollout.fields[name] for rollout in played], axis=1)
             setattr(buffer, name, buffer.swap_and_flatten(rows))
         buffer.generator = self.generator(self.counters["iterations"], settings.blocks)
+        self._games = [env.batch.saved() for env in self._envs]
         self._model.train()
         logged = self._model.logger.name_to_value
         figures = {name.removeprefix("train/"): float(value) for name, value in logged.items()}
         return len(buffer.actions), figures
+
+    def state(self) -> dict[str, Array]:
+        state = super().state()
+        for block, games in enumerate(self._games):
+            state |= prefixed(f"games{block}", games)
+        return state
+
+    def restore(self, state: Mapping[str, Array], counters: Mapping[str, int]) -> None:
+        super().restore(state, counters)
+        self._games = [games for block in range(self.settings.blocks) if (games := part(f"games{block}", state))]
 
 
 def _make_model(settings: Settings, network: Any, env: VecEnv, device: str, seed: int, threads: int) -> MaskablePPO:

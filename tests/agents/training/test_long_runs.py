@@ -125,7 +125,7 @@ def test_a_stopped_run_draws_its_whole_curve(tmp_path, monkeypatch):
     monkeypatch.setattr("agents.training.monitor.draw_run", lambda curve: b"%d points" % len(curve))
     with closing(Monitor(tmp_path, Settings.from_dict({}), [greedy := load_policy("greedy")], [], 0)) as monitor:
         for second in (1, 2):
-            monitor.measure(greedy, 0.1, 100 * second, second)
+            monitor.measure(greedy, 0.1, 100 * second, second, [100 * second])
         assert (tmp_path / "curve.png").read_bytes() == b"1 points"
     assert (tmp_path / "curve.png").read_bytes() == b"2 points"
 
