@@ -182,9 +182,10 @@ def test_an_object_trains_as_its_name_does_and_no_copy_of_it_holds_two_seats():
             seats.setdefault(self, set()).add(game.to_move)
             return game.legal_actions()[0]
 
+    spy = Spy()
     runs = [
         agents.train(out=f"run-{number}", opponent=opponent, **TD | {"steps": 100})
-        for number, opponent in enumerate(["greedy", agents.load_policy("greedy"), spy := Spy()])
+        for number, opponent in enumerate(["greedy", agents.load_policy("greedy"), spy])
     ]
     assert outcome(runs[0]) == outcome(runs[1]) != outcome(runs[2])
     assert spy not in seats
