@@ -27,6 +27,7 @@ from gnak_env.checks import check_keys, check_name, shown
 from gnak_env.envs.seating import as_choices
 from gnak_env.extras import require_extra
 from gnak_env.formats.files import read_data
+from gnak_env.formats.starts import StartsSpec
 
 PathLike = str | os.PathLike[str]
 
@@ -83,6 +84,7 @@ def evaluate(
     games: int | None = None,
     seed: int | None = None,
     rules: RulesSpec = None,
+    starts: StartsSpec | None = None,
     sequential: bool = False,
     suite: str | None = None,
     cross_play: bool = False,
@@ -109,7 +111,7 @@ def evaluate(
         raise ValueError("--sequential takes exactly two policies, and no --cross-play")
     if suite is not None:
         suite = check_name("suite", suite, SUITES)
-        if len(policies) != 1 or seed is not None or cross_play or against or distinct_deals:
+        if len(policies) != 1 or seed is not None or cross_play or against or distinct_deals or starts is not None:
             raise ValueError("a suite takes one policy, and has its own seed, deals, rules and opponents")
         games, seed = SUITES[suite].games if games is None else games, SUITES[suite].seed
     protocol = Protocol(
@@ -120,6 +122,7 @@ def evaluate(
         keeps_actions=bool(record),
         distinct_deals=bool(distinct_deals),
         sequential=bool(sequential),
+        starts=starts,
         device=device,
     )
     with _around_policies():
@@ -145,6 +148,7 @@ def compare(
     games: int | None = None,
     seed: int | None = None,
     rules: RulesSpec = None,
+    starts: StartsSpec | None = None,
     report: PathLike | None = None,
     batch_size: int | None = None,
     threads: int | None = None,
@@ -161,7 +165,7 @@ def compare(
     opponents, partners = ([] if each is None else [*as_choices(each)] for each in (against, partner))
     if suite is not None:
         suite = check_name("suite", suite, SUITES)
-        if seed is not None or opponents or partners:
+        if seed is not None or opponents or partners or starts is not None:
             raise ValueError("a suite has its own seed, deals, rules, opponents and partners")
         games, seed = SUITES[suite].games if games is None else games, SUITES[suite].seed
     protocol = Protocol(
@@ -170,6 +174,7 @@ def compare(
         batch_size=batch_size,
         threads=default_threads() if threads is None else threads,
         device=device,
+        starts=starts,
     )
     comparison = Comparison(groups, opponents or [DEFAULT_OPPONENT], partners, suite, protocol, given_rules(rules))
     outputs = Outputs(report=Path(report) if report else None, paper=paper_files)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from agents import api
-from agents.cli.options import add_match_options, only_results_on_stdout, showing
+from agents.cli.options import add_match_options, add_starts_option, only_results_on_stdout, showing
 from agents.evaluation.suite import SUITES
 from agents.evaluation.tournament import ANCHOR
 from agents.loading.names import BUILT_IN
@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "Two play a match, and more a tournament. One, or with none the newest run, plays the baselines",
     )
     add_match_options(parser, games=None, seed=None)
+    add_starts_option(parser)
     parser.add_argument("--sequential", action="store_true", help="stop as soon as one of two is shown stronger")
     parser.add_argument("--suite", metavar="NAME", help=f"score one policy on a standard suite: {', '.join(SUITES)}")
     parser.add_argument("--out", type=Path, metavar="FILE", help="write the JSON (default for a suite: a new file)")

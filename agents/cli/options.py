@@ -20,6 +20,12 @@ def add_rules_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_starts_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--starts", metavar="FILE", help="begin each game from a position in this record file or JSON list"
+    )
+
+
 def add_ray_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ray", metavar="ADDRESS", help="play the games on Ray: local, or a cluster's HOST:PORT")
 

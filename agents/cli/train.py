@@ -4,7 +4,13 @@ import argparse
 from pathlib import Path
 
 from agents import api
-from agents.cli.options import add_ray_option, add_rules_option, only_results_on_stdout, reporting_divergence
+from agents.cli.options import (
+    add_ray_option,
+    add_rules_option,
+    add_starts_option,
+    only_results_on_stdout,
+    reporting_divergence,
+)
 from agents.loading.rules import parse_assignments
 from agents.training.defaults import DEFAULT_MINUTES
 from gnak_env.checks import check_keys
@@ -23,6 +29,7 @@ _FLAGS = (
     "network",
     "architecture",
     "rules",
+    "starts",
     "snapshots",
     "curve_steps",
     "curve_games",
@@ -67,6 +74,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--threads", type=int, help="threads that play games (default: one for each core)")
     add_rules_option(parser)
+    add_starts_option(parser)
     add_ray_option(parser)
     parser.add_argument("--config", type=Path, metavar="FILE.toml", help="settings from a file; flags override it")
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="any other setting")

@@ -124,7 +124,8 @@ class Comparison:
     def _label(self, opponent: Team) -> str:
         """A curve that was logged in training has the bare name, and shares a picture only with its like."""
         partners = [] if self._suite else [partner.name for partner in self._partners]
-        return opponent.name + f", beside {' or '.join(partners)}" * bool(partners)
+        beside = f", beside {' or '.join(partners)}" * bool(partners)
+        return opponent.name + beside + ", from the starts" * bool(self.protocol.starts)
 
     def schedule(self) -> Schedule:
         teams, pairings = [*self._opponents], list[tuple[int, int]]()

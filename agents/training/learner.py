@@ -17,6 +17,7 @@ from agents.policies.base import Policy
 from agents.policies.network import NetworkPolicy
 from agents.training.settings import Settings
 from agents.training.trainable import trainable
+from gnak_env import Starts
 from gnak_env.engine import Array
 from gnak_env.envs.seating import as_choices
 from gnak_env.play.stopping import StoppablePool
@@ -41,7 +42,9 @@ class Learner(ABC, Generic[Played]):
         opponent: Players = None,
         partner: Players = None,
         cluster: Cluster | None = None,
+        starts: Starts | None = None,
     ) -> None:
+        self.starts = starts
         self.settings, self.design, self.opponent, self.partner = settings, start.design, opponent, partner
         others = [each for players in (opponent, partner) if players for each in as_choices(players)]
         # A user's policy may not be safe to call from two threads.

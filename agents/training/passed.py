@@ -19,10 +19,12 @@ _PROBES = 64
 
 
 def set_aside(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The settings with labels, and the objects: the network's class, and for each role its players by place."""
+    """The settings with labels, and the objects: the network's class, the starts, and each role's players by place."""
     labelled, objects = dict(values), dict[str, Any]()
     if isinstance(network := values.get("network"), type):
         labelled["network"], objects["network"] = name_of_class(network), network
+    if not isinstance(starts := values.get("starts"), str | int | float | None):
+        labelled["starts"], objects["starts"] = "<positions>", starts
     for role in PLAYERS:
         given = as_choices(values.get(role))
         if own := {place: each for place, each in enumerate(given) if _is_object(each)}:

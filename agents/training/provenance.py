@@ -25,8 +25,9 @@ from agents.training.passed import is_label, play_alike, probe_choices
 from agents.training.run_folder import Checkpoint
 from agents.training.settings import Settings
 from agents.training.warm_start import warm_start
-from gnak_env import Rules
+from gnak_env import Rules, Starts, read_starts
 from gnak_env.envs.seating import as_choices
+from gnak_env.formats.starts import StartsSpec
 from gnak_env.play.players import check_plays_under
 
 
@@ -34,11 +35,19 @@ class Provenance:
     """`facts` are saved with the run: its command, its working folder, the hash of each version of our code that has
     trained it, and the files of its players and its network.
 
-    `network` is the class itself, where that was passed and not its name. So are `passed`, for each role by place.
+    `network` is the class itself, where that was passed and not its name. So are `starts`, and the `passed` players
+    of each role, by place.
     """
 
-    def __init__(self, facts: Mapping[str, Any], network: type | None = None, **passed: Mapping[int, Policy]) -> None:
+    def __init__(
+        self,
+        facts: Mapping[str, Any],
+        network: type | None = None,
+        starts: StartsSpec | None = None,
+        **passed: Mapping[int, Policy],
+    ) -> None:
         self.facts, self._network, self._objects = {"folder": os.getcwd(), **facts}, network, passed
+        self._starts = starts
         self.facts["code_sha256"] = list(dict.fromkeys([*facts.get("code_sha256", ()), code_sha256()]))
 
     def players(self, role: str, settings: Settings, has_moved: bool = False) -> Players:
@@ -82,6 +91,23 @@ class Provenance:
             elif self.facts[key] and not play_alike(self.facts[key], choices):
                 raise _changed(role, names[place])
         return {place: for_a_match(policy) for place, policy in objects.items()}
+
+    def starts(self, settings: Settings, has_moved: bool = False) -> Starts | None:
+        """A file is looked for as the players' files are, unless its path was given anew."""
+        if settings.starts is None:
+            return None
+        if self._starts is None and is_label(settings.starts):
+            raise ValueError("the starts were a list, which no file holds: pass them to agents.train again")
+        path = os.path.expanduser(settings.starts)
+        began_with = os.path.join(self.facts["folder"], path)
+        path = began_with if "starts" in self.facts and not has_moved and os.path.exists(began_with) else path
+        starts = read_starts(path if self._starts is None else self._starts, settings.rules)
+        if self.facts.setdefault("starts", starts.sha256) != starts.sha256:
+            raise ValueError(
+                f"the starts {settings.starts} have changed since the run began: restore them, or start a new run "
+                "with --init"
+            )
+        return starts
 
     def _has_edited_files(self, role: str) -> bool:
         """Told without running any of them."""

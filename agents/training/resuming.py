@@ -25,6 +25,8 @@ def resumed_settings(path: Path, before: Settings, values: Mapping[str, Any]) ->
         old, new = getattr(before, name), getattr(now, name)
         # Code may be named by another path. Its hashes, or a network's logits, then show whether it is the same.
         is_same_name = name in PLAYERS and os.path.basename(str(new)) == os.path.basename(str(old))
+        if name == "starts" and None not in (old, new):  # their hash shows whether they are the same
+            continue
         if not (is_same_name or (name == "network" and str(new).rpartition(":")[2] == str(old).rpartition(":")[2])):
             raise ValueError(f"{path} was started with {name} = {old}, and cannot resume with {new}")
     return now, changed

@@ -108,6 +108,7 @@ class Settings:
     rules: Annotated[Rules, PlainValidator(_as_rules)] = field(default_factory=Rules)
     opponent: Annotated[str | _Names | None, _POLICIES] = None
     partner: Annotated[str | _Names | None, _POLICIES] = None
+    starts: Annotated[str | None, Field(description="a file, or a list of positions")] = None
     init: Annotated[str | None, _TEXT] = None
     device: Annotated[str, _TEXT, StringConstraints(strip_whitespace=True, to_lower=True)] = "cpu"
     threads: Annotated[int, _integer(1, MAX_THREADS)] = 2

@@ -36,8 +36,11 @@ from agents.training.rollouts.learner import RolloutLearner
 from agents.training.run_folder import Checkpoint
 from agents.training.settings import Settings
 from agents.training.td.learner import TDLearner
+from gnak_env import Starts
 
 ALGORITHMS: dict[str, type[Learner[Any]]] = {"td": TDLearner, "ppo": PPOLearner}
+
+_MOST_IDLE_ITERATIONS = 50
 
 
 def train(
@@ -61,7 +64,8 @@ def train(
     settings = for_network(settings, sum(weight.size for weight in policy.weights.values()), values)
     run_folder.check_storable(policy, settings)
     *players, rivals = (provenance.players(role, settings) for role in PLAYERS)
-    with closing(_make_learner(settings, policy, players, cluster)) as learner:  # so that a mistake leaves no folder
+    learner = _make_learner(settings, policy, players, cluster, provenance.starts(settings))
+    with closing(learner):  # made first, so that a mistake leaves no folder
         path = out or run_folder.new_run_path(settings, command)
         with run_folder.claim(path, is_new=True):
             _run(path, learner, rivals, Checkpoint(settings, policy.weights, origin=provenance.facts), callback)
@@ -94,10 +98,11 @@ def resume(
             )
         policy = NetworkPolicy(start.weights, settings.rules, provenance.design_of(start, settings))
         *players, rivals = (provenance.players(role, settings, has_moved=role in changed) for role in PLAYERS)
+        starts = provenance.starts(settings, has_moved="starts" in changed)
         if _has_nothing_left(path, start, settings):
             print(f"{path} has spent its budget already.", file=sys.stderr)
             return path
-        with closing(_make_learner(settings, policy, players, cluster)) as learner:
+        with closing(_make_learner(settings, policy, players, cluster, starts)) as learner:
             with learner.device.turn():
                 learner.restore(start.state, start.counters)
             _run(path, learner, rivals, replace(start, settings=settings, origin=provenance.facts), callback)
@@ -124,11 +129,11 @@ def _resume_flags(path: Path, settings: Settings) -> str:
 
 
 def _make_learner(
-    settings: Settings, policy: NetworkPolicy, players: list[Players], cluster: Cluster | None
+    settings: Settings, policy: NetworkPolicy, players: list[Players], cluster: Cluster | None, starts: Starts | None
 ) -> Learner[Any]:
     opponent, partner = players
     kind = RolloutLearner if settings.uses_rollout_trainer else ALGORITHMS[settings.algo]
-    return kind(settings, policy, opponent, partner, cluster)
+    return kind(settings, policy, opponent, partner, cluster, starts)
 
 
 def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpoint, callback: Callback | None) -> None:
@@ -188,6 +193,7 @@ def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpo
                     figures = learner.learn(played, progress())
                     _check_finite(path, learner, figures["loss"])
                     seconds, is_mid_update = time.monotonic() - started, False
+                _check_has_choices(learner)
                 monitor.update(progress(), counters["steps"], seconds, figures)
                 if progress() >= 1:
                     learner.close()  # the games under way would only slow the last match
@@ -207,6 +213,12 @@ def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpo
             ) from None
     if progress() < 1:
         print(f"Paused after {counters['steps']:,} steps.", file=sys.stderr)
+
+
+def _check_has_choices(learner: Learner[Any]) -> None:
+    """Or a budget in steps would never be spent."""
+    if learner.starts and not learner.counters["steps"] and learner.counters["iterations"] >= _MOST_IDLE_ITERATIONS:
+        raise ValueError("the games from these starts end before the network has any choice to learn from")
 
 
 def _check_finite(path: Path, learner: Learner[Any], loss: float) -> None:

@@ -20,17 +20,19 @@ _COLUMNS = [
     *("seed", *FIRST_OPTIONS, "environment_version", "first_sha256", "second_sha256", "version"),
     *_LATER_OPTIONS,
     "code_sha256",
-    "game",
 ]
 
 
 class GamesCsv:
     def __init__(self, file: IO[str]) -> None:
         self._writer, self._numbers = csv.writer(file), itertools.count(1)  # as `gnak replay --game` counts
-        self._writer.writerow(_COLUMNS)
+        self._has_header = False
 
     def write(self, first: Team, second: Team, played: ChunkResult) -> None:
         chunk, names = played.chunk, [as_text(first.name), as_text(second.name)]
+        if not self._has_header:
+            self._writer.writerow([*_COLUMNS, *["start", "starts_sha256"] * bool(chunk.starts), "game"])
+            self._has_header = True
         board, later = ([getattr(chunk.rules, option) for option in each] for each in (FIRST_OPTIONS, _LATER_OPTIONS))
         source = [chunk.seed, *board, ENV_VERSION, _hashes(first), _hashes(second), CSV_VERSION, *later, code_sha256()]
         by_team = played.events.reshape(len(played.seeds), 2, 2, -1).sum(axis=2).reshape(len(played.seeds), -1)
@@ -42,7 +44,9 @@ class GamesCsv:
                 SEATS[game % 2],
             ]
             outcome = [SEATS[winner] if winner >= 0 else "", f"{scores[game]:g}", lengths[game]]
-            self._writer.writerow([*names, *deal, *outcome, *by_team[game].tolist(), *source, next(self._numbers)])
+            start = [chunk.starts.index_for(played.seeds[game]), chunk.starts.sha256] if chunk.starts else []
+            counts = by_team[game].tolist()
+            self._writer.writerow([*names, *deal, *outcome, *counts, *source, *start, next(self._numbers)])
 
 
 def as_text(name: str) -> str:

@@ -47,6 +47,8 @@ def notes(results: Mapping[str, Any]) -> list[str]:
     lines = [what_is_missing(results)]
     lines += [f"{group['name']} has {group['warning']}." for group in results.get("groups", ()) if group["warning"]]
     lines += [*map(_uneven_ends, results.get("groups", ())), missing_curves(results)]
+    if "starts" in results:
+        lines.append(f"The games began from {_starts(results)}, and not from the opening.")
     if results.get("standard") is False:
         lines.append("This is not the standard score, which has another number of games.")
     if verdict := results.get("verdict"):
@@ -81,7 +83,13 @@ def provenance(results: Mapping[str, Any]) -> list[str]:
     deals = ", distinct deals" if results.get("distinct_deals") else ""
     games = f"Seed {results['seed']}{deals}, environment version {results['environment_version']}, {rules}"
     hashes = [line for policy in results["policies"] for line in hash_lines(policy["name"], policy)]
-    return [games, release_line(results), *hashes]
+    starts = [f"Starts: {_starts(results)}, sha256 {results['starts']['sha256']}"] if "starts" in results else []
+    return [games, *starts, release_line(results), *hashes]
+
+
+def _starts(results: Mapping[str, Any]) -> str:
+    count, file = results["starts"]["positions"], results["starts"]["file"]
+    return f"{count:,} position{'s' * (count > 1)}" + f" in {file}" * bool(file)
 
 
 def release_line(results: Mapping[str, Any]) -> str:

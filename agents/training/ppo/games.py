@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from agents.sb3 import TeamVecEnv
 from agents.training.learner import Players
 from agents.training.settings import Settings
+from gnak_env import Starts
 from gnak_env.batch import GameBatch, StepResult
 from gnak_env.engine import Array
 from gnak_env.envs.members import Members
 from gnak_env.envs.seating import Seating
-from gnak_env.envs.team_batch import TeamBatch
+from gnak_env.envs.team_batch import Asked, TeamBatch
 from gnak_env.play.players import has_memory
 
 _FIRST_ROOM = 1024  # for a game's actions
@@ -21,14 +21,16 @@ _FIRST_ROOM = 1024  # for a game's actions
 class KeptBatch(TeamBatch):
     """Notes every seat's actions. It needs an opponent to step, since the kernels' random moves would be missed."""
 
-    def __init__(self, settings: Settings, seed: int, seating: Seating) -> None:
+    def __init__(self, settings: Settings, seed: int, seating: Seating, starts: Starts | None) -> None:
         self._actions = np.zeros((settings.games, _FIRST_ROOM), np.int8)
         self._lengths = np.zeros(settings.games, np.int64)
-        super().__init__(settings.games, seed, settings.rules, 1, seating, "raise", None, False)
+        super().__init__(
+            settings.games, seed, settings.rules, 1, seating, "raise", None, starts, Asked(False, False, None)
+        )
 
-    def reset(self, games: ArrayLike | None = None, seeds: ArrayLike | None = None) -> None:
-        self._lengths[self._rows(games)] = 0
-        super().reset(games, seeds)
+    def _begin(self, games: Array) -> None:
+        self._lengths[games] = 0
+        super()._begin(games)
 
     def _step(self, checked: Array, rows: Array) -> StepResult:
         if self._lengths.max() == self._actions.shape[1]:
@@ -59,7 +61,9 @@ class KeptBatch(TeamBatch):
 class Games(TeamVecEnv):
     batch: KeptBatch
 
-    def __init__(self, settings: Settings, seed: int, opponent: Players, partner: Players) -> None:
+    def __init__(
+        self, settings: Settings, seed: int, opponent: Players, partner: Players, starts: Starts | None
+    ) -> None:
         super().__init__(settings.games, settings.team, rules=settings.rules, seed=seed)
-        self.batch = KeptBatch(settings, seed, Seating(settings.team, opponent, partner, settings.rules))
+        self.batch = KeptBatch(settings, seed, Seating(settings.team, opponent, partner, settings.rules), starts)
         self._members = Members(self.batch, self.observation_space)

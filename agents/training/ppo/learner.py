@@ -60,7 +60,9 @@ class PPOLearner(Learner[list[Rollout]]):
         settings, policy = self.settings, self.policy()
         generator = self.generator(self.counters["iterations"])
         env_seeds, action_seeds = generator.integers(2**63, size=(2, settings.blocks)).tolist()
-        envs = self._envs or [Games(settings, seed, self.opponent or policy, self.partner) for seed in env_seeds]
+        envs = self._envs or [
+            Games(settings, seed, self.opponent or policy, self.partner, self.starts) for seed in env_seeds
+        ]
         for env, games in zip(envs, () if self._envs else self._games, strict=False):
             env.batch.restore(games)
         rivals = [None if self.opponent else self.draw_opponent(generator) or policy for _ in envs]

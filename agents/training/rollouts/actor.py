@@ -15,6 +15,7 @@ from agents.training.rollouts.games import NOTE, Games
 from agents.training.rollouts.targets import Experience, experience_of
 from agents.training.rollouts.turns import ACTION, EXTRA_COLUMNS, IS_FIRST, NOISE, NOISE_UNIT, TurnLister
 from agents.training.settings import Settings
+from gnak_env import Starts
 from gnak_env.engine import Array, run_in_slices
 from gnak_env.play.stopping import stop_if_cancelled
 
@@ -44,13 +45,20 @@ class _Workbench(NamedTuple):
 
 class Actor:
     def __init__(
-        self, settings: Settings, design: ModuleDesign, device: Device, seed: int, opponent: Players, partner: Players
+        self,
+        settings: Settings,
+        design: ModuleDesign,
+        device: Device,
+        seed: int,
+        opponent: Players,
+        partner: Players,
+        starts: Starts | None = None,
     ) -> None:
         self._settings, self._design, self._device = settings, design, device
         self._threads = max(min(settings.threads // settings.blocks, settings.games // _LEAST_GAMES_PER_THREAD), 1)
         self._advice = f"lower games (now {settings.games:,}), rollout_steps or batch_size"
         with if_out_of_memory(self._advice):
-            self.games = Games(settings, seed, self._threads, opponent, partner)
+            self.games = Games(settings, seed, self._threads, opponent, partner, starts)
 
     def __getstate__(self) -> dict[str, Any]:
         """On Ray, only the games travel."""

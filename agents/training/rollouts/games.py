@@ -7,7 +7,7 @@ import numpy as np
 
 from agents.training.learner import Players
 from agents.training.settings import Settings
-from gnak_env import GameBatch
+from gnak_env import GameBatch, Starts
 from gnak_env.engine import Array, kernel
 from gnak_env.engine.state import DEALING, NUM_PAWNS, NUM_SEATS, OVER, PLAYING, SPLITTING
 from gnak_env.envs.seating import Seating
@@ -37,14 +37,17 @@ _FIRST_ROOM = 1024  # for a game's actions
 class Games:
     """The network plays each seat that a lineup leaves empty."""
 
-    def __init__(self, settings: Settings, seed: int, threads: int, opponent: Players, partner: Players) -> None:
-        self.batch = GameBatch(settings.games, seed, settings.rules, threads, restart=False)
+    def __init__(
+        self, settings: Settings, seed: int, threads: int, opponent: Players, partner: Players, starts: Starts | None
+    ) -> None:
+        self.batch = GameBatch(settings.games, seed, settings.rules, threads, restart=False, starts=starts)
         self._settings, self._has_players = settings, bool(opponent or partner)
         self._seating = Seating(settings.team, opponent, partner, settings.rules)
         self._all, self.lineup_of = np.arange(settings.games), np.zeros(settings.games, np.int64)
         self._runner = Runner(self.batch, [None] * NUM_SEATS)
         self._seat(self._seating)
         self._actions = np.zeros((settings.games, _FIRST_ROOM), np.int8)
+        self._lengths = np.zeros(settings.games, np.int64)  # a game from a start has decisions before these
         self._share_of_others, self._generator = 0.0, np.random.default_rng(0)
 
     def _seat(self, seating: Seating) -> None:
@@ -60,9 +63,9 @@ class Games:
         self._share_of_others, self._generator = share_of_others, np.random.default_rng(seed)
         if past_version:
             self._seat(Seating(self._settings.team, past_version, None, self._settings.rules))
-        if (longest := int(self.batch.states["decisions"].max()) + steps) > self._actions.shape[1]:
+        if (longest := int(self._lengths.max()) + steps) > self._actions.shape[1]:
             self._actions = np.pad(self._actions, ((0, 0), (0, longest)))
-        self._draw_lineups(np.flatnonzero(self.batch.states["decisions"] == 0))
+        self._draw_lineups(np.flatnonzero(self._lengths == 0))
 
     def _draw_lineups(self, games: Array) -> None:
         if self._share_of_others:
@@ -78,17 +81,18 @@ class Games:
             games, theirs = self._runner.choose(self._all)
             actions[games] = theirs
         states = self.batch.states
-        _note_before(states, actions, self.lineup_of, self._learns, self._actions, notes)
+        _note_before(states, actions, self.lineup_of, self._learns, self._actions, self._lengths, notes)
         self.batch.step(actions)
         if _note_after(states, notes):
             ended = np.flatnonzero(notes["ends_game"])
             self.batch.reset(games=ended)
+            self._lengths[ended] = 0
             self._runner.forget(ended)
             self._draw_lineups(ended)
 
     def saved(self) -> dict[str, Array]:
         """Each game as its seed and its actions, which no later release reads otherwise."""
-        lengths = self.batch.states["decisions"].copy()
+        lengths = self._lengths.copy()
         actions = np.empty(lengths.sum(), np.int8)
         _join(self._actions, lengths, actions)
         return {"seeds": self.batch.seeds, "lineups": self.lineup_of.copy(), "lengths": lengths, "actions": actions}
@@ -96,23 +100,26 @@ class Games:
     def restore(self, saved: Mapping[str, Array]) -> None:
         """Play the saved games again, as many as there is room for. Players with memory are asked again too."""
         games = self._all[: len(saved["seeds"])]
-        lengths, starts = saved["lengths"][games], (np.cumsum(saved["lengths"]) - saved["lengths"])[games]
+        lengths, firsts = saved["lengths"][games], (np.cumsum(saved["lengths"]) - saved["lengths"])[games]
         self.batch.reset(games=games, seeds=saved["seeds"][games])
-        self.lineup_of[games] = saved["lineups"][games]
+        self.lineup_of[games], self._lengths[games] = saved["lineups"][games], lengths
         self._actions = np.zeros((len(self._all), _FIRST_ROOM + lengths.max()), np.int8)
         remembers = np.array([*map(has_memory, self._runner.players), False])[self._runner.player_at]
         for step in range(lengths.max()):
             playing = games[lengths > step]
             self._runner.choose(playing[remembers[self.lineup_of[playing], self.batch.to_move[playing]]])
-            self._actions[playing, step] = actions = saved["actions"][starts[playing] + step]
+            self._actions[playing, step] = actions = saved["actions"][firsts[playing] + step]
             self.batch.step(actions, playing)
 
 
 @kernel
-def _note_before(states: Array, actions: Array, lineup_of: Array, learns: Array, taken: Array, notes: Array) -> None:
+def _note_before(
+    states: Array, actions: Array, lineup_of: Array, learns: Array, taken: Array, lengths: Array, notes: Array
+) -> None:
     for index in range(len(states)):
         game, note = states[index], notes[index]
-        taken[index, game.decisions] = actions[index]
+        taken[index, lengths[index]] = actions[index]
+        lengths[index] += 1
         note.seat, note.is_learner = game.to_move, learns[lineup_of[index], game.to_move]
         note.dealt = game.dealt if game.phase == PLAYING or game.phase == SPLITTING else -1
 

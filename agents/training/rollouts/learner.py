@@ -34,7 +34,9 @@ class RolloutLearner(Learner[Played]):
         self._actors_device = self.device if self.design.device == settings.device else Device()
         seeds = self.generator(_FIRST_GAMES).integers(2**63, size=settings.blocks).tolist()
         players = self.opponent, self.partner
-        self._actors = [Actor(settings, self.design, self._actors_device, seed, *players) for seed in seeds]
+        self._actors = [
+            Actor(settings, self.design, self._actors_device, seed, *players, self.starts) for seed in seeds
+        ]
         self._games = [actor.games.saved() for actor in self._actors]  # as they stood when the last roll-out ended
         self._acting = {name: tensor.clone() for name, tensor in module.state_dict().items()}
         self._under_way: list[Future[tuple[Actor, Experience]]] = []

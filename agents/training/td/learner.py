@@ -24,7 +24,7 @@ from agents.training.td.lookahead import Lookahead, gap_loss
 from agents.training.td.noise_weighting import weighted_loss
 from agents.training.td.packed_rows import PackedRows, pack
 from agents.training.td.returns import lambda_returns
-from gnak_env import SEATS, GameBatch
+from gnak_env import SEATS, GameBatch, Starts
 from gnak_env.engine import Array, layout
 from gnak_env.engine.afterstates import CHOICES
 from gnak_env.engine.state import NOBODY
@@ -82,13 +82,22 @@ class Actor:
 
 
 def play_block(
-    settings: Settings, policy: NetworkPolicy, opponent: Players, games: int, seed: int, partner: Players = None
-) -> Experience:
+    settings: Settings,
+    policy: NetworkPolicy,
+    opponent: Players,
+    games: int,
+    seed: int,
+    partner: Players = None,
+    starts: Starts | None = None,
+) -> Experience | None:
     """In self-play all four seats are learned from, and otherwise those that are left free.
 
-    Beside a partner, the other team plays the same network unless there is an opponent.
+    Beside a partner, the other team plays the same network unless there is an opponent. None if it had no choice.
     """
-    batch, is_self_play = GameBatch(games, seed, settings.rules, restart=False), not (opponent or partner)
+    batch, is_self_play = (
+        GameBatch(games, seed, settings.rules, restart=False, starts=starts),
+        not (opponent or partner),
+    )
     lookahead = Lookahead(policy, settings.lookahead, settings.horizon) if settings.lookahead and is_self_play else None
     actor, states = Actor(policy, settings.temperature, lookahead, seed), batch.states
     seating = Seating(settings.team, actor if is_self_play else opponent or policy, partner, settings.rules)
@@ -102,6 +111,8 @@ def play_block(
     runner = Runner(batch, *lineups)
     runner.lineup_of[:] = seating.draw_lineups(batch.seeds)
     runner.play(np.arange(games), before_step, but=int(games * _LEFT_UNFINISHED))
+    if not actor.inputs:
+        return None
     winners = states["winner"][:, None]
     outcomes = np.where(winners == NOBODY, 0.5, winners == np.arange(len(SEATS)) % 2).astype(np.float32)
     outcomes[batch.to_move != NOBODY] = np.nan
@@ -117,22 +128,23 @@ def play_block(
 class TDLearner(Learner[list[Experience]]):
     def _set_up(self) -> None:
         self._acting = self.policy()
-        self._blocks: list[Future[Experience]] = []
-        self._next: tuple[NetworkPolicy, list[Future[Experience]]] | None = None
+        self._blocks: list[Future[Experience | None]] = []
+        self._next: tuple[NetworkPolicy, list[Future[Experience | None]]] | None = None
 
     def play(self) -> list[Experience]:
         self._blocks = self._blocks or self._start_blocks(self.counters["iterations"], self._acting)
         # A worker that ends early should find the next block waiting. But the pool may change before that is due.
         self._next = None if self.settings.pool_share else self._start_next()
-        return [result_of(block) for block in self._blocks]
+        played = filter(None, map(result_of, self._blocks))
+        return [each for each in played if len(each.targets) > 1]  # one row cannot be normalised
 
-    def _start_next(self) -> tuple[NetworkPolicy, list[Future[Experience]]]:
+    def _start_next(self) -> tuple[NetworkPolicy, list[Future[Experience | None]]]:
         acting = self.result()
         return acting, self._start_blocks(self.counters["iterations"] + 1, acting)
 
     def _learn(self, played: list[Experience]) -> tuple[int, dict[str, float]]:
         self._acting, self._blocks = self._next or self._start_next()
-        steps, loss = sum(len(experience.targets) for experience in played), self.fit(played)
+        steps, loss = sum(len(experience.targets) for experience in played), self.fit(played) if played else 0.0
         played.clear()
         return steps, {"loss": loss}
 
@@ -147,7 +159,7 @@ class TDLearner(Learner[list[Experience]]):
     def result(self) -> NetworkPolicy:
         return self.policy(self._ema())
 
-    def _start_blocks(self, iteration: int, acting: NetworkPolicy) -> list[Future[Experience]]:
+    def _start_blocks(self, iteration: int, acting: NetworkPolicy) -> list[Future[Experience | None]]:
         most, count = self.settings.games, self.settings.blocks
         games = most if self.settings.init else min(most, FIRST_GAMES * (iteration + 1))
         # Many small blocks would only wait for the GIL, so the same games go into fewer.
@@ -158,7 +170,9 @@ class TDLearner(Learner[list[Experience]]):
             opponent = self.draw_opponent(generator)
             opponent, partner = (None, None) if self.is_warming_up(iteration, block) else (opponent, self.partner)
             seed = int(generator.integers(2**63))
-            blocks.append(self.workers.submit(play_block, self.settings, acting, opponent, games, seed, partner))
+            blocks.append(
+                self.workers.submit(play_block, self.settings, acting, opponent, games, seed, partner, self.starts)
+            )
         return blocks
 
     def fit(self, played: list[Experience]) -> float:

@@ -12,6 +12,7 @@ import agents
 from agents.evaluation.reports.page import report_files
 from gnak_env import Rules
 from tests.agents.web.chromium import find_chromium
+from tests.gnak_env.test_starts import BLANC_WINS
 from tests.support import DATA
 
 SMALL = {"rules": Rules(pawns=1, track_length=48), "games": 40}
@@ -124,6 +125,19 @@ def test_on_the_suite_a_group_has_the_scores_that_evaluate_gives(gnak):
     assert (results["groups"][1]["mean"], results["standard"]) == (scores["team"], False)
     rows = {(row[0], row[1]): row[3] for row in csv.reader(Path("paper/results.csv").read_text().splitlines())}
     assert float(rows["stranger group", "b"]) == scores["stranger"]
+
+
+def test_the_commands_play_from_starts_and_say_so(gnak, refusal):
+    Path("starts.json").write_text(json.dumps([BLANC_WINS]))
+    options = "--starts", "starts.json", "--games", 8
+    out = gnak("evaluate", "champion", "random", *options, "--csv", "games.csv")[1]
+    assert "began from 1 position in starts.json" in out
+    rows = list(csv.DictReader(Path("games.csv").read_text().splitlines()))
+    assert {(row["winner"], row["start"], row["starts_sha256"] in out) for row in rows} == {("blanc", "0", True)}
+    assert json.loads(gnak("compare", "a=champion", *options, "--json")[1])["groups"][0]["mean"] == 0.5
+    assert "which this command reads" in refusal("evaluate", "greedy", *options, "--out", "starts.json")
+    for command in (["evaluate", "greedy"], ["compare", "a=greedy"]):
+        assert "its own seed" in refusal(*command, *options, "--suite", "v1")
 
 
 def test_objects_form_a_group_and_each_counts_once():

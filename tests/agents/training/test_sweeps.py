@@ -16,7 +16,7 @@ from agents.training import run_folder
 from agents.training.marks import curve_marks
 from agents.training.settings import Settings
 from gnak_env import Rules
-from tests.support import DATA, ROOT
+from tests.support import DATA, ROOT, random_play
 
 SMALL = {"rules": Rules(pawns=1, track_length=48, max_rounds=4), "games": 4, "curve_games": 2, "threads": 1}
 TD = {**SMALL, "hidden": [4], "features": ["board"], "steps": 1500}
@@ -190,6 +190,50 @@ def test_an_object_trains_as_its_name_does_and_no_copy_of_it_holds_two_seats():
     assert outcome(runs[0]) == outcome(runs[1]) != outcome(runs[2])
     assert spy not in seats
     assert {len(each) for each in seats.values()} == {1}
+
+
+def late_positions(seed):
+    return [game.to_position() for game in random_play(seed, SMALL["rules"]) if game.to_move][-30:]
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_every_game_begins_at_a_start_and_resumes_only_from_the_same_starts(learner, monkeypatch):
+    positions, rounds = late_positions(0), []
+    (file := Path("starts.json").absolute()).write_text(json.dumps(positions))
+
+    class Watching:
+        is_stateless = True
+
+        def act(self, game):
+            rounds.append(game.to_position()["round"])
+            return game.legal_actions()[0]
+
+    job = LEARNERS[learner] | {"opponent": Watching(), "steps": 250, "resume": "auto"}
+    job |= {"rollout_steps": 16} if learner == "rollouts" else {}
+    whole = agents.train(
+        out="whole", starts=positions, callback=lambda now: rounds.clear() if now.share < 0.3 else None, **job
+    )
+    assert min(rounds) >= positions[0]["round"] > 1
+    paused = agents.train(out="paused", starts="starts.json", callback=lambda now: now.share > 0.4, **job).absolute()
+    expected = outcome(whole)
+    assert outcome(paused) != expected
+
+    monkeypatch.chdir("whole")
+    file.write_text(json.dumps(positions[1:]))
+    with pytest.raises(ValueError, match=r"starts\.json have changed"):
+        agents.train(out=paused, starts="starts.json", **job)
+    file.write_text(json.dumps(positions, indent=1))
+    assert outcome(agents.train(out=paused, resume=True, opponent=Watching())) == expected
+    with pytest.raises(ValueError, match=r"pass them to agents\.train again"):
+        agents.train(out=".", resume=True, opponent=Watching())
+
+
+def test_starts_that_leave_no_choice_are_refused_and_do_not_hang():
+    with pytest.raises(ValueError, match="before the network has any choice"):
+        agents.train(starts=late_positions(0)[-1:], **TD)
+    with pytest.raises(ValueError, match=r"starts\[0\]"):
+        agents.train(starts=[{"to_move": "vert"}], out="run", **TD)
+    assert not Path("run").exists()
 
 
 def test_the_curve_has_the_same_steps_for_every_seed_and_does_not_change_the_weights():
