@@ -11,6 +11,7 @@ from agents.loading.rules import parse_rules
 from agents.policies.base import Policy
 from agents.storage.outputs import check_folder
 from agents.web.options import DEFAULT_POLICY, add_server_options, default_policy, require_serving
+from agents.web.saving import saved_hints
 from gnak_env import SEATS, Record
 from gnak_env.formats.files import read_data
 from gnak_env.play.players import check_plays_under
@@ -32,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--position", type=Path, metavar="FILE", help="start from this position")
     start.add_argument("--resume", type=Path, metavar="FILE", help="go on with a saved game")
-    parser.add_argument("--out", type=Path, default=Path(), metavar="DIR", help="for saved games (default: here)")
+    parser.add_argument("--out", type=Path, default=Path(), metavar="DIR", help="where games are kept (default: here)")
     add_server_options(parser, port=8765)
 
 
@@ -44,7 +45,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     check_folder("--out", arguments.out)
     opponents = load_team(arguments.against, seed=1).members if arguments.against else ()
-    ally, adviser = (load_policy(name) if name else None for name in (arguments.partner, arguments.hints))
+    hints = arguments.hints or _resumed_hints(arguments.resume)
+    ally, adviser = (load_policy(name) if name else None for name in (arguments.partner, hints))
     start = _start(arguments, [*opponents, *filter(None, (ally, adviser))])
     saved_seat = next((seat for seat, player in start.players.items() if player == PERSON), SEATS[0])
     index = seat_index(arguments.seat or saved_seat)
@@ -63,12 +65,20 @@ def run(arguments: argparse.Namespace) -> None:
     adviser = adviser or load_policy(default_policy(start.rules))
     for policy in (*bots.values(), adviser):
         check_plays_under(policy, start.rules)
-    game = LiveGame(start, seat, bots, adviser, arguments.out, arguments.resume)
+    game = LiveGame(start, seat, bots, adviser, arguments.out, hints and adviser.name, arguments.resume)
     try:
         serve(play_app(game), arguments.port, not arguments.no_browser)
     except KeyboardInterrupt:
-        game.save_if_unfinished()
+        with game.lock:
+            game.save_if_behind()
         raise
+
+
+def _resumed_hints(resumed: Path | None) -> str | None:
+    name = saved_hints(resumed) if resumed else None
+    if name and not is_built_in(name):
+        raise ValueError(f"the hints came from {printable(name)}, and a saved game never loads code: give --hints")
+    return name
 
 
 def _start(arguments: argparse.Namespace, named: list[Policy]) -> Record:

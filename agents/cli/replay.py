@@ -5,7 +5,6 @@ import re
 import sys
 from pathlib import Path
 
-from agents.evaluation.mistakes import DEFAULT_JUDGE, gives_chances
 from agents.loading.names import load_policy
 from agents.storage.outputs import check_outputs
 from agents.storage.writing import is_stream
@@ -55,8 +54,7 @@ def _show(file: RecordFile, record: Record, seat: str | None, arguments: argpars
     raters = [load_policy(name) for name in arguments.policy or [default_policy(record.rules)]]
     for rater in raters:
         check_plays_under(rater, record.rules)
-    judge = next(filter(gives_chances, raters), None) or load_policy(DEFAULT_JUDGE)
-    review = Review(file, raters, judge, seat, check_integer("--move", arguments.move, 0, len(record.actions)))
+    review = Review(file, raters, seat, check_integer("--move", arguments.move, 0, len(record.actions)))
     serve(replay_app(review), arguments.port, not arguments.no_browser)
 
 

@@ -20,12 +20,13 @@ from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, JSONResponse, Response
-from starlette.routing import Mount, Route
+from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from agents.web.live import LiveGame
 from agents.web.refusal import Refusal
 from agents.web.review import Review
+from agents.web.thinking import progress
 from gnak_env import PolicyError
 from gnak_env.checks import check_keys
 from gnak_env.formats.files import parse_json
@@ -52,34 +53,51 @@ for _type, _suffix in (
 
 
 def play_app(game: LiveGame) -> Starlette:
-    return _app(
+    """The table, and under /replay/ the games that have ended at it."""
+    table = _routes(
         "play.html",
         game.lock,
         gets=[game.state, game.about, game.record],
         posts=[game.draft, game.move, game.advance, game.hint, game.restart, game.save],
     )
+    return _app([*table, Mount("/replay", routes=_replay_routes(Review(game.finished, [game.adviser])))])
 
 
 def replay_app(review: Review) -> Starlette:
-    posts: list[Callable[..., Any]] = [
-        review.open,
-        review.games,
-        review.frame,
-        review.ratings,
-        review.graph,
-        review.mistake,
-    ]
-    return _app("replay.html", threading.Lock(), gets=[review.summary], posts=posts)
+    return _app(_replay_routes(review))
 
 
-def _app(page: str, lock: threading.Lock, gets: list[Callable[[], Any]], posts: list[Callable[..., Any]]) -> Starlette:
+def _replay_routes(review: Review) -> list[BaseRoute]:
+    return _routes(
+        "replay.html",
+        threading.Lock(),
+        gets=[review.summary],
+        posts=[
+            review.open,
+            review.games,
+            review.frame,
+            review.ratings,
+            review.graph,
+            review.next_mistake,
+            review.worst_move,
+        ],
+    )
+
+
+def _routes(
+    page: str, lock: threading.Lock, gets: list[Callable[[], Any]], posts: list[Callable[..., Any]]
+) -> list[BaseRoute]:
     """Each call is served at /api/ and its name. The body of a POST holds its arguments."""
-    routes = [
+    return [
         Route("/", lambda request: FileResponse(_STATIC / page)),
         Mount("/static", StaticFiles(directory=_STATIC)),
+        Route("/api/progress", lambda request: JSONResponse(progress())),
         *(Route(f"/api/{call.__name__}", _endpoint(call, lock), methods=["GET"]) for call in gets),
         *(Route(f"/api/{call.__name__}", _endpoint(call, lock), methods=["POST"]) for call in posts),
     ]
+
+
+def _app(routes: list[BaseRoute]) -> Starlette:
     return Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, dispatch=_guard)])
 
 
@@ -115,9 +133,9 @@ def _endpoint(call: Callable[..., Any], lock: threading.Lock) -> Callable[[Reque
                 traceback.print_exception(error)
             print(f"error: {error}", file=sys.stderr)  # not to the page, since it may name a hidden card
             what = (
-                f"the policy {error.policy} failed" if isinstance(error, PolicyError) else "the file cannot be written"
+                f"The policy {error.policy} failed" if isinstance(error, PolicyError) else "The file cannot be written"
             )
-            return _error(HTTPStatus.INTERNAL_SERVER_ERROR, f"{what}: the terminal gives the cause")
+            return _error(HTTPStatus.INTERNAL_SERVER_ERROR, f"{what}: the terminal gives the cause.")
         except (ValueError, ClientDisconnect) as error:
             return _error(HTTPStatus.BAD_REQUEST, f"bad request: {error}")
         return Response(answer, media_type="application/jsonl") if isinstance(answer, str) else JSONResponse(answer)

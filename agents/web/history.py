@@ -41,6 +41,11 @@ class History:
             game.step(entry.move.action)
         return game
 
+    def turn_of(self, move: int) -> tuple[int, list[Move]]:
+        """The number of the first move in this move's turn, and the turn's moves, of which only a 7 has several."""
+        began = self._entries[move - 1].turn_began
+        return began + 1, [entry.move for entry in self._entries if entry.turn_began == began]
+
     def scene(self, viewer: str | None, moves: int | None = None) -> Scene:
         """After so many moves, or else after all."""
         game, moves = (self.game, self.count) if moves in (None, self.count) else (self.game_after(moves), moves)

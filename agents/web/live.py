@@ -1,9 +1,9 @@
 """A game between one person and three policies. What it returns never depends on a card hidden from the person."""
 
 import secrets
-import sys
+import shlex
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import replace
 from http import HTTPStatus
@@ -11,15 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from agents.policies.base import Policy
-from agents.storage.writing import write_new, write_whole
+from agents.web.guide import card_face, guide
 from agents.web.history import History
-from agents.web.pictures import choices, picture
-from agents.web.prompts import Prompt, card_face, gifts_in_words, prompt_for
+from agents.web.pictures import choices, obstacles, picture
+from agents.web.prompts import Prompt, gifts_in_words, prompt_for
+from agents.web.record_file import FinishedGames
 from agents.web.refusal import Refusal
+from agents.web.saving import SavedGame
+from agents.web.thinking import Thinker
 from gnak_env import SEATS, Game, IllegalAction, Move, Record
 from gnak_env.checks import is_integer, shown
 from gnak_env.play.runner import RunnerOfOne, ask_one, run_one
-from gnak_env.render.scene import printable
+from gnak_env.render.scene import Scene, partner_of, printable
 
 PERSON = "human"
 
@@ -30,29 +33,34 @@ def secret_seed() -> int:
 
 
 class LiveGame:
-    """Every call but `state` and `record` names the `turn` that the page shows, and is refused if that is stale.
+    """A call about the game in play names the `turn` that the page shows, and is refused if that is stale.
 
     Calls are made under `lock`. Those that ask a policy return a future, so that one that hangs holds nothing up.
     """
 
     def __init__(
-        self, start: Record, seat: str, bots: Mapping[str, Policy], adviser: Policy, folder: Path, resumed: Path | None
+        self,
+        start: Record,
+        seat: str,
+        bots: Mapping[str, Policy],
+        adviser: Policy,
+        folder: Path,
+        hints: str | None,
+        resumed: Path | None,
     ) -> None:
-        self._seat, self._bots, self._adviser, self._folder = seat, bots, adviser, folder
-        self.lock = threading.Lock()
-        self._begin(start)
-        self._resumed = resumed
+        """`hints` is the adviser's name, if a resumed game is to get it back."""
+        self._seat, self._bots, self.adviser, self._folder, self._hints = seat, bots, adviser, folder, hints
+        self.lock, self.finished, self._thinker = threading.Lock(), FinishedGames(), Thinker()
+        self._begin(start, resumed)
 
-    def _begin(self, start: Record) -> None:
+    def _begin(self, start: Record, resumed: Path | None) -> None:
         players = {seat: PERSON if seat == self._seat else self._bots[seat].name for seat in SEATS}
         self._start, self._actions = replace(start, players=players), list(start.actions)
         self._history = History(self._start, len(self._actions))
         self._runner: RunnerOfOne | None = None
         self._game_id = secrets.token_hex(4)
-        self._file: Path | None = None
-        self._saved_moves = len(self._actions)
-        self._resumed = None
-        self._thinking: dict[tuple[object, ...], Future[Any]] = {}
+        self._saved = SavedGame(self._folder, self._hints, resumed)
+        self._play([])
 
     @property
     def _game(self) -> Game:
@@ -63,23 +71,41 @@ class LiveGame:
         return f"{self._game_id}-{len(self._actions)}"
 
     def state(self) -> dict[str, Any]:
-        scene, game = self._history.scene(self._seat), self._game
+        scene, game = self._scene(), self._game
         is_my_turn = game.to_move == self._seat
         return {
             "turn": self._turn,
             "seat": self._seat,
+            "partner": partner_of(self._seat),
+            "to_move": game.to_move,
             "waits_for": "you" if is_my_turn else "bot" if game.to_move else None,
             "prompt": prompt_for(game, self._seat)._asdict(),
             "thinking": printable(bot.name) if (bot := self._bots.get(str(game.to_move))) else None,
             "gifts": gifts_in_words(game, self._seat),
             "hand": [card_face(card) for card in scene.hands[self._seat]],
             "choices": choices(game, self._seat) if is_my_turn else [],
+            "obstacles": obstacles(game, self._seat) if is_my_turn else {},
             "picture": picture(scene),
             "log": self._history.log(self._seat),
+            "is_unsaved": self._saved.is_behind,
+            "games_ended": self.finished.count,
         }
 
+    def _scene(self) -> Scene:
+        scene = self._history.scene(self._seat)
+        return replace(scene, players={**scene.players, self._seat: "you"})
+
     def about(self) -> dict[str, Any]:
-        return {"adviser": printable(self._adviser.name), "resumed": self._resumed and printable(self._resumed.name)}
+        file, resumed = self._saved.file, self._saved.resumed
+        latest = file or resumed
+        command = shlex.join(["gnak", "play", *(["--resume", str(latest)] if latest else [])])
+        return {
+            "adviser": printable(self.adviser.name),
+            "file": file and file.name,
+            "resumed": resumed and printable(resumed.name),
+            "command": printable(command, len(command)),
+            "guide": guide(self._game.rules),
+        }
 
     def draft(self, turn: str, actions: list[int]) -> dict[str, Any]:
         """The state as it would look after these shares of a 7. Nothing is played."""
@@ -87,12 +113,15 @@ class LiveGame:
         if not moves or moves[0].kind != "share":
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "only the shares of a 7 can be tried out")
         # Only the pawns come from the trial: its last share may end the hand, and deal the next.
-        scene = replace(self._history.scene(self._seat), pawns=trial.to_position()["pawns"], last=moves)
+        scene = replace(self._scene(), pawns=trial.to_position()["pawns"], last=moves)
         is_whole = trial.phase != "split"
-        whole = Prompt("All seven steps are shared", "Confirm them, or take a share back.")
+        whole = Prompt(
+            "All seven steps are shared", "Confirm them, or take back the last share, which is one pawn's steps."
+        )
         return self.state() | {
             "prompt": (whole if is_whole else prompt_for(trial, self._seat))._asdict(),
             "choices": [] if is_whole else choices(trial, self._seat),
+            "obstacles": {} if is_whole else obstacles(trial, self._seat),
             "picture": picture(scene),
         }
 
@@ -101,8 +130,7 @@ class LiveGame:
         trial, moves = self._try(turn, actions)
         if not moves or trial.phase == "split":
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "the turn is not complete")
-        for action in actions:
-            self._step(action)
+        self._play(actions)
         return self.state()
 
     def advance(self, turn: str) -> Future[Any]:
@@ -117,59 +145,37 @@ class LiveGame:
             action = runner.choose_one()
             with self.lock:
                 self._check_turn(turn)
-                self._step(action)
+                self._play([action])
                 self._runner = runner
                 return self.state()
 
         self._runner = None  # a failure may leave a memory half written, and the next try then builds it anew
-        return self._think((turn,), decide)
+        return self._thinker.ask(turn, decide)
 
     def hint(self, turn: str, actions: list[int]) -> Future[Any]:
         """What the adviser would do next, after the shares of a 7 that are being tried out."""
         trial, moves = self._try(turn, actions)
         if moves and trial.phase != "split":
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "the turn is complete, so there is nothing to advise on")
-        name = printable(self._adviser.name)
-        return self._think((turn, *actions), lambda: {"action": ask_one(self._adviser, trial), "adviser": name})
-
-    def _think(self, question: tuple[object, ...], work: Callable[[], Any]) -> Future[Any]:
-        """On a thread that nothing waits for. A page that is reloaded meanwhile gets the same answer."""
-
-        def answer(future: Future[Any]) -> None:
-            try:
-                future.set_result(work())
-            except Exception as error:
-                future.set_exception(error)
-
-        self._thinking = {asked: future for asked, future in self._thinking.items() if not future.done()}
-        if question not in self._thinking:
-            self._thinking[question] = Future()
-            threading.Thread(target=answer, args=[self._thinking[question]], daemon=True).start()
-        return self._thinking[question]
+        name = printable(self.adviser.name)
+        return self._thinker.ask((turn, *actions), lambda: {"action": ask_one(self.adviser, trial), "adviser": name})
 
     def restart(self, turn: str) -> dict[str, Any]:
-        self._check_turn(turn)
-        self._begin(Record(secret_seed(), (), self._start.rules))
+        """Any turn of this game will do, since bots may be playing."""
+        self._check_game(turn, "the game has moved on")
+        self.save_if_behind()
+        self._begin(Record(secret_seed(), (), self._start.rules), None)
         return self.state()
 
     def save(self, turn: str | None = None) -> dict[str, Any]:
-        """Write the game to a file of its own, which later saves bring up to date. Any turn of this game will do."""
-        if turn is not None and str(turn).partition("-")[0] != self._game_id:
-            raise Refusal(HTTPStatus.CONFLICT, "Nothing was saved: this tab shows an earlier game. Reload it.")
-        self._folder.mkdir(parents=True, exist_ok=True)
-        line = self._record().to_json() + "\n"
-        if self._file:
-            write_whole(self._file, line)
-        else:
-            self._file = write_new(lambda number: self._folder / f"game-{number}.jsonl", line)
-        self._saved_moves = len(self._actions)
-        print(f"Saved {self._file}" + f", and left {self._resumed} as it was" * bool(self._resumed), file=sys.stderr)
-        return {"file": self._file.name}
+        """Any turn of this game will do."""
+        if turn is not None:
+            self._check_game(turn, "Nothing was saved: this tab shows an earlier game. Reload it.")
+        return {"file": self._saved.write(self._record()).name}
 
-    def save_if_unfinished(self) -> None:
-        with self.lock:
-            if self._game.to_move and len(self._actions) > self._saved_moves:
-                self.save()
+    def save_if_behind(self) -> None:
+        if self._saved.is_behind:
+            self.save()
 
     def record(self) -> str:
         if self._game.phase != "over":
@@ -179,9 +185,18 @@ class LiveGame:
     def _record(self) -> Record:
         return replace(self._start, actions=self._actions)
 
-    def _step(self, action: int) -> None:
-        self._history.step(action)
-        self._actions.append(action)
+    def _play(self, actions: list[int]) -> None:
+        for action in actions:
+            self._history.step(action)
+            self._actions.append(action)
+        if actions:
+            self._saved.keep(self._record())
+        if self._game.phase == "over":
+            self.finished.records.append(self._record())
+
+    def _check_game(self, turn: str, refusal: str) -> None:
+        if str(turn).partition("-")[0] != self._game_id:
+            raise Refusal(HTTPStatus.CONFLICT, refusal)
 
     def _check_turn(self, turn: str) -> None:
         if not isinstance(turn, str):

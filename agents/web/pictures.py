@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from agents.web.reasons import in_words, owner_to_move, why_not
 from gnak_env import Game, Move
 from gnak_env.render.geometry import geometry_of, store_spots
 from gnak_env.render.scene import Scene, partner_of, whose_cards_show, words_for
@@ -57,4 +58,24 @@ def choices(game: Game, viewer: str | None) -> list[dict[str, Any]]:
                 "eats_own": any(owner in (move.seat, partner_of(move.seat)) for owner, _ in move.eaten),
             }
         )
+    return described
+
+
+def obstacles(game: Game, viewer: str) -> dict[str, Any]:
+    """For each card of the seat to move, why it has no move, and why not for each pawn, by its spot."""
+    if game.phase not in ("play", "split"):
+        return {}
+    geometry, position, owner = geometry_of(game.rules, viewer), game.to_position(), owner_to_move(game)
+    described = {}
+    for card in ["7"] if game.phase == "split" else dict.fromkeys(position["hands"][game.to_move]):
+        own, others = {}, {}
+        for seat, places in position["pawns"].items():
+            for place, spot in zip(places, geometry.spots(seat, places), strict=True):
+                if reason := why_not(game, card, seat, place):
+                    (own if seat == owner else others)[spot] = place, reason
+        described[card] = {
+            "card": in_words(own.values()) if len(own) == len(position["pawns"][owner]) else None,
+            "own": {spot: in_words([stuck]) for spot, stuck in own.items()},
+            "others": {spot: in_words([stuck]) for spot, stuck in others.items()},
+        }
     return described

@@ -2,27 +2,14 @@
 
 from typing import NamedTuple
 
+from agents.web.reasons import owner_to_move
 from gnak_env import Game
-from gnak_env.formats.places import LANE_PLACES, Place
-from gnak_env.render.pieces import SPECIAL_CARDS
 from gnak_env.render.scene import partner_of
-
-_POWERS = {"A": "enter,\n1 or 14", "K": "enter\nor 13", "Q": "12", "J": "switch", "7": "split\nand eat", "-4": "4 back"}
-_ADVICE = {
-    "J": "Pick one of your pawns, then the opponent's pawn to switch it with.",
-    "7": "Pick a pawn, then the square where its share ends.",
-    **dict.fromkeys(("A", "K"), "Pick a pawn in store to enter it, or one in play to move it."),
-}
 
 
 class Prompt(NamedTuple):
     title: str
     text: str
-
-
-def card_face(card: str | None) -> dict[str, object]:
-    face = {"card": card, "power": _POWERS.get(str(card), ""), "is_special": card in SPECIAL_CARDS}
-    return face | {"advice": _ADVICE.get(str(card), "Pick the pawn to move.")}
 
 
 def gifts_in_words(game: Game, seat: str) -> str:
@@ -45,30 +32,18 @@ def prompt_for(game: Game, seat: str) -> Prompt:
     if game.phase == "exchange":
         return Prompt(
             f"Give {partner} a card",
-            f"After each deal, partners trade one card{' face down' * (not game.rules.open_hands)}. "
-            "You get yours once all four have chosen. An A or a K lets a pawn enter.",
+            f"Pick one. After each deal, partners trade a card{' face down' * (not game.rules.open_hands)}. "
+            "You get yours once all four have chosen. A pawn needs an A or a K to leave its store.",
         )
     if game.phase == "split":
         return Prompt(
             f"Share out the 7: {position['steps_left']} left",
-            "Each pawn takes one share at most, and eats all that it passes, yours too.",
+            "A share is the steps that one pawn takes. Each takes one at most, and eats all that it passes, yours too.",
         )
-    has_finished = all(place in LANE_PLACES for place in position["pawns"][seat])
     if game.preview(game.legal_actions()[0]).kind == "discard":
-        why = _why_stuck(position["hands"][seat], position["pawns"][partner if has_finished else seat])
-        return Prompt("No card can be played", f"{why} Discard your whole hand: you are out until the next deal.")
-    advice = ["Pick a card."]
-    if has_finished:
-        advice.append(f"Your pawns are all home, so you move {partner}'s.")
-    return Prompt("Your turn", " ".join(advice))
-
-
-def _why_stuck(hand: list[str], pawns: list[Place]) -> str:
-    on_track = [place for place in pawns if place not in ("store", *LANE_PLACES)]
-    if not on_track:
-        return "There is no pawn of yours on the track, and no A or K to enter one."
-    reasons = ["The J has no opponent's pawn to switch with."] * ("J" in hand)
-    return " ".join([*reasons, *["An entrant blocks every move."] * (set(hand) != {"J"})])
+        return Prompt("No card can be played", "Discard your whole hand: you are out until the next deal.")
+    for_partner = f" Your pawns are all home, so you move {partner}'s." * (owner_to_move(game) != seat)
+    return Prompt("Your turn", f"Pick a card.{for_partner}")
 
 
 def _ending(game: Game, seat: str) -> Prompt:

@@ -37,7 +37,7 @@ def pawn(at: complex, seat: str, radius: float, is_entrant: bool = False) -> str
     rays = (cmath.rect(23 if ray % 2 else 33, ray * math.pi / 10) for ray in range(20))
     return group(
         at,
-        polygon(rays, GOLD, stroke=RIM, stroke_width=1.5) if is_entrant else "",
+        polygon(rays, GOLD, stroke=RIM, stroke_width=1.5, class_="star") if is_entrant else "",
         _outline(3j, look.corners, INK),
         _outline(0, look.corners, look.colour),
         text(0, seat[0].upper(), 22, look.ink, bold=True),

@@ -79,10 +79,10 @@ def words_for(move: Move, viewer: str | None) -> str:
     return str(move)
 
 
-def printable(name: object) -> str:
+def printable(name: object, longest: int = _LONGEST_NAME) -> str:
     """A name of a sane length, without the characters that XML or UTF-8 cannot hold."""
     text = str(name)
-    text = text if len(text) <= _LONGEST_NAME else f"...{text[3 - _LONGEST_NAME :]}"
+    text = text if len(text) <= longest else f"...{text[3 - longest :]}"
     return "".join(character if character.isprintable() else "?" for character in text)
 
 

@@ -4,11 +4,11 @@ import { byId } from "./page.js";
 
 const STEP_MILLISECONDS = 85;
 const JUMP_MILLISECONDS = 450;
-const REACH_OF_A_TAP = 60; // in the picture's units: a finger is wider than a square
 
 const board = byId("board");
 let picture, markLayer, pathLayer;
 let marks = [];
+let pinned; // the choice whose path shows while nothing is pointed at
 
 export function shape(tag, attributes, text = "") {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -50,23 +50,20 @@ export async function showPicture(next, pace = 0) {
   await Promise.allSettled(slides);
 }
 
-// Each mark is { spot, kind, label, onPick, choice }. Pointing at one shows the path of its choice.
-export function showMarks(next) {
-  marks = next;
+// Each mark is { spot, kind, label, choice }, and a later one lies on top. Pointing at one shows the path of its choice.
+export function showMarks(next, choiceToShow) {
+  [marks, pinned] = [next, choiceToShow];
   board.classList.toggle("choosing", marks.length > 0);
-  showPath(null);
+  showPath(pinned);
   markLayer.replaceChildren();
-  for (const { spot, kind, label, choice } of marks) {
-    const mark = ring(spot, `mark ${kind}`, pawnAt(spot) ? 8 : -1);
-    mark.onpointerenter = () => showPath(choice);
-    mark.onpointerleave = () => showPath(null);
-    markLayer.append(mark);
+  for (const { spot, kind, label } of marks) {
+    markLayer.append(ring(spot, `mark ${kind}`, pawnAt(spot) ? 8 : 0));
     const [x, y] = picture.points[spot];
     if (label && !pawnAt(spot)) markLayer.append(shape("text", { x, y: y + 7, class: "mark-label" }, label));
   }
 }
 
-export function showPath(choice) {
+function showPath(choice) {
   pathLayer.replaceChildren();
   if (!choice?.route.length) return;
   const points = choice.route.map((spot) => picture.points[spot]).join(" ");
@@ -81,20 +78,23 @@ export function showPath(choice) {
 // Makes an element show a choice's path while it is pointed at or has the focus.
 export function withPath(element, choice) {
   element.onpointerenter = element.onfocus = () => showPath(choice);
-  element.onpointerleave = element.onblur = () => showPath(null);
+  element.onpointerleave = element.onblur = () => showPath(pinned);
   return element;
 }
 
-board.addEventListener("click", (event) => {
-  if (!marks.length || event.target.closest("[data-card]")) return;
-  const toPicture = board.firstElementChild.getScreenCTM().inverse();
-  const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(toPicture);
-  const distance = ({ spot }) => Math.hypot(picture.points[spot][0] - x, picture.points[spot][1] - y);
-  const [nearest] = marks.toSorted((one, other) => distance(one) - distance(other));
-  // A mouse is exact, so a click on the next square is not taken for this one.
-  const reach = event.pointerType === "touch" ? REACH_OF_A_TAP : picture.radius + 10;
-  const isMeantForAnother = [...board.querySelectorAll("[data-spot]")].some(
-    (pawn) => distance(pawn.dataset) < distance(nearest),
-  );
-  if (distance(nearest) < reach && !isMeantForAnother) nearest.onPick?.();
-});
+// What is drawn under the pointer, and never what is merely near. A pawn wins over a neighbour's ring.
+function under({ clientX, clientY }) {
+  const stack = document.elementsFromPoint(clientX, clientY);
+  const topmost = (selector) => stack.map((element) => element.closest(selector)).find(Boolean);
+  const spot = topmost("[data-spot]")?.dataset.spot ?? topmost("[data-mark]")?.dataset.mark;
+  return { spot, mark: marks.find((mark) => mark.spot === spot), card: topmost("[data-card]") };
+}
+
+// `onPick` gets { spot, mark, card }, with those that were not under the pointer left undefined.
+export function onBoardClick(onPick) {
+  let pressed; // a phone moves its click to a target nearby, but reports the press where it was
+  board.onpointerdown = (event) => (pressed = event);
+  board.onclick = (event) => picture && onPick(under(pressed ?? event));
+  board.onpointermove = (event) => event.pointerType === "mouse" && picture && showPath(under(event).mark?.choice ?? pinned);
+  board.onpointerleave = () => picture && showPath(pinned);
+}

@@ -13,7 +13,18 @@ export const percent = (share) => `${(100 * share).toFixed(1)}%`;
 export const mistakes = () => points.filter(({ loss }) => loss).map(({ move }) => move);
 const across = (move) => `${(100 * move) / moves}%`;
 
-export function showGraph(answer, length) {
+// Chances up the side, and round numbers of moves along the bottom.
+function scale() {
+  const sizes = [1, 2, 5].flatMap((digit) => [1, 10, 100, 1e3, 1e4, 1e5].map((ten) => digit * ten));
+  const apart = Math.min(...sizes.filter((size) => moves / size < 8));
+  const ticks = Array.from({ length: Math.floor(moves / apart) + 1 }, (_, index) => index * apart);
+  return [
+    ...[0, 50, 100].map((chance) => shape("text", { class: "chance", x: -6, y: `${100 - chance}%` }, `${chance}%`)),
+    ...ticks.map((move) => shape("text", { class: "tick", x: across(move), y: "100%", dy: 15 }, move)),
+  ];
+}
+
+export function showGraph(answer, length, cursor) {
   [points, moves] = [answer.points, Math.max(length, 1)];
   const curve = shape("svg", { viewBox: `0 0 ${moves} 1`, preserveAspectRatio: "none", width: "100%", height: "100%" });
   curve.append(shape("polyline", { class: "curve", points: points.map(({ move, chance }) => [move, 1 - chance]).join(" ") }));
@@ -24,13 +35,9 @@ export function showGraph(answer, length) {
     return mark;
   });
   const even = shape("line", { class: "even", x1: 0, x2: "100%", y1: "50%", y2: "50%" });
-  graph.replaceChildren(even, curve, shape("line", { id: "cursor", y1: 0, y2: "100%" }), ...marks);
-  graph.style.display = points.length ? "" : "none";
+  const now = shape("line", { id: "cursor", x1: across(cursor), x2: across(cursor), y1: 0, y2: "100%" });
+  graph.replaceChildren(even, curve, now, ...scale(), ...marks);
   byId("legend").textContent = answer.note;
-}
-
-export function showCursor(move) {
-  for (const end of ["x1", "x2"]) byId("cursor")?.setAttribute(end, across(move));
 }
 
 // A click near a mistake goes to it, and any other to its place in the game.

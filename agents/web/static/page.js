@@ -4,8 +4,11 @@ export const byId = (id) => document.getElementById(id);
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 export const hasModifier = (event) => event.ctrlKey || event.metaKey || event.altKey;
 
-export async function call(name, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+export const STALE = 409;
+export const PATIENCE_SECONDS = 10;
+
+export async function call(name, body, signal) {
+  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), signal };
   const response = await fetch(`api/${name}`, body && post).catch(() => {
     throw new Error("The server does not answer. Is it still running?");
   });
@@ -13,6 +16,37 @@ export async function call(name, body) {
   if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
   return answer;
 }
+
+// A call that asks a policy. Each second, `onWait` hears whether that is "thinking", "compiling" or "late".
+export async function callPolicy(name, body, onWait, signal) {
+  let since = Date.now();
+  let isWaiting = true;
+  const timer = setInterval(async () => {
+    const { is_compiling } = await call("progress").catch(() => ({}));
+    if (is_compiling) since = Date.now();
+    const isLate = Date.now() - since >= 1000 * PATIENCE_SECONDS;
+    if (isWaiting) onWait(is_compiling ? "compiling" : isLate ? "late" : "thinking");
+  }, 1000);
+  try {
+    return await call(name, body, signal);
+  } finally {
+    isWaiting = false;
+    clearInterval(timer);
+  }
+}
+
+export function waitInWords(policy, wait) {
+  if (wait === "compiling") return `${policy} is compiling its code. That happens once, and takes up to a minute.`;
+  if (wait === "late") return `${policy} has not answered for over ${PATIENCE_SECONDS} seconds, and may be stuck.`;
+  return `${policy} is thinking.`;
+}
+
+// A screen reader would say it again if it were written again.
+export function write(id, words) {
+  if (byId(id).textContent !== words) byId(id).textContent = words;
+}
+
+export const seatChip = (seat) => make("b", { className: `seat ${seat}` }, seat);
 
 export function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -24,7 +58,7 @@ export function make(tag, properties, ...children) {
 export function showLog(entries, current, onPick) {
   const log = byId("log");
   const items = entries.map(({ number, seat, words }) => {
-    const parts = [make("b", { className: `seat ${seat}` }, seat), make("span", {}, words)];
+    const parts = [seatChip(seat), make("span", {}, words)];
     const row = onPick
       ? make("button", { onclick: () => onPick(number), tabIndex: -1 }, make("small", {}, number), ...parts)
       : make("div", {}, ...parts);

@@ -1,203 +1,283 @@
 // The page of `gnak play`. The server lists the legal moves, and this only helps to pick one of them.
 
-import { pawnAt, showMarks, showPath, showPicture, withPath } from "./board.js";
-import { byId, call, hasModifier, make, showLog, sleep } from "./page.js";
+import { onBoardClick, showMarks, showPicture, withPath } from "./board.js";
+import { explainTerms, explained, setGuide } from "./guide.js";
+import { Hand } from "./hand.js";
+import { STALE, byId, call, callPolicy, hasModifier, make, seatChip, showLog, sleep, waitInWords, write } from "./page.js";
 
 const PAUSE_AFTER_A_MOVE = 800;
 const PAUSE_AFTER_A_CARD = 550;
-const STALE = 409;
+const FAILED = 500;
+const COLOURS = { prune: "purple", blanc: "white", rose: "pink", gris: "grey" };
 
 const main = document.querySelector("main");
-let state;
-let shares = []; // of a 7 that is not yet confirmed
-let held = {}; // the card (its place in the hand), the pawn, the hinted choice, and one that waits for a second step
-let sharesEatOwn = []; // for each share
+let state, about, hand;
 let isBusy = false;
-let usesKeyboard = false;
+let wait = "thinking"; // of the bot that is to move
+let trouble = null; // the error that has stopped the game
+let hinting = null; // ends the wait for a hint
+let input = "mouse"; // or "touch" or "keyboard": what the person used last
 
 const pace = () => Number(byId("pace").value);
-const notify = (words) => (byId("notice").textContent = words);
-const heldCard = () => state.hand[held.card]?.card;
+const notify = (words) => write("notice", words);
+const canPick = () => !isBusy && !trouble && state?.waits_for === "you";
+const actionsOf = (choices) => choices.map(({ action }) => action);
 
 // Talking to the server
 
 // Runs one thing at a time, then lets the bots play until it is the person's turn.
 async function perform(task) {
   if (isBusy) return;
+  dropHint();
   main.ariaBusy = isBusy = true;
-  byId("retry").hidden = true;
+  trouble = null;
   notify("");
   try {
-    await task().catch(catchUp);
+    await task().catch((error) => catchUp(error, "Nothing was played"));
     while (state.waits_for === "bot") await advance().catch(catchUp);
   } catch (error) {
-    notify(error.message);
-    byId("retry").hidden = false;
+    trouble = error;
   }
   main.ariaBusy = isBusy = false;
-  if (state) showControls();
+  showControls();
   focusNextStep();
 }
 
-async function catchUp(error) {
+async function catchUp(error, lost) {
   if (error.status !== STALE) throw error;
-  await load(); // another tab has played
+  await load();
+  if (lost) notify(`${lost}: this tab was out of date. It now shows the game as it stands.`);
 }
 
 async function load() {
+  showAbout(await call("about"));
   await show(await call("state"), 0);
 }
 
 async function advance() {
   const pause = state.picture.motions.length ? PAUSE_AFTER_A_MOVE : PAUSE_AFTER_A_CARD;
-  const [next] = await Promise.all([call("advance", { turn: state.turn }), sleep(pause * pace())]);
+  const asked = callPolicy("advance", { turn: state.turn }, (next) => ((wait = next), showWords()));
+  const [next] = await Promise.all([asked, sleep(pause * pace())]).finally(() => (wait = "thinking"));
   await show(next, pace());
 }
 
-async function show(next, slidePace, nextShares = []) {
-  state = next;
-  shares = nextShares;
-  held = shares.length ? { card: held.card } : {};
-  byId("title").textContent = state.prompt.title;
-  byId("gifts").textContent = state.gifts;
+async function show(next, slidePace, shares = []) {
+  if (!about.file && next.turn !== state?.turn) showAbout(await call("about"));
+  const isInASeven = next.turn === state?.turn && (shares.length || hand.shares.length);
+  [state, hand] = [next, new Hand(next, shares, isInASeven ? { card: hand.card } : {})];
   showLog(state.log.toReversed(), state.log.at(-1)?.number);
   const slide = showPicture(state.picture, slidePace);
   showControls();
   await slide;
 }
 
-async function tryShares(actions, slidePace) {
-  const { card } = held;
-  await show(await (actions.length ? call("draft", { turn: state.turn, actions }) : call("state")), slidePace, actions);
-  held = { card };
+async function tryShares(shares, slidePace) {
+  const draft = { turn: state.turn, actions: actionsOf(shares) };
+  await show(await (shares.length ? call("draft", draft) : call("state")), slidePace, shares);
 }
 
-// A move that eats a pawn of one's own team waits for a second step. For a 7, that is its confirmation.
-function play(choice, isSure = false) {
-  if (choice.kind === "share") {
-    sharesEatOwn[shares.length] = choice.eats_own;
-    return perform(() => tryShares([...shares, choice.action], pace() / 2));
-  }
-  if (choice.eats_own && !isSure) return hold({ ...held, doubt: choice });
-  perform(async () => show(await call("move", { turn: state.turn, actions: [choice.action] }), pace()));
+function play(choices, slidePace) {
+  perform(async () => show(await call("move", { turn: state.turn, actions: actionsOf(choices) }), slidePace));
 }
 
+// The person can play on meanwhile. That drops the hint, so that a late one never changes what they have picked.
 async function askForHint() {
-  notify(`${(await call("about")).adviser} is thinking.`);
-  const { action, adviser } = await call("hint", { turn: state.turn, actions: shares });
-  const hint = state.choices.find((choice) => choice.action === action);
-  const card = shares.length ? held.card : state.hand.findIndex(({ card }) => card === hint.card);
-  held = { card, pawn: hint.pawns[0], hint };
-  notify(`The first move is what ${adviser} would play.`);
+  hold({ card: hand.card, pawn: hand.pawn });
+  const { signal } = (hinting = new AbortController());
+  const tell = (wait) => notify(`${waitInWords(about.adviser, wait)} You can play on without the hint.`);
+  tell("thinking");
+  showControls();
+  try {
+    const { action } = await callPolicy("hint", { turn: state.turn, actions: actionsOf(hand.shares) }, tell, signal);
+    if (signal.aborted) return;
+    const hint = state.choices.find((choice) => choice.action === action);
+    const card = hand.shares.length ? hand.card : state.hand.findIndex(({ card }) => card === hint.card);
+    hold({ card, pawn: hint.pawns[0], hint }, `${about.adviser} would play the first move of the list.`);
+  } catch (error) {
+    if (signal.aborted) return;
+    if (error.status === STALE) return perform(() => catchUp(error, "There is no hint"));
+    hold({ card: hand.card }, `${error.message}${error.status === FAILED ? " You can play on without the hint." : ""}`);
+  }
+}
+
+function dropHint() {
+  hinting?.abort();
+  hinting = null;
 }
 
 async function save() {
-  const [{ file }, { resumed }] = [await call("save", { turn: state.turn }), await call("about")];
-  notify(`Saved as ${file}.${resumed ? ` ${resumed} is left as it was.` : ""}`);
+  const { file } = await call("save", { turn: state.turn });
+  showAbout(await call("about"));
+  state.is_unsaved = false;
+  byId("unsaved").hidden = true;
+  notify(`Saved as ${file}.${about.resumed ? ` ${about.resumed} is left as it was.` : ""}`);
+}
+
+// It works while a bot hangs, and a reload then ends the wait.
+function restart() {
+  if (state.waits_for && !confirm("Leave this game and start another?")) return;
+  const ask = () => call("restart", { turn: state.turn });
+  if (isBusy) ask().then(() => location.reload(), (error) => notify(error.message));
+  else perform(() => ask().then(load, (error) => catchUp(error, "No new game was started")));
 }
 
 // Picking a move
 
-function hold(next) {
-  if (isBusy) return;
-  held = next;
-  notify("");
+function hold(held, notice = "") {
+  if (!canPick()) return;
+  dropHint();
+  hand = hand.holding(held);
+  notify(explained(notice));
   showControls();
   focusNextStep();
 }
 
-// A choice that needs no card from the hand (a deal, a discard, the rest of a 7) is always on offer.
-function choicesForCard() {
-  return isBusy ? [] : state.choices.filter((choice) => choice.card === heldCard() || !needsCard(choice));
+// A finger cannot hover, so its first tap only shows a pawn's move. So does any pick that eats a pawn of one's own team.
+// A share is only tried out, and the whole 7 then waits for the same buttons.
+function pick(choice, pawn = hand.pawn) {
+  if (!canPick()) return;
+  if (choice.kind === "share") return perform(() => tryShares([...hand.shares, choice], pace() / 2));
+  if (choice.eats_own || (input === "touch" && choice.route.length)) return hold({ ...hand, pawn, shown: choice });
+  play([choice], pace());
 }
 
-function needsCard(choice) {
-  return state.hand.some(({ card }) => card === choice.card) && !shares.length;
+function pickCard(index) {
+  const { card } = state.hand[index];
+  if (!canPick()) return;
+  if (hand.shares.length) return notify("Finish the 7 first, or take it back.");
+  if (!hand.canPlay(card)) return hold({}, `The ${card} cannot be played. ${state.obstacles[card]?.card ?? ""}`);
+  hold({ card: index === hand.card ? undefined : index });
 }
 
-function choicesForPawn(spot) {
-  return choicesForCard().filter((choice) => !spot || choice.pawns.includes(spot));
+function pickOnBoard({ spot, mark, card }) {
+  if (!canPick()) return;
+  if (card?.closest(`[data-panel="${state.seat}"]`)) return pickCard(Number(card.dataset.card));
+  if (mark?.choice) return pick(mark.choice, mark.isMover ? spot : hand.pawn);
+  if (mark?.isMover) return hold({ card: hand.card, pawn: spot === hand.pawn ? undefined : spot });
+  const lacksCard = !hand.name && state.hand.some(({ card }) => hand.canPlay(card));
+  const step = mark ? "Pick the pawn to move first." : lacksCard && "Pick a card first.";
+  const why = spot && (hand.obstacle(spot, "own") || step || hand.obstacle(spot, "others"));
+  hold({ card: hand.card, pawn: hand.pawn }, why || "");
 }
 
-function pickPawn(spot) {
-  const choices = choicesForPawn(spot);
-  if (choices.length === 1) play(choices[0]);
-  else hold({ card: held.card, pawn: spot === held.pawn ? undefined : spot });
-}
-
-function marks() {
-  const pawns = [...new Set(choicesForCard().flatMap((choice) => choice.pawns))];
-  const heldPawn = held.pawn ?? (pawns.length === 1 ? pawns[0] : undefined);
-  const bySpot = new Map();
-  const moves = choicesForPawn(heldPawn).filter((choice) => choice.route.length);
-  for (const choice of moves) {
-    const spot = choice.route.at(-1);
-    const isClear = moves.filter(({ route }) => route.at(-1) === spot).length === 1;
-    const look = !pawnAt(spot) ? "landing" : choice.eats.includes(spot) ? "eats" : "occupied";
-    const label = choice.kind === "share" && heldPawn ? choice.steps : "";
-    const isOpen = heldPawn || (isClear && choice.kind !== "share");
-    const open = { spot, kind: look, label, choice, onPick: () => play(choice) };
-    bySpot.set(spot, isOpen ? open : { spot, kind: `${look} faint` });
-  }
-  for (const spot of pawns) {
-    // A click on another of one's pawns picks it, even where the held pawn can land. That move is in the list.
-    const choices = choicesForPawn(spot);
-    const choice = choices.length === 1 ? choices[0] : undefined;
-    bySpot.set(spot, { spot, kind: spot === held.pawn ? "held" : "pawn", choice, onPick: () => pickPawn(spot) });
-  }
-  return [...bySpot.values()];
+// The whole turn that waits for its button, if there is one.
+function waitingTurn() {
+  if (hand.shown) return [hand.shown];
+  return state.choices.length ? [] : hand.shares;
 }
 
 // Showing the controls
 
+function showAbout(next) {
+  about = next;
+  setGuide(about.guide, KEYS_IN_WORDS);
+  write("kept", about.file ? `The game is kept in ${about.file} as you play.` : "");
+}
+
 function cardButton({ card, power, is_special }, index) {
-  const isPlayable = !isBusy && state.choices.some((choice) => choice.card === card && needsCard(choice));
+  const look = !canPick() ? "waiting" : hand.canPlay(card) ? "playable" : "unplayable";
   const properties = {
-    className: `card ${is_special ? "special" : ""} ${state.waits_for === "you" && !isBusy ? "" : "waiting"}`,
-    disabled: !isPlayable,
-    ariaPressed: index === held.card,
+    className: `card ${look} ${is_special ? "special" : ""}`,
+    disabled: !canPick(),
+    title: state.obstacles[card]?.card ?? "",
+    ariaPressed: index === hand.card,
     ariaKeyShortcuts: index + 1,
-    onclick: () => hold({ card: index === held.card ? undefined : index }),
+    onclick: () => pickCard(index),
   };
   return make("button", properties, make("b", {}, card), make("small", {}, power));
 }
 
 function choiceButton(choice) {
-  const className = `choice ${choice.route.length ? "" : "primary"} ${choice === held.hint ? "hinted" : ""}`;
-  const properties = { className, value: choice.action, onclick: () => play(choice) };
+  const looks = [!choice.route.length && "primary", choice === hand.hint && "hinted", choice === hand.shown && "shown"];
+  const properties = { className: ["choice", ...looks.filter(Boolean)].join(" "), value: choice.action, onclick: () => pick(choice) };
   return withPath(make("button", properties, make("span", {}, choice.words)), choice);
 }
 
-function advice() {
-  if (held.doubt) return `This move eats a pawn of your own team: ${held.doubt.words}.`;
-  if (state.thinking) return `${state.thinking} is thinking. ${state.prompt.text}`;
-  const isPickingAPawn = !shares.length && choicesForCard().some(({ route }) => route.length);
-  return (isPickingAPawn && state.hand[held.card]?.advice) || state.prompt.text;
+// The title, and what to do.
+function words() {
+  const { title, text } = state?.prompt ?? {};
+  const flag = state?.to_move === state?.partner ? "--partner" : "--against";
+  const change = `To change the bot, stop the server with Ctrl+C, and run: ${about?.command} ${flag} heuristic`;
+  if (trouble?.status === FAILED && state?.thinking) {
+    return [`${state.to_move}'s bot has failed`, `${trouble.message} Try again. ${change}`];
+  }
+  if (trouble) {
+    const isGone = about && [undefined, 503].includes(trouble.status);
+    return ["The game is paused", `${trouble.message}${isGone ? ` Run this, and try again: ${about.command}` : ""}`];
+  }
+  if (state.thinking) {
+    const status = waitInWords(state.thinking, wait);
+    if (wait === "late") return [`${state.to_move} is not answering`, `${status} You can wait. ${change}`];
+    return wait === "compiling" ? [`${state.to_move} is getting ready`, `${status} Please wait.`] : [title, `${status} ${text}`];
+  }
+  const turn = waitingTurn();
+  const eating = turn.filter((choice) => choice.eats_own).map((choice) => choice.words);
+  if (eating.length) return [title, `This eats a pawn of your own team. ${eating.join(". ")}.`];
+  if (hand.shown) return [title, `${hand.shown.words}. Press Play, or pick another move.`];
+  if (hand.shares.length || !hand.choices().some(({ route }) => route.length)) return [title, text];
+  if (hand.pawn && hand.choices(hand.pawn)[0].kind !== "share") return [title, "Pick a lit square, or a move from the list."];
+  return [title, state.hand[hand.card]?.advice ?? text];
+}
+
+function showWords() {
+  const [title, text] = words();
+  write("title", title);
+  write("text", text);
+  byId("text").classList.toggle("urgent", Boolean(trouble || wait === "late" || waitingTurn().length));
+}
+
+// Before a forced discard, why each card cannot be played.
+function whyStuck() {
+  if (!canPick() || state.choices[0]?.kind !== "discard") return [];
+  const cards = Object.keys(state.obstacles);
+  return [...new Set(cards.map((card) => state.obstacles[card].card))].map((why) =>
+    make("p", {}, make("b", {}, `${cards.filter((card) => state.obstacles[card].card === why).join(", ")}: `), why),
+  );
+}
+
+// Each button of the dock has a place of its own, which never moves and never holds a move.
+// So the one that eats one's own pawn cannot appear under the finger that has just picked that move.
+function showDock() {
+  const turn = canPick() ? waitingTurn() : [];
+  const eatsOwn = turn.some((choice) => choice.eats_own);
+  const shown = {
+    hint: state.waits_for,
+    cancel: canPick() && hand.shown,
+    back: hand.shares.length && !trouble,
+    confirm: turn.length && !eatsOwn,
+    sure: eatsOwn,
+    review: !state.waits_for && !trouble,
+    download: !state.waits_for,
+    unsaved: state.is_unsaved,
+  };
+  for (const [id, isShown] of Object.entries(shown)) byId(id).hidden = !isShown;
+  byId("confirm").textContent = hand.shown ? "Play" : "Confirm the 7";
+  byId("hint").textContent = hinting ? "No hint" : "Hint";
+  byId("hint").disabled = !canPick() || !state.choices.length;
+  byId("review").href = `replay/#game=${state.games_ended}&move=worst&seat=${state.seat}`;
 }
 
 function showControls() {
-  const eatsOwn = sharesEatOwn.slice(0, shares.length).some(Boolean);
-  byId("text").textContent = advice();
-  byId("sure").hidden = byId("cancel").hidden = !held.doubt || isBusy;
-  byId("confirm").textContent = eatsOwn ? "Confirm the 7, eating your own team's pawn" : "Confirm the 7";
-  byId("confirm").className = eatsOwn ? "danger" : "primary";
+  showWords();
+  byId("retry").hidden = !trouble;
+  if (!state) return;
+  const { seat, partner } = state;
+  byId("who").replaceChildren("You are ", seatChip(seat), ` (${COLOURS[seat]}). Your partner is `, seatChip(partner), ".");
+  write("gifts", state.gifts);
   byId("hand").replaceChildren(...state.hand.map(cardButton));
-  const hintFirst = (one, other) => (other === held.hint) - (one === held.hint);
-  byId("choices").replaceChildren(...choicesForPawn(held.pawn).sort(hintFirst).map(choiceButton));
-  byId("confirm").hidden = !shares.length || state.choices.length > 0;
-  byId("back").hidden = !shares.length;
-  byId("hint").hidden = !state.waits_for;
-  byId("hint").disabled = isBusy || !state.choices.length;
-  byId("download").hidden = Boolean(state.waits_for);
-  for (const id of ["confirm", "back", "restart"]) byId(id).disabled = isBusy;
-  showMarks(marks());
-  showPath(held.doubt ?? held.hint);
+  const hintFirst = (one, other) => (other === hand.hint) - (one === hand.hint);
+  byId("choices").replaceChildren(...(canPick() ? hand.choices(hand.pawn) : []).sort(hintFirst).map(choiceButton));
+  byId("why").replaceChildren(...whyStuck());
+  showDock();
+  showMarks(canPick() ? hand.marks() : [], hand.shown ?? hand.hint);
+  explainTerms();
 }
 
+// The button that eats one's own pawn is not among these.
 function focusNextStep() {
-  if (!usesKeyboard) return;
-  const steps = ["#cancel:not([hidden])", ".choice", "#confirm:not([hidden])", ".card:enabled", "#download:not([hidden])"];
-  steps.map((selector) => document.querySelector(selector)).find(Boolean)?.focus();
+  if (input !== "keyboard") return;
+  const steps = ["#retry", "#cancel", ".choice", "#confirm", "#back", ".card.playable", "#review"];
+  steps.map((selector) => document.querySelector(`${selector}:not([hidden])`)).find(Boolean)?.focus();
 }
 
 function moveFocus(selector, step) {
@@ -208,43 +288,46 @@ function moveFocus(selector, step) {
 
 // Buttons and keys
 
-byId("confirm").onclick = () => perform(async () => show(await call("move", { turn: state.turn, actions: shares }), 0));
-byId("back").onclick = () => shares.length && perform(() => tryShares(shares.slice(0, -1), 0));
-byId("hint").onclick = () => perform(askForHint);
-byId("board").addEventListener("click", (event) => {
-  const card = event.target.closest(`[data-panel="${state?.seat}"] [data-card]`);
-  if (card) byId("hand").children[card.dataset.card].click();
-});
+onBoardClick(pickOnBoard);
+byId("confirm").onclick = byId("sure").onclick = () => play(waitingTurn(), hand.shown ? pace() : 0);
+byId("back").onclick = () => hand.shares.length && perform(() => tryShares(hand.shares.slice(0, -1), 0));
+byId("cancel").onclick = () => hold({ ...hand, shown: undefined });
+byId("hint").onclick = () => (hinting ? hold(hand) : canPick() && askForHint());
 byId("retry").onclick = () => perform(load);
-byId("sure").onclick = () => play(held.doubt, true);
-byId("cancel").onclick = () => hold({ ...held, doubt: undefined });
 byId("save").onclick = () => save().catch((error) => notify(error.message));
-byId("restart").onclick = () => {
-  if (state.waits_for && !confirm("Give up this game and start another?")) return;
-  perform(async () => show(await call("restart", { turn: state.turn }), 0));
-};
+byId("restart").onclick = restart;
 byId("pace").value = localStorage.pace ?? "1";
 byId("pace").onchange = () => (localStorage.pace = pace());
 
 const KEYS = {
-  ArrowLeft: () => moveFocus(".card:enabled", -1),
-  ArrowRight: () => moveFocus(".card:enabled", 1),
+  ArrowLeft: () => moveFocus(".card.playable", -1),
+  ArrowRight: () => moveFocus(".card.playable", 1),
   ArrowUp: () => moveFocus(".choice", -1),
   ArrowDown: () => moveFocus(".choice", 1),
-  Escape: () => hold(held.pawn || held.doubt || shares.length ? { card: held.card } : {}),
+  Escape: () => hold(hand.pawn || hand.shown || hand.shares.length ? { card: hand.card } : {}),
   Backspace: () => byId("back").click(),
   h: () => byId("hint").click(),
   H: () => byId("hint").click(),
 };
+const KEYS_IN_WORDS = {
+  "1 to 5": "Pick a card.",
+  "↑ ↓": "Go through its moves.",
+  Enter: "Plays one.",
+  Esc: "Lets go.",
+  Backspace: "Takes back a share of a 7.",
+  H: "Gives a hint.",
+};
 
 // The second click of a double click would land on whatever the first has put under the pointer.
-const REPEATABLE = "#back, summary";
-addEventListener("click", (event) => event.detail > 1 && !event.target.closest(REPEATABLE) && event.stopPropagation(), true);
-addEventListener("pointerdown", () => (usesKeyboard = false));
+// A tap on the board plays nothing, and two quick ones may well be meant for neighbouring squares.
+const isRepeatable = ({ target }) => target.closest(input === "touch" ? "#back, #board" : "#back");
+addEventListener("click", (event) => event.detail > 1 && !isRepeatable(event) && event.stopPropagation(), true);
+addEventListener("pointerdown", (event) => (input = event.pointerType === "mouse" ? "mouse" : "touch"), true);
 addEventListener("keydown", (event) => {
-  usesKeyboard = true;
+  input = "keyboard";
   if (event.repeat && !/^(Arrow|Page|Tab)/.test(event.key)) return event.preventDefault(); // a held key acts once
-  if (hasModifier(event) || (event.target.matches("select, #log") && event.key.startsWith("Arrow"))) return;
+  if (!state || hasModifier(event) || byId("guide").open) return;
+  if (event.target.matches("select, #log") && event.key.startsWith("Arrow")) return;
   const digit = /^(?:Digit|Numpad)([1-9])$/.exec(event.code); // by position, since a French keyboard shifts its digits
   const handle = digit ? () => byId("hand").children[digit[1] - 1]?.click() : KEYS[event.key];
   if (!handle) return;

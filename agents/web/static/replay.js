@@ -1,107 +1,136 @@
 // The page of `gnak replay`.
 
+import { dropForeignAddress, readAddress, writeAddress } from "./address.js";
 import { showPicture, withPath } from "./board.js";
-import { mistakes, onGraphClick, percent, showCursor, showGraph } from "./graph.js";
-import { byId, call, hasModifier, make, showLog, sleep } from "./page.js";
+import { mistakes, onGraphClick, percent, showGraph } from "./graph.js";
+import { explainTerms, setGuide } from "./guide.js";
+import { STALE, byId, call, callPolicy, hasModifier, make, showLog, sleep, waitInWords, write } from "./page.js";
 import { setUpPicker } from "./picker.js";
 
 const PAUSE_BETWEEN_MOVES = 650;
-const STALE = 409;
+const NO_GRAPH = { note: "", points: [] };
 
 const main = document.querySelector("main");
-const start = await call("summary");
+const start = await call("summary").catch(fail);
 const { source } = start;
-let summary = start; // of the game that is open
-let move = 0;
-let graphed = ""; // the game and the view that the graph shows
+let shown; // the place that the whole page shows
+let wanted; // the place that it is on its way to
+let opened; // the facts of the game that is shown
+let graph = NO_GRAPH;
 let request = 0; // the number of the newest, which alone is shown
-let fetching = Promise.resolve();
 let run = null; // a token for the automatic play under way
+const lines = {};
 
 // While scrubbing, requests wait in line, and those that are already out of date are never sent.
-async function goTo(target) {
-  const pace = target === move + 1 && target <= summary.moves ? 1 : 0;
-  move = Math.max(0, Math.min(target, summary.moves));
+// The board and each policy have a line of their own, so that a slow policy holds up nothing else.
+async function ask(line, number, send) {
+  const asked = (lines[line] ?? Promise.resolve()).then(() => number === request && send());
+  lines[line] = asked.catch(() => {});
+  const answer = await asked;
+  return number === request && answer;
+}
+
+// Nothing on the page changes until the new board has come.
+async function goTo(change, notice = "") {
+  const place = (wanted = { ...wanted, ...change });
   const mine = ++request;
-  const view = { seat: byId("view").value || null, game: summary.game, source };
-  const where = { move, ...view };
-  const ask = async (name, body) => {
-    const answer = await (fetching = fetching.catch(() => {}).then(() => mine === request && call(name, body)));
-    return mine === request && answer;
-  };
   main.ariaBusy = true;
-  showPlace();
   try {
-    const frame = await ask("frame", where);
+    const { game } = place;
+    const facts = game === shown?.game ? opened : await ask("board", mine, () => call("open", { game, source }));
+    if (!facts) return;
+    place.move = Math.max(0, Math.min(place.move, facts.moves));
+    const frame = await ask("board", mine, () => call("frame", { ...place, source }));
     if (!frame) return;
-    const slide = showPicture(frame.picture, pace);
-    showLog(frame.log, frame.move, jumpTo);
-    showRatings({ note: "", choices: [] });
-    showMistake({});
-    const graph = graphed !== JSON.stringify(view) && (await ask("graph", view));
-    if (graph) {
-      graphed = JSON.stringify(view);
-      showGraph(graph, summary.moves);
-    }
-    const mistake = await ask("mistake", where);
-    if (!mistake) return;
-    showMistake(mistake);
-    showPlace();
-    const ratings = await ask("ratings", { ...where, policy: byId("policy").selectedIndex });
-    if (!ratings) return;
-    showRatings(ratings);
-    byId("notice").textContent = "";
-    main.ariaBusy = false;
+    write("notice", notice);
+    const slide = showFrame(facts, frame);
+    Promise.all([judge(mine), rate(mine)]).then(() => mine === request && (main.ariaBusy = false), fail);
     await slide;
   } catch (error) {
-    fail(error);
+    if (mine === request) fail(error);
   }
+}
+
+async function judge(number) {
+  const tell = (wait) => write("legend", waitInWords("The judge", wait));
+  const answer = await ask("judge", number, () => callPolicy("graph", { ...shown, source }, tell));
+  if (!answer) return;
+  graph = answer;
+  showVerdicts(answer.mistake);
+}
+
+async function rate(number) {
+  const policy = byId("policy").selectedIndex;
+  const tell = (wait) => policy === byId("policy").selectedIndex && write("note", waitInWords(start.policies[policy], wait));
+  const answer = await ask(policy, number, () => callPolicy("ratings", { ...shown, policy, source }, tell));
+  if (answer) showRatings(answer);
+}
+
+// Goes to the move that the judge names, unless the person has gone elsewhere by then.
+async function goToVerdict(name, body) {
+  const mine = ++request;
+  setRun(null);
+  main.ariaBusy = true;
+  const tell = (wait) => mine === request && write("notice", waitInWords("The judge", wait));
+  const answer = await callPolicy(name, { ...body, source }, tell).catch(fail);
+  if (answer && mine === request) await goTo({ ...body, move: answer.move }, answer.note);
 }
 
 function fail(error) {
   if (error.status === STALE) return location.reload(); // another gnak replay now serves this address
-  byId("notice").textContent = error.message;
+  write("notice", error.message);
   main.ariaBusy = false;
+  byId("picker").close();
+  if (!byId("board").firstChild) return;
   setRun(null);
+  wanted = shown;
+  showPlace();
 }
 
-function jumpTo(target) {
-  if (target === undefined) return;
+function jumpTo(move) {
+  if (move === undefined || !shown) return;
   setRun(null);
-  goTo(target);
+  goTo({ move });
 }
 
-async function openGame(game, target = 0) {
-  main.ariaBusy = true;
-  setRun(null);
-  summary = await call("open", { game, source });
-  const view = byId("view").value;
-  const seats = summary.seats.map(({ seat, player }) => new Option(player ? `${seat} (${player})` : seat, seat));
-  byId("view").replaceChildren(new Option("All cards", ""), ...seats);
-  byId("view").value = view;
-  byId("text").textContent = `${summary.title}: ${summary.result}`;
-  byId("scrub").max = summary.moves;
-  move = target;
-  await goTo(target);
+function showFrame(facts, { move, seat, picture, log, result }) {
+  const isSameView = facts === opened && seat === shown.seat;
+  const pace = isSameView && move === shown.move + 1 ? 1 : 0;
+  if (facts !== opened) {
+    const seats = facts.seats.map(({ seat, player }) => new Option(player ? `${seat} (${player})` : seat, seat));
+    byId("view").replaceChildren(new Option("All cards", ""), ...seats);
+    byId("scrub").max = facts.moves;
+    setGuide(facts.guide, KEYS_IN_WORDS);
+  }
+  opened = facts;
+  wanted = shown = { game: facts.game, move, seat };
+  write("text", result ? `${facts.title}: ${result}` : facts.title);
+  showPlace();
+  showLog(log, move, jumpTo);
+  showRatings({ note: "", choices: [] });
+  graph = isSameView ? { ...graph, points: graph.points.filter((point) => !seat || point.move <= move) } : NO_GRAPH;
+  showVerdicts(null);
+  return showPicture(picture, pace);
 }
-
-const mistakeBefore = () => mistakes().findLast((number) => number < move);
-const mistakeAfter = () => mistakes().find((number) => number > move);
 
 function showPlace() {
-  byId("title").textContent = `Move ${move} of ${summary.moves}`;
-  byId("scrub").value = move;
-  byId("back").disabled = !mistakeBefore();
-  byId("on").disabled = !mistakeAfter();
-  showCursor(move);
-  sessionStorage.replay = JSON.stringify({ source, view: byId("view").value });
-  clearTimeout(showPlace.timer); // browsers limit how often the address may change
-  showPlace.timer = setTimeout(() => history.replaceState(null, "", `#game=${summary.game}&move=${move}`), 50);
+  write("title", `Move ${shown.move} of ${opened.moves}`);
+  byId("scrub").value = shown.move;
+  byId("view").value = shown.seat ?? "";
+  writeAddress(start, shown);
 }
 
-function showMistake({ seat, played, best, loss, judge }) {
-  const lines = seat ? [`${seat} gave up ${percent(loss)}, as ${judge} sees it`, `Played: ${played}`, `Best: ${best}`] : [];
+const mistakeBefore = () => mistakes().findLast((move) => move < wanted.move);
+const mistakeAfter = () => mistakes().find((move) => move > wanted.move);
+
+function showVerdicts(mistake) {
+  showGraph(graph, opened.moves, shown.move);
+  byId("back").disabled = !mistakeBefore();
+  byId("on").disabled = shown.seat ? shown.move === opened.moves : !mistakeAfter();
+  const { seat, played, best, loss } = mistake ?? {};
+  const lines = seat ? [`${seat} gave up ${percent(loss)}, as ${graph.judge} sees it`, `Played: ${played}`, `Best: ${best}`] : [];
   byId("mistake").replaceChildren(...lines.map((line) => make("p", {}, line)));
+  explainTerms();
 }
 
 function showRatings({ note, choices }) {
@@ -116,6 +145,7 @@ function showRatings({ note, choices }) {
   });
   byId("note").textContent = note;
   byId("choices").replaceChildren(...rows);
+  explainTerms();
 }
 
 function setRun(token) {
@@ -126,48 +156,56 @@ function setRun(token) {
 async function toggleRun() {
   const mine = Symbol();
   setRun(run ? null : mine);
-  if (run === mine && move === summary.moves) await goTo(0);
-  while (run === mine && move < summary.moves) {
-    await goTo(move + 1);
+  if (run === mine && shown.move === opened.moves) await goTo({ move: 0 });
+  while (run === mine && shown.move < opened.moves) {
+    await goTo({ move: wanted.move + 1 });
     await sleep(PAUSE_BETWEEN_MOVES);
   }
   if (run === mine) setRun(null);
 }
 
+// An address that leads nowhere leaves the page where it was, or else where the command starts.
+async function openAddress() {
+  const { move, ...view } = readAddress(start);
+  setRun(null);
+  await (move === "worst" ? goToVerdict("worst_move", view) : goTo({ ...view, move }));
+  if (!shown && !start.has_table) await goTo(start.place, byId("notice").textContent);
+}
+
 byId("policy").append(...start.policies.map((name) => new Option(name)));
+byId("raters").hidden = start.policies.length < 2;
+byId("table-link").hidden = !start.has_table;
 onGraphClick(jumpTo);
-setUpPicker((first) => call("games", { first, source }), () => summary.game, (game) => openGame(game).catch(fail), fail);
+setUpPicker(
+  (first) => call("games", { first, source }),
+  () => ({ game: shown?.game ?? 1, isSecret: shown?.seat && shown.move < opened.moves }),
+  (game) => (setRun(null), goTo({ game, move: 0, seat: shown?.seat ?? null })),
+  fail,
+);
 
 byId("back").onclick = () => jumpTo(mistakeBefore());
-byId("on").onclick = () => jumpTo(mistakeAfter());
+byId("on").onclick = () => shown && (shown.seat ? goToVerdict("next_mistake", wanted) : jumpTo(mistakeAfter()));
 byId("first").onclick = () => jumpTo(0);
-byId("previous").onclick = () => jumpTo(move - 1);
-byId("next").onclick = () => jumpTo(move + 1);
-byId("last").onclick = () => jumpTo(summary.moves);
-byId("run").onclick = toggleRun;
+byId("previous").onclick = () => jumpTo(wanted?.move - 1);
+byId("next").onclick = () => jumpTo(wanted?.move + 1);
+byId("last").onclick = () => jumpTo(opened?.moves);
+byId("run").onclick = () => shown && toggleRun();
 byId("scrub").oninput = () => jumpTo(byId("scrub").valueAsNumber);
-byId("view").onchange = byId("policy").onchange = () => goTo(move);
+byId("view").onchange = () => goTo({ seat: byId("view").value || null });
+byId("policy").onchange = () => goTo({});
 
 // These keys work the same whatever has the focus. Enter presses a button, and the up and down arrows go through a menu.
 const KEYS = { Home: "first", ArrowLeft: "previous", ArrowRight: "next", End: "last", " ": "run", n: "on", p: "back" };
+const KEYS_IN_WORDS = { "← →": "Step.", "Home, End": "Jump.", Space: "Plays or pauses.", "N, P": "Go to the next mistake, or the previous." };
 for (const type of ["keydown", "keyup"]) {
   addEventListener(type, (event) => {
     const button = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
-    if (!button || hasModifier(event) || byId("picker").open) return;
+    if (!button || hasModifier(event) || document.querySelector("dialog[open]")) return;
     event.preventDefault();
     if (type === "keydown" && !(event.repeat && button === "run")) byId(button).click();
   });
 }
 
-function openAddress(address) {
-  const [game, target] = ["game", "move"].map((name) => parseInt(new URLSearchParams(address).get(name)));
-  const asked = openGame(game || start.game, address ? target || 0 : start.first_move);
-  asked.catch((error) => openGame(start.game).then(() => fail(error), fail));
-}
-
-// The address and the view of a tab that an earlier command opened belong to that command's file.
-const kept = JSON.parse(sessionStorage.replay ?? "{}");
-const view = kept.source === source ? kept.view : (start.first_view ?? "");
-byId("view").replaceChildren(new Option("", view));
-addEventListener("hashchange", () => openAddress(location.hash.slice(1)));
-openAddress(kept.source && kept.source !== source ? "" : location.hash.slice(1));
+addEventListener("hashchange", openAddress);
+dropForeignAddress(start);
+openAddress();

@@ -1,7 +1,7 @@
 import http.client
 import json
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 import pytest
@@ -11,6 +11,8 @@ from agents.cli import main
 from agents.web import server
 from tests.agents.web.chromium import find_chromium
 
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 390, "height": 720}, "has_touch": True, "is_mobile": True}
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -27,8 +29,8 @@ class Answer(NamedTuple):
 class Site:
     """A running `gnak play` or `gnak replay`."""
 
-    def __init__(self, port):
-        self.port, self.address = port, f"http://127.0.0.1:{port}/"
+    def __init__(self, port, stop=None):
+        self.port, self.address, self.stop = port, f"http://127.0.0.1:{port}/", stop
 
     def request(self, method, path, body=None, headers=None):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
@@ -46,25 +48,36 @@ class Site:
         return self.request("POST", f"/api/{name}", json.dumps(arguments))
 
 
-@pytest.fixture
-def start(monkeypatch):
-    """Runs a command in this process, with its server in a thread until the test ends."""
-    sites = []
+@contextmanager
+def commands():
+    """Gives a function that runs a command in this process, with its server in a thread until the `with` ends."""
 
     def serve_in_thread(app, port, opens_browser):
-        listener, running = stack.enter_context(server.listen(0)), server.server_for(app)
-        sites.append(Site(listener.getsockname()[1]))
+        listener, running = stack.enter_context(server.listen(port)), server.server_for(app)
         thread = threading.Thread(target=running.run, args=([listener],))
-        thread.start()
-        stack.callback(thread.join)
-        stack.callback(setattr, running, "should_exit", True)
 
-    def start(*arguments):
-        main([str(argument) for argument in arguments])
+        def stop():
+            running.should_exit = True
+            thread.join()
+
+        sites.append(Site(listener.getsockname()[1], stop))
+        thread.start()
+        stack.callback(stop)
+
+    def start(command, *arguments):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(server, "serve", serve_in_thread)
+            main([command, "--port", "0", *map(str, arguments)])
         return sites[-1]
 
-    monkeypatch.setattr(server, "serve", serve_in_thread)
+    sites = []
     with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture
+def start():
+    with commands() as start:
         yield start
 
 
@@ -90,22 +103,38 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
-@pytest.fixture
-def visit(browser):
-    """Opens a site's page. A script error, or a request to anywhere else, fails the test."""
-    faults = []
+@pytest.fixture(scope="module")
+def tabs():
+    """By device and name. The tests of a module share them, since a new one is dear."""
+    return {}
 
-    def visit(site, pace="0", **options):
-        context = stack.enter_context(browser.new_context(**{"viewport": {"width": 1280, "height": 800}, **options}))
-        context.add_init_script(f"localStorage.pace ??= '{pace}'")
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda note: "Content Security Policy" in note.text and faults.append(note.text))
-        page.on("request", lambda request: request.url.startswith(site.address) or faults.append(request.url))
-        page.goto(site.address)
-        page.wait_for_selector("main[aria-busy=false]", timeout=180_000)  # a policy may have to compile
+
+@pytest.fixture
+def visit(browser, tabs):
+    """Opens a site's page. A script error, or a request to anywhere else, fails the test."""
+
+    def new_tab(device):
+        page = browser.new_context(**device).new_page()
+        page.add_init_script("if (location.port) localStorage.pace ??= '0'")
+        page.faults, page.addresses = [], ()
+        page.on("pageerror", lambda error: page.faults.append(error))
+        page.on("console", lambda note: "Content Security Policy" in note.text and page.faults.append(note.text))
+        page.on("request", lambda asked: asked.url.startswith(page.addresses) or page.faults.append(asked.url))
         return page
 
-    with ExitStack() as stack:
-        yield visit
+    def visit(site, device=DESKTOP, place="", tab="first"):
+        key = repr(device), tab
+        page = used[key] = tabs[key] = tabs.get(key) or new_tab(device)
+        page.addresses += (site.address,)
+        page.goto(site.address + place)
+        page.wait_for_selector("main[aria-busy=false]", state="attached", timeout=180_000)  # a policy may compile
+        return page
+
+    used = {}
+    yield visit
+    faults = []
+    for page in used.values():
+        page.evaluate("() => sessionStorage.clear()")
+        page.goto("about:blank")
+        faults, page.faults = faults + page.faults, []
     assert not faults

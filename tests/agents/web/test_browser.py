@@ -1,16 +1,22 @@
-"""The pages, in a real browser."""
+"""In a real browser: the table plays only what was meant, and teaches the game."""
 
-import pytest
+import json
+import re
+
 from playwright.sync_api import expect
 
-from gnak_env import Record, read_records
-from tests.support import DATA
+from agents.cli import main
+from gnak_env import CARDS, read_records
+from tests.agents.web.conftest import PHONE
 
 OPENING = {
     "to_move": "prune",
     "pawns": {"prune": [10, 30], "blanc": [12], "gris": [50]},
     "hands": {"prune": ["5", "7", "K"], "blanc": ["2"]},
 }
+ALONE = {"to_move": "prune", "pawns": {"prune": [10]}, "hands": {"prune": ["2", "3", "5"]}}
+CROWDED = {"to_move": "prune", "pawns": {"prune": [8, 40, 44], "blanc": [22]}, "hands": {"prune": [*"AA335"]}}
+STUCK = {"prune": [17, 30, "home3"], "blanc": ["entrant"], "rose": [50]}
 
 
 def settle(page):
@@ -20,6 +26,27 @@ def settle(page):
 def click(page, selector):
     page.locator(selector).first.click(force=True)  # with the real mouse, but with no wait for a pulsing mark to rest
     settle(page)
+
+
+def point(page, selector, right=0, down=0):
+    """So many pixels from the centre."""
+    box = page.locator(selector).first.bounding_box()
+    return box["x"] + box["width"] / 2 + right, box["y"] + box["height"] / 2 + down
+
+
+def tap(page, selector, right=4, down=-3):
+    """Off centre, as a finger is. Returns where."""
+    page.touchscreen.tap(*(where := point(page, selector, right, down)))
+    settle(page)
+    return where
+
+
+def pawn(spot):
+    return f'[data-spot="{spot}"]'
+
+
+def square(number):
+    return f'#board svg > text:text-is("{number}")'
 
 
 def card(name):
@@ -87,11 +114,14 @@ def test_a_whole_game_is_played_by_clicking(play, visit, tmp_path):
     examples = record.examples()
     assert examples.actions[examples.seats == 0].tolist() == [move["action"] for move in clicked]
 
-    page.click("#save")
-    expect(page.locator("#notice")).to_have_text("Saved as game-1.jsonl.")
-    assert list(read_records(tmp_path / "saved" / "game-1.jsonl")) == [record]
+    page.click("#review")
+    expect(page.locator("#notice")).to_contain_text("No move can be called the worst", timeout=120_000)
+    expect(page.locator("#title")).to_have_text(f"Move {len(record.actions)} of {len(record.actions)}")
+    page.click("#table-link")
+    expect(page.locator("#title")).to_have_text("You win!")
     click(page, "#restart")
     assert site.get("state").data["waits_for"] == "you"
+    assert list(read_records(tmp_path / "saved" / "game-1.jsonl")) == [record]
 
 
 def test_a_seven_can_be_taken_back_and_a_reload_keeps_the_game(play, visit):
@@ -114,6 +144,8 @@ def test_a_seven_can_be_taken_back_and_a_reload_keeps_the_game(play, visit):
 
 def test_the_keyboard_plays_and_asks_for_hints(play, visit):
     page = visit(play(position=OPENING))
+    press(page, "ArrowRight")
+    expect(page.locator(card("5"))).to_have_css("outline-style", "solid")
     press(page, "2", "Enter", "Backspace", "Escape")
     expect(page.locator(".choice")).to_have_count(0)
     press(page, "1", "ArrowDown", "Enter")
@@ -125,61 +157,160 @@ def test_the_keyboard_plays_and_asks_for_hints(play, visit):
     expect(page.locator("#log")).to_contain_text(words)
 
 
-def test_a_phone_shows_board_and_cards_at_once_and_forgives_a_wide_tap(play, visit):
-    page = visit(play(position=OPENING), viewport={"width": 360, "height": 640}, has_touch=True, is_mobile=True)
-    assert page.evaluate("() => document.documentElement.scrollWidth") == 360
-    expect(page.locator(card("K"))).to_be_in_viewport(ratio=1)
-    page.tap(card("5"))
-    box = page.locator(mark(30)).bounding_box()
-    page.touchscreen.tap(box["x"] - 3, box["y"] + box["height"] / 2)
-    settle(page)
-    assert track_pawns(page, "prune") == [10, 35]
-
-
 def test_a_bot_s_pawn_slides_after_a_pause(play, visit):
-    page = visit(play(position=OPENING), pace="1")
+    page = visit(play(position=OPENING))
+    page.select_option("#pace", "1")
     page.click(card("5"))
     page.locator(mark(30)).click(force=True)
     clicked_at = page.evaluate("() => performance.now()")
     page.wait_for_function("""() => document.querySelector('[data-spot="14"]')?.getAnimations().length""")
     assert page.evaluate("() => performance.now()") - clicked_at > 700
+    page.select_option("#pace", "0")
 
 
-def test_a_stale_tab_catches_up_and_plays_nothing(play, visit):
-    site = play(position=OPENING)
-    first, second = visit(site), visit(site)
-    for page, spot in ((first, 30), (second, 10)):
-        click(page, card("5"))
-        click(page, mark(spot))
-        assert track_pawns(page, "prune") == [10, 35]
+def test_a_tap_shows_the_move_of_what_is_under_it_and_only_the_button_plays(play, visit):
+    site = play(position=CROWDED)
+    page, turn = visit(site, PHONE), site.get("state").data["turn"]
+    tap(page, card("A"), 20, 15)
+    tap(page, pawn(8), -9, 0)
+    assert (lit(page, "held"), page.is_visible("#confirm")) == (["8"], False)
+    tap(page, mark(22))
+    expect(page.locator("#text")).to_contain_text("forward by 14 to 22")
+    tap(page, card("3"), -20, 15)
+    for beside in ((square(12), 0, -3), (square(48), 4, 0), ('[data-panel="prune"] [data-card="2"]', 0, -18)):
+        tap(page, pawn(44), -9, 0)
+        expect(page.locator("#text")).to_contain_text("the pawn on 44 forward by 3")
+        tap(page, *beside)
+        assert (lit(page, "held"), page.is_visible("#confirm")) == (["44"], False)
+    tap(page, ".choice", 60, -5)
+    expect(page.locator("#text")).to_contain_text("the pawn on 44 forward by 3")
+    assert site.get("state").data["turn"] == turn
+    tap(page, "#confirm", 30, 10)
+    assert track_pawns(page, "prune") == [8, 40, 47]
 
 
-@pytest.fixture
-def record():
-    sample = next(read_records(DATA / "records-v1.jsonl"))
-    return Record(sample.seed, sample.actions, sample.rules, {"rose": "<img src=x>"})
-
-
-def test_a_replay_steps_scrubs_and_changes_view(start, visit, record, tmp_path):
-    (tmp_path / "game.jsonl").write_text(record.to_json())
-    page = visit(start("replay", tmp_path / "game.jsonl", "--policy", "greedy", "--policy", "random"))
-    page.locator("#scrub").fill("99")
-    press(page, "ArrowRight", "ArrowRight", "ArrowLeft")
-    game = record.game_after(100)
-    expect(page.locator("#title")).to_have_text(f"Move 100 of {len(record.actions)}")
-    expect(page.locator("#log [aria-current]")).to_contain_text(record.game_after(99).describe(record.actions[99]))
-    expect(page.locator(".rating")).to_have_count(len(game.legal_actions()))
-    expect(page.locator(".rating.played")).to_contain_text(game.describe(record.actions[100]))
-
-    hands = game.to_position()["hands"]
-    assert page.locator("[data-card] text").count() == sum(map(len, hands.values()))
-    page.select_option("#view", "rose")
+def test_a_mouse_plays_the_move_that_it_shows_and_nothing_from_an_unlit_square(play, visit):
+    page = visit(play(position=CROWDED), PHONE)
+    click(page, card("3"))
+    page.mouse.click(*point(page, square(12), 0, -2))
     settle(page)
-    assert page.locator("[data-card] text").all_text_contents() == hands["rose"]
-    expect(page.locator('[data-panel="rose"]')).to_contain_text("<img src=x>")
-    expect(page.locator("img")).to_have_count(0)
+    page.mouse.move(*(edge := point(page, pawn(44), -9)))
+    assert (track_pawns(page, "prune"), page.get_attribute(".path-end", "data-mark")) == ([8, 40, 44], "47")
+    page.mouse.click(*edge)
+    settle(page)
+    assert track_pawns(page, "prune") == [8, 40, 47]
 
-    page.click("#run")
-    expect(page.locator("#title")).to_contain_text("Move 102", timeout=30_000)
-    press(page, "End")
-    expect(page.locator("#board")).to_contain_text("prune and rose win")
+
+def test_the_button_that_eats_ones_own_pawn_is_never_under_the_finger_nor_focused(play, visit):
+    position = ALONE | {"pawns": {"prune": [20, 21], "rose": [23]}, "hands": {"prune": ["A", "7"]}}
+    page = visit(play(position=position), PHONE)
+
+    def assert_clear_of(x, y):
+        box = page.locator("#sure").bounding_box()
+        assert not (0 <= x - box["x"] <= box["width"] and 0 <= y - box["y"] <= box["height"])
+        expect(page.locator("#sure")).to_be_in_viewport(ratio=1)
+        expect(page.locator("#sure")).not_to_be_focused()
+        expect(page.locator("#text")).to_contain_text("eats a pawn of your own team")
+
+    for selector in (card("A"), pawn(20), pawn(21)):
+        tap(page, selector, 0, 5)
+    assert lit(page, "held") == ["21"]
+    tap(page, pawn(20), 0, -5)
+    assert_clear_of(*tap(page, '.choice:has-text("eating prune")', 120, -5))
+    tap(page, "#cancel")
+    tap(page, card("7"))
+    page.locator(whole := '.choice:has-text("on 21 forward by 7")').evaluate(
+        "it => it.scrollIntoView({block: 'center'})"
+    )
+    assert_clear_of(*tap(page, whole, 120, 5))
+    tap(page, "#back")
+    page.focus(whole)
+    press(page, "Enter")
+    assert_clear_of(0, 0)
+    press(page, "Enter")  # takes the share back
+    assert track_pawns(page, "rose") == [23]
+    page.focus(whole)
+    press(page, "Enter")
+    tap(page, "#sure")
+    expect(page.locator("#log")).to_contain_text("eating rose's pawn on 23")
+
+
+def test_a_held_key_or_a_double_click_plays_one_move(play, visit):
+    page = visit(play(position=ALONE | {"pawns": {"prune": [20, 38]}, "hands": {"prune": ["2", "7", "K"]}}))
+    press(page, "1")
+    for _ in range(6):
+        page.keyboard.down("Enter")
+        settle(page)
+    page.keyboard.up("Enter")
+    assert track_pawns(page, "prune") == [20, 40]
+    click(page, card("7"))
+    page.locator(".choice").first.hover()
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        settle(page)
+    assert track_pawns(page, "prune") == [20, 41]
+
+
+def test_a_newcomer_on_a_phone_is_told_the_team_the_cards_the_words_and_why_not(play, visit):
+    hands = {"prune": ["3", "7", "J"], "rose": ["7"], "blanc": ["2"], "gris": ["3"]}
+    gifts = {"prune": "7", "rose": "J", "blanc": "3", "gris": "2"}
+    position = {"to_move": "prune", "pawns": STUCK, "hands": hands, "gifts": gifts, "played": {"gris": ["10"]}}
+    page = visit(play(position=position), PHONE)
+    expect(page.locator("#who")).to_have_text("You are prune (purple). Your partner is rose.")
+    expect(page.locator("#gifts")).to_have_text("You gave rose the 7. Rose gave you the J.")
+    for selector in ("#who", "#board", card("J"), "#help"):
+        expect(page.locator(selector)).to_be_in_viewport(ratio=0.99)
+    assert page.evaluate("() => document.documentElement.scrollWidth") == 390
+    scale = "Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b)"
+    pixels = f"text => parseFloat(getComputedStyle(text).fontSize) * {scale}"
+    sizes = page.locator("#board text:visible").evaluate_all(f"all => all.map({pixels})")
+    assert (len(sizes) > 100, min(sizes) >= 10) == (True, True)
+
+    tap(page, "#help")
+    assert set(CARDS) <= set(re.findall(r"-?\w+", page.inner_text("#guide div:has(> h3:text('The cards'))")))
+    assert {"Entrant", "Share"} <= set(page.locator("#guide dt").all_text_contents())
+    tap(page, "#guide button")
+    for selector, told in (
+        (pawn(30), "Pick a card first."),
+        (card("J"), "The opponents have only entrants on the track, and a J cannot take those."),
+        (card("3"), None),
+        (pawn(17), "The pawn on 17 cannot pass or land on the entrant on 18. An entrant is a pawn on a star"),
+        (pawn("prune-home3"), "The pawn on home3 cannot go that far in the lane."),
+        (pawn("prune-store1"), "takes an A or a K"),
+        (pawn(50), "not one that you move"),
+    ):
+        tap(page, selector, -3, 3)
+        assert told in page.inner_text("#notice") if told else not page.inner_text("#notice")
+    tap(page, card("7"))
+    expect(page.locator("#text")).to_contain_text("The steps that one pawn takes are its share")
+    expect(page.locator("#log li")).to_have_count(0)
+
+
+def test_a_forced_discard_says_why_for_each_card(play, visit):
+    position = {"to_move": "prune", "pawns": {"prune": [17], "blanc": ["entrant"]}, "hands": {"prune": [*"J59"]}}
+    page = visit(play(position=position), PHONE)
+    expect(page.locator("#why p")).to_contain_text(["5, 9: The pawn on 17 cannot pass", "J: The opponents have only"])
+    expect(page.locator("#terms")).to_contain_text("An entrant is")
+    tap(page, ".choice", -90, 8)
+    expect(page.locator("#log")).to_contain_text("discard the whole hand (5, 9, J)")
+
+
+def test_one_tap_opens_a_finished_game_at_the_players_worst_move(play, visit, tmp_path, capsys):
+    site = play("--seat", "gris", "--seed", 5, "--rules", "max_rounds=1")
+    state = site.get("state").data
+    assert site.request("POST", "/replay/api/frame", '{"move": 0, "seat": null}').status == 404
+    while state["waits_for"]:
+        mine = {"actions": [state["choices"][-1]["action"]]} if state["choices"] else {}
+        state = site.post("move" if mine else "advance", turn=state["turn"], **mine).data
+    capsys.readouterr()
+    main(["analyse", str(tmp_path / "saved/game-1.jsonl"), "--json"])
+    (worst, *_) = next(each for each in json.loads(capsys.readouterr().out)["players"] if each["name"] == "human")[
+        "worst"
+    ]
+    page = visit(site, PHONE)
+    page.touchscreen.tap(*point(page, "#review", 50, 9))
+    expect(page.locator("#title")).to_contain_text(f"Move {worst['move']} of", timeout=120_000)
+    expect(page.locator("#notice")).to_contain_text(f"gris's worst move. It gave up {worst['loss']:.1%}")
+    expect(page.locator("#notice")).to_be_in_viewport()
+    expect(page).to_have_url(re.compile(f"move={worst['move']}&seat=gris$"))

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shlex
+import threading
 
 import numpy as np
 import pytest
@@ -12,9 +13,11 @@ from playwright.sync_api import expect
 
 from agents import evaluate
 from agents.cli import main
+from agents.policies.greedy import GreedyPolicy
 from agents.web import animation
-from gnak_env import read_records
-from tests.agents.web.test_browser import click, press, settle
+from gnak_env import Record, read_records
+from tests.agents.web.conftest import PHONE, commands
+from tests.agents.web.test_browser import click, point, press, settle, tap
 from tests.support import DATA, ROOT
 
 
@@ -25,76 +28,193 @@ def games(tmp_path_factory):
     return folder / "games.jsonl"
 
 
+@pytest.fixture(scope="module")
+def site(games):
+    with commands() as start:
+        yield start("replay", games)
+
+
 def shown_move(page):
     return int(page.inner_text("#title").split()[1])
 
 
-def test_the_graph_marks_the_mistakes_that_analyse_finds(start, visit, games, capsys):
+def marked_moves(page):
+    return [int(move) for move in page.locator(".mistake").evaluate_all("all => all.map(mark => mark.dataset.move)")]
+
+
+def test_the_graph_has_a_scale_and_marks_the_mistakes_that_analyse_finds(start, visit, games, capsys):
     main(["analyse", str(games), "--json"])
     analysis = json.loads(capsys.readouterr().out)
     worst, judged = analysis["players"][-1]["worst"][0], f"as {analysis['judge']} sees it"
     page = visit(start("replay", games, "--game", worst["game"], "--move", worst["move"]))  # each with its default
     expect(page.locator("#legend")).to_contain_text(judged)
-    expect(page.locator("#mistake p")).to_have_text(
-        [
-            f"{worst['seat']} gave up {worst['loss']:.1%}, {judged}",
-            f"Played: {worst['played']}",
-            f"Best: {worst['best']}",
-        ]
+    expect(page.locator("#mistake p")).to_contain_text(
+        [f"{worst['seat']} gave up {worst['loss']:.1%}, {judged}", worst["played"][3:], worst["best"][3:]]
     )
-    marked = [int(move) for move in page.locator(".mistake").evaluate_all("all => all.map(mark => mark.dataset.move)")]
+    marked = marked_moves(page)
     press(page, "Home", "n", "n", "n", "p")
     assert shown_move(page) == marked[1]
     click(page, f'.mistake[data-move="{worst["move"]}"]')
     assert shown_move(page) == worst["move"]
-    assert page.locator("#graph").bounding_box()["y"] >= page.locator("#board").bounding_box()["height"]
-
-
-def test_the_list_covers_the_game_and_marks_the_move_that_the_board_shows(start, visit, games):
-    page, record = visit(start("replay", games)), next(read_records(games))
-    expect(page.locator("#log li")).to_have_count(len(record.actions))
-    number = next(
-        count
-        for count in range(200, 300)
-        if record.game_after(count - 1).preview(record.actions[count - 1]).kind == "move"
-    )
-    move = record.game_after(number - 1).preview(record.actions[number - 1])
-    page.locator("#log button").nth(number - 1).click()
+    assert page.locator("#graph .chance").all_text_contents() == ["0%", "50%", "100%"]
+    page.mouse.click(point(page, '.tick:text-is("100")')[0], page.locator("#graph").bounding_box()["y"] + 1)
     settle(page)
-    expect(page.locator("#log [aria-current]")).to_have_text(f"{number}{move.seat}{move}")
-    expect(page.locator("#board .caption").first).to_contain_text(f"to {move.target}")
+    assert abs(shown_move(page) - 100) < 10
 
 
-def test_a_seats_view_is_told_nothing_of_the_other_hands(start, visit, games):
-    site, record = start("replay", games, "--seat", "rose", "--move", 40), next(read_records(games))
-    page = visit(site)
-    expect(page.locator("#log li")).to_have_count(40)
-    assert page.locator(".mistake").count() == page.locator(".mistake.rose").count() > 0
-    assert not re.search(r"\b[AKQJ]\b|pawn|give ", page.text_content("#graph"))
-    for move in range(1, len(record.actions)):
-        assert site.post("mistake", move=move, seat="rose").data.get("seat", "rose") == "rose"
-    assert not [
-        entry
-        for entry in site.post("frame", move=40, seat="rose").data["log"]
-        if "give the" in entry["words"] and entry["seat"] != "rose"
+def test_a_best_7_shows_all_its_shares(site, visit, games):
+    def steps_in(words):
+        return [int(steps) for steps in re.findall(r"forward by (\d)", words)]
+
+    found = [
+        (game, point["move"], mistake)
+        for game in (1, 2, 3, 4)
+        for point in site.post("graph", move=0, seat=None, game=game).data["points"]
+        if point["loss"] and (mistake := site.post("graph", move=point["move"], seat=None, game=game).data["mistake"])
     ]
+    sevens = [words for *_, mistake in found for words in (mistake["best"], mistake["played"]) if words[0] == "7"]
+    assert {sum(steps_in(words)) for words in sevens} == {7}
+    game, move, mistake = next(each for each in found if ", then" in each[2]["best"])
+    page = visit(site, place=f"#game={game}&move={move}")
+    expect(page.locator("#mistake")).to_contain_text(f"Best: {mistake['best']}")
+    press(page, "ArrowLeft")
+    assert mistake["best"].endswith(page.inner_text(".rating span").removeprefix("7: "))
 
 
-def test_the_picker_lists_a_large_file_by_pages_and_the_address_holds_the_place(start, visit, games, tmp_path):
+def test_a_replay_steps_scrubs_and_changes_view(start, visit, tmp_path):
+    sample = next(read_records(DATA / "records-v1.jsonl"))
+    record = Record(sample.seed, sample.actions, sample.rules, {"rose": "<img src=x>"})
+    (tmp_path / "game.jsonl").write_text(record.to_json())
+    page = visit(start("replay", tmp_path / "game.jsonl", "--policy", "greedy", "--policy", "random"))
+    expect(page.locator("#log li")).to_have_count(len(record.actions))
+    page.locator("#log button").nth(49).click()
+    expect(page.locator("#title")).to_contain_text("Move 50 of")
+    page.locator("#scrub").fill("99")
+    page.focus("#view")  # the keys work whatever has the focus
+    press(page, "ArrowRight", "ArrowRight", "ArrowLeft")
+    game = record.game_after(100)
+    expect(page.locator("#title")).to_have_text(f"Move 100 of {len(record.actions)}")
+    expect(page.locator("#log [aria-current]")).to_contain_text(record.game_after(99).describe(record.actions[99]))
+    expect(page.locator(".rating")).to_have_count(len(game.legal_actions()))
+    expect(page.locator(".rating.played")).to_contain_text(game.describe(record.actions[100]))
+
+    hands = game.to_position()["hands"]
+    assert page.locator("[data-card] text").count() == sum(map(len, hands.values()))
+    page.select_option("#view", "rose")
+    settle(page)
+    assert page.locator("[data-card] text").all_text_contents() == hands["rose"]
+    expect(page.locator('[data-panel="rose"]')).to_contain_text("<img src=x>")
+    expect(page.locator("img")).to_have_count(0)
+
+    page.focus("#last")
+    page.keyboard.press(" ")
+    expect(page.locator("#title")).to_contain_text("Move 102", timeout=30_000)
+    press(page, "End")
+    expect(page.locator("#text")).to_contain_text("prune and <img src=x> won, as prune and rose")
+
+
+def test_a_seats_view_shows_only_the_past_and_the_address_keeps_the_seat(site, visit, games):
+    record = next(read_records(games))
+    points = site.post("graph", move=0, seat=None).data["points"]
+    own = [point["move"] for point in points if point["loss"] and point["seat"] == "rose"]
+    move = own[1] - 1
+    page = visit(site, PHONE, f"#game=1&move={move}")
+    assert (page.locator(".rating.played").count(), "won" in page.inner_text("#text")) == (1, True)
+    page.select_option("#view", "rose")
+    expect(page).to_have_url(re.compile(f"#game=1&move={move}&seat=rose$"))
+    page.reload()
+    expect(page.locator(".rating").first).to_be_visible()
+    settle(page)
+    assert (marked_moves(page), page.locator("#log li").count()) == (own[:1], move)
+    assert max(int(point.split(",")[0]) for point in page.get_attribute(".curve", "points").split()) <= move
+    assert not re.search(r"\(played\)|\bwon\b|give the \w+ to (?!prune)", page.text_content("main"))
+    page.locator("#on").scroll_into_view_if_needed()
+    tap(page, "#on", 40, 8)
+    assert (shown_move(page), marked_moves(page)) == (own[1], own[:2])
+    page.tap("#pick")
+    expect(page.locator(".game[aria-current] small")).to_have_text(f"{len(record.actions)} moves")
+
+
+def test_a_seat_is_told_the_same_whatever_comes_later(start, site, games, tmp_path):
+    record = next(read_records(games))
+    splits = [move for move in range(len(record.actions)) if record.game_after(move).phase == "split"]
+    moves = sorted({10, 11, 12, 13, *splits[:4]})
+    cut = (Record(record.seed, record.actions[:move], players=record.players).to_json() for move in moves)
+    (tmp_path / "cut.jsonl").write_text("\n".join(cut))
+    short = start("replay", tmp_path / "cut.jsonl")
+    for game, move in enumerate(moves, 1):
+        for seat in {record.game_after(move).to_move, "rose"}:
+            for name, more in (("frame", {}), ("graph", {}), ("ratings", {"policy": 0})):
+                whole = site.post(name, move=move, seat=seat, **more).text
+                part = short.post(name, move=move, seat=seat, game=game, **more).text
+                assert re.sub(r"(\.\d{4})\d+", r"\1", whole) == re.sub(
+                    r"(\.\d{4})\d+", r"\1", part.replace('"unfinished"', "null")
+                )
+
+
+def test_the_picker_names_the_winners_and_lists_a_large_file_by_pages(start, visit, games, tmp_path):
     (tmp_path / "many.jsonl").write_text(games.read_text() * 2500)
     page, last = visit(start("replay", tmp_path / "many.jsonl")), list(read_records(games))[3]
     page.click("#pick")
     expect(page.locator(".game")).to_have_count(25)
-    expect(page.locator(".game").nth(3)).to_contain_text(f"4heuristic against greedy{last.result} and")
+    winner = f"{last.players[last.result]} won, as {last.result} and"
+    expect(page.locator(".game").nth(3)).to_contain_text(f"4heuristic against greedy{winner}")
     expect(page.locator("#count")).to_have_text("of 10,000")
+    page.locator(".game").last.scroll_into_view_if_needed()
+    page.click("#later")
+    expect(page.locator('.game b:text-is("26")')).to_be_in_viewport()
     page.fill("#number", "10000")
     page.keyboard.press("Enter")
     expect(page.locator("#title")).to_have_text(f"Move 0 of {len(last.actions)}")
-    press(page, "ArrowRight", "ArrowRight")
-    expect(page).to_have_url(re.compile("#game=10000&move=2$"))
-    page.reload()
-    expect(page.locator("#text")).to_contain_text("game 10000")
-    assert shown_move(page) == 2
+    expect(page).to_have_url(re.compile("#game=10000&move=0$"))
+
+
+def test_the_page_stays_put_with_the_server_stopped_and_keeps_its_place_after_a_restart(start, visit, games):
+    site = start("replay", games)
+    page = visit(site, place=(place := "#game=2&move=30&seat=gris"))
+
+    def assert_in_place():
+        settle(page)
+        assert (shown_move(page), page.input_value("#scrub"), page.input_value("#view")) == (30, "30", "gris")
+        assert (page.url, page.inner_text("#text")) == (site.address + place, "games.jsonl, game 2")
+
+    page.wait_for_function("() => sessionStorage.replay")
+    site.stop()
+    press(page, "End", "ArrowLeft")
+    page.select_option("#view", "rose")
+    expect(page.locator("#notice")).to_contain_text("does not answer")
+    page.wait_for_timeout(100)  # the address is written late
+    assert_in_place()
+
+    site = start("replay", games, "--port", site.port)
+    with page.expect_event("load"):
+        page.keyboard.press("ArrowRight")
+    assert_in_place()
+
+    site.stop()
+    start("replay", DATA / "records-v1.jsonl", "--seat", "blanc", "--port", site.port)
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#text")).to_have_text("records-v1.jsonl, game 1")
+    assert (shown_move(page), page.input_value("#view")) == (0, "blanc")
+
+
+def test_a_rater_is_named_in_full_and_the_board_goes_on_while_it_hangs(start, visit, games, monkeypatch):
+    name, rate, may_answer = "runs/" + "a-very-long-name/" * 6 + "best", GreedyPolicy.rate, threading.Event()
+    monkeypatch.setattr(GreedyPolicy, "name", name)
+    monkeypatch.setattr(GreedyPolicy, "rate", lambda *arguments: may_answer.wait(120) and rate(*arguments))
+    may_answer.set()
+    page = visit(start("replay", games, "--policy", "greedy"), PHONE)
+    expect(page.locator("#note")).to_contain_text(name)
+    assert page.locator("#note").evaluate("note => note.scrollWidth <= note.clientWidth && note.clientWidth < 390")
+    may_answer.clear()
+    try:
+        for move in (1, 2):
+            page.touchscreen.tap(*point(page, "#next", 15 * (-1) ** move, 8))
+            expect(page.locator("#title")).to_contain_text(f"Move {move} of")
+        expect(page.locator("#note")).to_contain_text("is thinking")
+    finally:
+        may_answer.set()
+    expect(page.locator("#note")).to_contain_text("move 3")
 
 
 def test_the_csv_numbers_the_games_as_the_replay_does(games):

@@ -1,129 +1,152 @@
-"""In a real browser: the table plays what was meant, and keeps the game."""
+"""In a real browser: the table keeps the game, and says what it is waiting for."""
 
 import json
+import os
 import re
 import signal
 import subprocess
 import sys
+import threading
 
+import numba
 import pytest
+from numba.extending import overload
 from playwright.sync_api import expect
 
 from agents import evaluate
-from agents.cli import main
-from agents.web import app
+from agents.policies.heuristic import HeuristicPolicy
 from gnak_env import Record, read_records
 from tests.agents.policies.test_memory import REMEMBERING, assert_played_from_memory
-from tests.agents.web.conftest import Site
-from tests.agents.web.test_browser import OPENING, card, click, lit, mark, press, settle, track_pawns
-from tests.support import ROOT
+from tests.agents.web.conftest import PHONE, Site
+from tests.agents.web.test_browser import ALONE, OPENING, card, click, mark, pawn, point, tap, track_pawns
+from tests.support import DATA, ROOT
 
-PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
-ALONE = {"to_move": "prune", "pawns": {"prune": [10]}, "hands": {"prune": ["2", "3", "5"]}}
-
-
-def test_a_tap_on_a_pawn_that_cannot_move_plays_nothing(play, visit):
-    page = visit(
-        play(position=ALONE | {"pawns": {"prune": [15, 16], "blanc": ["entrant"]}, "hands": {"prune": ["2"]}}), **PHONE
-    )
-    page.tap(card("2"))
-    assert lit(page, "pawn") == ["15"]
-    box = page.locator('[data-spot="16"]').bounding_box()
-    page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    settle(page)
-    assert track_pawns(page, "prune") == [15, 16]
+TWO_TURNS = ALONE | {"hands": {"prune": ["2", "3"], "blanc": ["2"]}, "pawns": {"prune": [10], "blanc": [30]}}
 
 
-def test_a_click_on_another_pawn_picks_it_and_eating_ones_own_takes_a_second_step(play, visit):
-    page = visit(play(position=ALONE | {"pawns": {"prune": [20, 21]}, "hands": {"prune": ["A", "2"]}}))
-    for selector in (card("A"), mark(20), mark(21)):
-        click(page, selector)
-    assert (lit(page, "held"), track_pawns(page, "prune")) == (["21"], [20, 21])
-    for ending in ("#cancel", "#sure"):
-        if lit(page, "held") != ["20"]:
-            click(page, mark(20))
-        click(page, '.choice:has-text("eating prune")')
-        expect(page.locator("#text")).to_contain_text("eats a pawn of your own team")
-        assert track_pawns(page, "prune") == [20, 21]
-        click(page, ending)
-    assert track_pawns(page, "prune") == [21]
+@pytest.fixture
+def before_heuristic(monkeypatch):
+    """A list of functions, the first of which is taken out and called whenever the heuristic is asked."""
+    steps, act_batch = [], HeuristicPolicy.act_batch
+
+    def act_after_a_step(*arguments):
+        steps.pop(0)()
+        return act_batch(*arguments)
+
+    monkeypatch.setattr(HeuristicPolicy, "act_batch", act_after_a_step)
+    return steps
 
 
-def test_a_7_that_eats_the_partners_pawn_says_so_before_it_is_confirmed(play, visit):
-    page = visit(play(position=ALONE | {"pawns": {"prune": [20], "rose": [22]}, "hands": {"prune": ["7"]}}))
-    for selector in (card("7"), mark(20)):
-        click(page, selector)
-    expect(page.locator("#confirm")).to_contain_text("eating your own team's pawn")
+def play_by_touch(page, name, spot):
+    tap(page, card(name), 15, 20)
+    tap(page, pawn(spot))
+    page.touchscreen.tap(*point(page, "#confirm", -30, 10))
 
 
-def test_a_held_key_or_a_double_click_plays_one_move(play, visit):
-    page = visit(play(position=ALONE))
-    press(page, "1")
-    for _ in range(6):
-        page.keyboard.down("Enter")
-        settle(page)
-    page.keyboard.up("Enter")
+def let_a_minute_pass(page):
+    page.evaluate("() => { const now = Date.now; Date.now = () => now() + 60000; }")
+
+
+def test_a_bot_that_compiles_hangs_or_fails_says_which_and_what_to_do(play, visit, before_heuristic):
+    compiled, failed = threading.Event(), threading.Event()
+
+    def slow_to_compile():
+        pass
+
+    @overload(slow_to_compile)
+    def _():
+        compiled.wait(120)
+        return lambda: None
+
+    def compile_hang_and_fail():
+        numba.njit(lambda: slow_to_compile())()
+        failed.wait(120)
+        raise KeyError
+
+    before_heuristic += [compile_hang_and_fail, lambda: None]
+    page = visit(play("--against", "heuristic", position=TWO_TURNS), PHONE)
+    text, advice = page.locator("#text"), re.compile(r"gnak play --resume \S+game-1.jsonl --against heuristic")
+    try:
+        play_by_touch(page, "2", 10)
+        expect(text).to_contain_text("heuristic is compiling", timeout=60_000)
+        compiled.set()
+        expect(text).to_contain_text("heuristic is thinking", timeout=60_000)
+        let_a_minute_pass(page)
+        expect(page.locator("#title")).to_have_text("blanc is not answering", timeout=60_000)
+        expect(text).to_contain_text(advice)
+    finally:
+        compiled.set(), failed.set()
+    expect(page.locator("#title")).to_have_text("blanc's bot has failed")
+    expect(text).to_contain_text(advice)
+    expect(text).not_to_contain_text("thinking")
+    tap(page, "#retry")
+    assert track_pawns(page, "blanc") == [32]
+
+
+def test_the_player_goes_on_without_a_hint_that_hangs_or_fails(play, visit, before_heuristic):
+    answered = threading.Event()
+    before_heuristic += [lambda: 1 / 0, lambda: answered.wait(120)]
+    page = visit(play("--hints", "heuristic", position=TWO_TURNS), PHONE)
+    try:
+        tap(page, "#hint")
+        expect(page.locator("#notice")).to_contain_text(
+            "heuristic failed: the terminal gives the cause. You can play on"
+        )
+        tap(page, card("3"))
+        tap(page, "#hint")
+        let_a_minute_pass(page)
+        expect(page.locator("#notice")).to_contain_text("may be stuck. You can play on without", timeout=60_000)
+        play_by_touch(page, "2", 10)
+        expect(page.locator("#log li")).to_have_count(2)
+    finally:
+        answered.set()
     assert track_pawns(page, "prune") == [12]
 
-    page = visit(play(position=ALONE | {"pawns": {"prune": [20, 40]}, "hands": {"prune": ["7"]}}))
-    click(page, card("7"))
-    page.locator(".choice").first.hover()
-    for count in (1, 2):
-        page.mouse.down(click_count=count)
-        page.mouse.up(click_count=count)
-        settle(page)
-    assert track_pawns(page, "prune") == [20, 41]
+
+def test_a_stale_tab_or_a_stopped_server_is_said_and_the_game_goes_on(play, visit, tmp_path):
+    site = play(position=OPENING)
+    page, state = visit(site), site.get("state").data
+    site.post("move", turn=state["turn"], actions=[state["choices"][0]["action"]])
+    for selector in (card("5"), mark(10)):
+        click(page, selector)
+    expect(page.locator("#notice")).to_contain_text("Nothing was played: this tab was out of date")
+    assert track_pawns(page, "prune") == [10, 35]
+    site.stop()
+    for selector in (card("K"), mark(10)):
+        click(page, selector)
+    expect(page.locator("#text")).to_contain_text(f"gnak play --resume {tmp_path / 'saved/game-1.jsonl'}")
+    site = play("--resume", tmp_path / "saved/game-1.jsonl", "--port", site.port)
+    click(page, "#retry")
+    assert (page.inner_text("#title"), track_pawns(page, "prune")) == ("Your turn", [10, 35])
+
+    site.post("restart", turn=site.get("state").data["turn"])
+    page.click("#save")
+    expect(page.locator("#notice")).to_contain_text("earlier game")
+    assert not (tmp_path / "saved/game-2.jsonl").exists()
 
 
-def test_the_focused_card_shows_it(play, visit):
-    page = visit(play(position=OPENING))
-    press(page, "ArrowRight")
-    style = page.evaluate(
-        "() => { const s = getComputedStyle(document.activeElement); return {...s, edge: s.outlineColor}; }"
-    )
-    assert style["edge"] != style["backgroundColor"]
-    assert (style["outlineStyle"], style["outlineOffset"]) == ("solid", "2px")
+def test_a_game_that_cannot_be_saved_goes_on_says_so_and_is_not_thrown_away(play, visit, tmp_path):
+    site = play(position=ALONE)
+    page = visit(site)
+    (tmp_path / "saved").write_text("in the way")
+    for selector in (card("5"), mark(10)):
+        click(page, selector)
+    expect(page.locator("#unsaved")).to_be_visible()
+    assert site.post("restart", turn=site.get("state").data["turn"]).status == 500
+    (tmp_path / "saved").unlink()
+    page.click("#save")
+    expect(page.locator("#unsaved")).to_be_hidden()
+    assert len(next(read_records(tmp_path / "saved/game-1.jsonl")).actions) == 1
 
 
-def test_no_text_on_a_phones_board_is_under_ten_pixels(play, visit):
-    page = visit(play(position=OPENING | {"played": {"gris": ["10"]}}), **PHONE)
-    scale = "Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b)"
-    pixels = f"text => parseFloat(getComputedStyle(text).fontSize) * {scale}"
-    sizes = page.locator("#board text:visible").evaluate_all(f"all => all.map({pixels})")
-    assert (len(sizes) > 100, min(sizes) >= 10) == (True, True)
-
-
-def test_the_prompts_fit_the_j_and_the_forced_discard_and_show_both_gifts(play, visit):
-    hands = {"prune": ["J", "K"], "rose": ["7"], "blanc": ["2"], "gris": ["3"]}
-    gifts = {"prune": "7", "rose": "K", "blanc": "3", "gris": "2"}
-    page = visit(play(position=OPENING | {"hands": hands, "gifts": gifts}))
-    expect(page.locator("#gifts")).to_have_text("You gave rose the 7. Rose gave you the K.")
-    click(page, card("J"))
-    expect(page.locator("#text")).to_contain_text("then the opponent's pawn")
-
-    page = visit(
-        play(position=ALONE | {"pawns": {"prune": [17], "blanc": ["entrant"]}, "hands": {"prune": ["J", "5"]}})
-    )
-    expect(page.locator("#text")).to_contain_text("The J has no opponent's pawn to switch with. An entrant blocks")
-
-
-def test_a_policy_that_hangs_stops_neither_saving_nor_a_reload_nor_ctrl_c(visit, tmp_path):
+def test_closing_the_terminal_while_a_bot_hangs_loses_nothing(visit, tmp_path):
     (tmp_path / "stuck.py").write_text("import time\ndef act(observations, masks):\n    time.sleep(600)")
     (tmp_path / "start.json").write_text(json.dumps(ALONE | {"hands": {"prune": ["2"], "blanc": ["2"], "rose": ["3"]}}))
-    options = [
-        "--position",
-        "start.json",
-        "--against",
-        "greedy",
-        "--partner",
-        "stuck.py:act",
-        "--no-browser",
-        "--port",
-        "0",
-    ]
-    command = [sys.executable, "-c", "from agents.cli import run_as_program; run_as_program()", "play", *options]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=tmp_path, env={"PYTHONPATH": str(ROOT)}, **pipes) as process:
+    options = "--position start.json --against greedy --hints greedy --partner stuck.py:act --no-browser --port 0"
+    in_a_terminal = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)"  # even under nohup
+    program = f"{in_a_terminal}; from agents.cli import run_as_program; run_as_program()"
+    where = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(ROOT)}, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", program, "play", *options.split()], **where) as process:
         try:
             page = visit(Site(int(re.search(r":(\d+)/", process.stdout.readline())[1])))
             page.click(card("2"))
@@ -131,29 +154,32 @@ def test_a_policy_that_hangs_stops_neither_saving_nor_a_reload_nor_ctrl_c(visit,
             for _ in range(2):
                 expect(page.locator("#text")).to_contain_text("stuck.py:act is thinking", timeout=120_000)
                 page.reload()
-            expect(page.locator("#log li")).to_have_count(2)
-            page.click("#save")
-            expect(page.locator("#notice")).to_have_text("Saved as game-1.jsonl.")
-            process.send_signal(signal.SIGINT)
-            assert "Traceback" not in process.communicate(timeout=60)[1]
+            expect(page.locator("#kept")).to_contain_text("game-1.jsonl")
+            process.send_signal(signal.SIGHUP)
+            process.wait(60)
         finally:
             process.kill()
-    assert (process.returncode, len(next(read_records(tmp_path / "game-1.jsonl")).actions)) == (130, 2)
+    assert len(next(read_records(tmp_path / "game-1.jsonl")).actions) == 2
 
 
-def test_ctrl_c_saves_an_unfinished_game(monkeypatch, tmp_path):
-    def play_one_move_and_stop(*_):
-        (game,) = made
-        game.move(game.state()["turn"], [game.state()["choices"][0]["action"]])
-        raise KeyboardInterrupt
+def test_a_resumed_game_gets_its_hints_back_but_never_loads_code(play, start, tmp_path, capsys):
+    def resume(number):
+        site = start("play", "--resume", tmp_path / f"saved/game-{number}.jsonl", "--out", tmp_path / "saved")
+        site.post("save")
+        return site.get("about").data["adviser"]
 
-    made, play_app = [], app.play_app
-    monkeypatch.setattr(app, "play_app", lambda game: made.append(game) or play_app(game))
-    monkeypatch.setattr("agents.web.server.serve", play_one_move_and_stop)
-    (tmp_path / "start.json").write_text(json.dumps(ALONE))
-    with pytest.raises(SystemExit, match="130"):
-        main(["play", "--position", str(tmp_path / "start.json"), "--out", str(tmp_path)])
-    assert next(read_records(tmp_path / "game-1.jsonl")).result == "unfinished"
+    play("--hints", "random").post("save")
+    assert [resume(1), resume(2)] == ["random", "random"]
+    (hints := tmp_path / "saved/game-1.hints").write_bytes((DATA / "game-v1.hints").read_bytes())
+    assert resume(1) == "heuristic"
+    for text, cause in (('{"hints": "mine.py:act"}', "never loads code: give --hints"), ('{"version": 2}', "version")):
+        hints.write_text(text)
+        with pytest.raises(SystemExit, match="2"):
+            resume(1)
+        assert cause in capsys.readouterr().err
+    (tmp_path / "saved/game-1.jsonl").unlink()
+    start("play", "--out", tmp_path / "saved").post("save")
+    assert resume(1) == "champion-2"
 
 
 def test_a_resumed_game_has_its_bots_its_whole_log_and_says_where_it_saves(start, visit, tmp_path, capsys):
@@ -174,15 +200,6 @@ def test_a_resumed_game_has_its_bots_its_whole_log_and_says_where_it_saves(start
     with pytest.raises(SystemExit, match="2"):
         start("play", "--resume", saved)
     assert "gris was played by mine.py:act, and a record never loads code: give --against" in capsys.readouterr().err
-
-
-def test_save_in_a_tab_from_an_earlier_game_saves_nothing(play, visit, tmp_path):
-    site = play(position=OPENING)
-    page = visit(site)
-    site.post("restart", turn=site.get("state").data["turn"])
-    page.click("#save")
-    expect(page.locator("#notice")).to_contain_text("earlier game")
-    assert not (tmp_path / "saved").exists()
 
 
 def test_a_traceback_can_be_asked_for(play, tmp_path, monkeypatch, capsys):

@@ -1,0 +1,32 @@
+// The rules in a dialog, and the meaning of the game's own words wherever the page uses them.
+
+import { byId, make, write } from "./page.js";
+
+const ENTRANT = "An entrant is a pawn on a star: it has just entered, and nothing can pass it or land on it.";
+
+const dialog = make("dialog", { id: "guide", ariaLabel: "The rules" });
+document.body.append(dialog);
+byId("help").onclick = () => {
+  dialog.showModal();
+  dialog.lastChild.scrollTop = 0;
+};
+
+// Under each heading are terms and what they mean. The keys are left out on a touch screen.
+export function setGuide(guide, keys) {
+  const parts = Object.entries({ ...guide, "The keys": Object.entries(keys) }).map(([heading, terms]) => {
+    const rows = terms.flatMap(([term, meaning]) => [make("dt", {}, term), make("dd", {}, meaning)]);
+    return make("div", { className: heading === "The keys" ? "keys" : "" }, make("h3", {}, heading), make("dl", {}, ...rows));
+  });
+  const close = make("button", { onclick: () => dialog.close() }, "Close");
+  const top = make("div", { className: "row" }, make("h2", {}, "How to play"), close);
+  dialog.replaceChildren(top, make("div", { className: "scrolls" }, ...parts));
+}
+
+export const explained = (words) => (words.includes("entrant") ? `${words} ${ENTRANT}` : words);
+
+// For the words of the lists, unless the page already explains them.
+export function explainTerms() {
+  write("terms", "");
+  const said = document.querySelector("main").textContent;
+  if (said.includes("entrant") && !said.includes(ENTRANT)) write("terms", ENTRANT);
+}
