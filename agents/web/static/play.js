@@ -141,11 +141,16 @@ function pick(choice, pawn = hand.pawn) {
   play([choice], pace());
 }
 
+// In the middle of a 7, the server gives reasons for no other card.
+function whyNot(card) {
+  const why = !hand.shares.length && state.obstacles[card]?.card;
+  return why ? `The ${card} cannot be played. ${why}` : "Finish the 7 first.";
+}
+
 function pickCard(index) {
   const { card } = state.hand[index];
   if (!canPick()) return;
-  if (hand.shares.length) return notify("Finish the 7 first, or take it back.");
-  if (!hand.canPlay(card)) return hold({}, `The ${card} cannot be played. ${state.obstacles[card]?.card ?? ""}`);
+  if (!hand.canPlay(card)) return hold(hand.shares.length ? { card: hand.card } : {}, whyNot(card));
   hold({ card: index === hand.card ? undefined : index });
 }
 
@@ -179,7 +184,7 @@ function cardButton({ card, power, is_special }, index) {
   const properties = {
     className: `card ${look} ${is_special ? "special" : ""}`,
     disabled: !canPick(),
-    title: state.obstacles[card]?.card ?? "",
+    title: look === "unplayable" ? whyNot(card) : "",
     ariaPressed: index === hand.card,
     ariaKeyShortcuts: index + 1,
     onclick: () => pickCard(index),
@@ -203,7 +208,7 @@ function words() {
   }
   if (trouble) {
     const isGone = about && [undefined, 503].includes(trouble.status);
-    return ["The game is paused", `${trouble.message}${isGone ? ` Run this, and try again: ${about.command}` : ""}`];
+    return ["The game is paused", `${trouble.message}${isGone ? ` Run this, and try again: ${about.command} --port ${location.port}` : ""}`];
   }
   if (state.thinking) {
     const status = waitInWords(state.thinking, wait);

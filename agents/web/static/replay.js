@@ -16,6 +16,7 @@ const { source } = start;
 let shown; // the place that the whole page shows
 let wanted; // the place that it is on its way to
 let opened; // the facts of the game that is shown
+let shownRater = 0;
 let graph = NO_GRAPH;
 let request = 0; // the number of the newest, which alone is shown
 let run = null; // a token for the automatic play under way
@@ -51,18 +52,25 @@ async function goTo(change, notice = "") {
   }
 }
 
+// Meanwhile, the element with this id says what the page is waiting for.
+function askPolicy(name, body, policy, id) {
+  const tell = (wait) => [undefined, shownRater].includes(body.policy) && write(id, waitInWords(policy, wait));
+  return callPolicy(name, { ...body, source }, tell).catch((error) => {
+    write(id, "");
+    throw error;
+  });
+}
+
 async function judge(number) {
-  const tell = (wait) => write("legend", waitInWords("The judge", wait));
-  const answer = await ask("judge", number, () => callPolicy("graph", { ...shown, source }, tell));
+  const answer = await ask("judge", number, () => askPolicy("graph", shown, "The judge", "legend"));
   if (!answer) return;
   graph = answer;
   showVerdicts(answer.mistake);
 }
 
 async function rate(number) {
-  const policy = byId("policy").selectedIndex;
-  const tell = (wait) => policy === byId("policy").selectedIndex && write("note", waitInWords(start.policies[policy], wait));
-  const answer = await ask(policy, number, () => callPolicy("ratings", { ...shown, policy, source }, tell));
+  const policy = (shownRater = byId("policy").selectedIndex);
+  const answer = await ask(policy, number, () => askPolicy("ratings", { ...shown, policy }, start.policies[policy], "note"));
   if (answer) showRatings(answer);
 }
 
@@ -84,6 +92,7 @@ function fail(error) {
   if (!byId("board").firstChild) return;
   setRun(null);
   wanted = shown;
+  byId("policy").selectedIndex = shownRater;
   showPlace();
 }
 
