@@ -7,6 +7,7 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from gnak_env.checks import shown
 from gnak_env.envs.aec import GnakGnakEnv
+from gnak_env.formats.starts import Starts, StartsSpec
 from gnak_env.game import IllegalAction
 
 
@@ -17,6 +18,15 @@ class ParallelGnakGnakEnv(turn_based_aec_to_parallel_wrapper):
     """
 
     aec_env: GnakGnakEnv
+
+    @property
+    def starts(self) -> Starts | None:
+        """The positions that games begin from, or None for the opening. Setting it changes the games to come."""
+        return self.aec_env.starts
+
+    @starts.setter
+    def starts(self, starts: StartsSpec | None) -> None:
+        self.aec_env.starts = starts
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
         """The observations and infos of a new game."""

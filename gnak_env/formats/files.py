@@ -68,7 +68,7 @@ def read_data(path: str | os.PathLike[str]) -> Any:
         text = _STRING_OR_ODD_SPACE.sub(lambda found: found[1] or " ", read_text(path))
         if not text.strip():
             raise ValueError("it is empty")
-        is_json = Path(path).suffix.lower() == ".json" or text.lstrip().startswith("{")
+        is_json = Path(path).suffix.lower() in (".json", ".jsonl") or re.match(r"[\s\[]*\{", text)
         return parse_json(text, whole_if_possible) if is_json else parse_toml(text)
     except ValueError as error:
         raise ValueError(f"cannot read {path}: {error}") from None

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gnak_env.checks import shown
-from gnak_env.formats.files import parse_json, read_text, whole_if_possible
+from gnak_env.formats.files import parse_json, read_data, whole_if_possible
 from gnak_env.formats.starts import Starts, StartsSpec, Stretch, read_start
 from gnak_env.game import Game, states_of
-from gnak_env.records.files import numbered_lines, parse_line
-from gnak_env.records.record import Record
+from gnak_env.records.files import numbered_lines
+from gnak_env.records.record import Record, record_from
 from gnak_env.rules import DEFAULT_RULES, Rules, check_rules
 
 
@@ -33,20 +33,15 @@ def read_starts(starts: StartsSpec, rules: Rules = DEFAULT_RULES) -> Starts:
 
 
 def _in_file(path: str | os.PathLike[str]) -> Iterator[tuple[str, object]]:
-    """A record or a position on each line, or else one JSON text."""
+    """A record or a position on each line, or else one of them or a list that takes the whole file."""
     for count, (number, line) in enumerate(numbered_lines(path)):
-        if "actions" in line.lower():
-            yield f"{path}, line {number}", parse_line(path, number, line)
-        elif count or (line.startswith("{") and line.endswith("}")):
-            with _named(where := f"{path}, line {number}"):
-                position = parse_json(line, whole_if_possible)
-            yield where, position
-        else:
-            with _named(f"cannot read {path}"):
-                data = parse_json(read_text(path), whole_if_possible)
-            positions = data if isinstance(data, list) else [data]
-            yield from ((f"{path}, position {place}", each) for place, each in enumerate(positions, 1))
+        if count == 0 and not (line.startswith("{") and line.endswith("}")):
+            entries = data if isinstance(data := read_data(path), list) else [data]
+            yield from ((f"{path}, entry {place}", each) for place, each in enumerate(entries, 1))
             return
+        with _named(where := f"{path}, line {number}"):
+            entry = parse_json(line, whole_if_possible)
+        yield where, entry
 
 
 @contextmanager
@@ -54,7 +49,7 @@ def _named(where: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"{where}: {error}") from None
+        raise ValueError(f"{where}: {error}".replace(": line 1 column", ": column")) from None
 
 
 def _stretches(entries: Iterable[tuple[str, object]], rules: Rules) -> Iterator[Stretch]:
@@ -65,6 +60,8 @@ def _stretches(entries: Iterable[tuple[str, object]], rules: Rules) -> Iterator[
 
 
 def _stretch(entry: object, rules: Rules) -> Stretch:
+    if isinstance(entry, Mapping) and "actions" in (str(key).strip().lower() for key in entry):
+        entry = record_from(entry)
     if not isinstance(entry, Record):
         return read_start(entry.to_position() if isinstance(entry, Game) else entry, rules)
     if entry.rules != rules:

@@ -95,18 +95,20 @@ def test_a_record_file_gives_every_decision_however_it_was_saved(tmp_path):
     lines = [record.to_json() for record in records]
     (clean := tmp_path / "games.jsonl").write_text("\n".join(lines))
     (messy := tmp_path / "messy.json").write_bytes(("\r\n\r\n".join(["", *lines, ""])).encode("utf-8-sig"))
+    (array := tmp_path / "array.json").write_text(f"[{','.join(lines)}]")
     starts = read_starts(clean, Rules(max_rounds=1))
     moments = [(records[0], move) for move in range(len(records[0].actions))] + [(records[1], n) for n in range(10)]
     assert list(starts) == [without_seed(record.game_after(move)) for record, move in moments]
-    assert {read_starts(each, starts.rules).sha256 for each in (str(messy), records)} == {starts.sha256}
+    assert {read_starts(each, starts.rules).sha256 for each in (str(messy), array, records)} == {starts.sha256}
 
 
 def test_the_hash_follows_what_is_played(tmp_path):
     game = running_games(0, every=50)[2]
-    (path := tmp_path / "list.json").write_text(json.dumps([game.to_position(), NO_DEALER], indent=2), "utf-16")
+    (path := tmp_path / "list.txt").write_text(json.dumps([game.to_position(), NO_DEALER], indent=2), "utf-16")
     (lines := tmp_path / "lines.jsonl").write_text(f"{json.dumps(game.to_position())}\n\n{json.dumps(NO_DEALER)}\n")
     (one := tmp_path / "one.json").write_text(json.dumps(NO_DEALER, indent=2))
-    assert read_starts(one).sha256 == read_starts([NO_DEALER]).sha256
+    (toml := tmp_path / "one.toml").write_text('to_move = "gris"\npawns.gris = [5]\nhands.gris = ["2"]')
+    assert read_starts(one).sha256 == read_starts(toml).sha256 == read_starts([NO_DEALER]).sha256
     alike = [[game, NO_DEALER], path, lines, iter([without_seed(game), NO_DEALER | {"to_move": "GRIS", "seed": 9}])]
     assert len({read_starts(each).sha256 for each in alike}) == 1
     fixed = Game.from_position(NO_DEALER)
@@ -154,7 +156,7 @@ def test_a_bad_file_is_named_with_its_line(tmp_path):
         ("\n", "games.jsonl holds no position"),
         ('{"seed": 0, "actions": []}\n\n{"seed": 0, "actions": [99]}', "games.jsonl, line 3: move 1"),
         (Record(0, [], Rules(48)).to_json(), "games.jsonl, line 1: the record has"),
-        ('[{"to_move": "prune"}]', "games.jsonl, position 1: "),
+        ('[{"to_move": "prune"}]', "games.jsonl, entry 1: "),
         (json.dumps(NO_DEALER) + "\n{", "games.jsonl, line 2: it is not valid JSON"),
         ("[{", "cannot read .*games.jsonl"),
     ]:

@@ -56,3 +56,10 @@ def test_a_bad_step_changes_nothing_and_a_copy_plays_on(duplicate):
     for each in (duplicate(parallel), parallel):
         assert each.step({"blanc_0": mask.argmax()})[1]["blanc_1"] == 1
         assert not each.agents
+
+
+def test_its_starts_can_be_changed():
+    parallel = parallel_env(starts=[BOARD_ALONE])
+    parallel.starts = [BLANC_WINS]
+    assert parallel.reset()[1]["prune_0"]["active_agent"] == "blanc_0"
+    assert len(parallel.starts) == 1
