@@ -5,9 +5,9 @@ import pytest
 
 from agents import load_policy
 from agents.features.groups import GROUPS
-from agents.network.design import ALL_FEATURES, FeatureDesign
+from agents.network.design import FIRST_FEATURES, FeatureDesign
 from agents.policies.network import NetworkPolicy
-from benchmarks.team_hands import RULES, groups_of
+from benchmarks.team_hands import RULES, SeesInPlay, groups_of
 from gnak_env import CARDS, GameBatch, observation_layout
 from gnak_env.rules import PHASES
 
@@ -36,27 +36,38 @@ def with_other_cards(views, seats):
     return changed
 
 
-def reads(groups, views, seats):
-    """The share of decisions, in the exchange and in play, in which a network notices those seats' cards."""
-    design, generator = FeatureDesign((16,), features=(*ALL_FEATURES, *groups)), np.random.default_rng(0)
-    weights = design.initial_weights(0)
-    weights["narrow"] += generator.normal(0, 0.1, weights["narrow"].shape)
-    network = NetworkPolicy(weights, RULES, design)
-    differs = (network.rate_batch(views) != network.rate_batch(with_other_cards(views, seats))).any(axis=1)
+def network_with(groups):
+    design, generator = FeatureDesign((16,), features=(*FIRST_FEATURES, *groups)), np.random.default_rng(0)
+    weights = {name: each + generator.normal(0, 0.1, each.shape) for name, each in design.initial_weights(0).items()}
+    return NetworkPolicy({name: each.astype(np.float32) for name, each in weights.items()}, RULES, design)
+
+
+@pytest.fixture
+def teams(monkeypatch):
+    for name, group in (groups_of("blind") | groups_of("seeing")).items():
+        monkeypatch.setitem(GROUPS, name, group)
+    return {team: network_with(groups_of(team)) for team in ("blind", "seeing")}
+
+
+def noticed(answer, views, seats):
+    """The share of decisions, in the exchange and in play, in which the answer follows those seats' cards."""
+    differs = (answer(views) != answer(with_other_cards(views, seats))).reshape(len(views), -1).any(axis=1)
     phases = np.array(PHASES)[views[:, FIELDS["phase"].start]]
     return differs[phases == "exchange"].mean(), differs[phases != "exchange"].mean()
 
 
-@pytest.mark.parametrize("sight", [None, "in-play", "always"])
-def test_a_team_reads_its_partners_cards_when_it_should_and_never_the_opponents(sight, views, monkeypatch):
-    groups = groups_of(sight) if sight else {}
-    for name, group in groups.items():
-        monkeypatch.setitem(GROUPS, name, group)
-    assert reads(groups, views, OPPONENTS) == (0, 0)
-    in_exchange, in_play = reads(groups, views, PARTNER)
-    assert in_exchange > 0.9 if sight == "always" else in_exchange == 0
-    assert in_play > 0.5 if sight else in_play == 0
+def test_one_team_reads_its_partners_cards_and_neither_reads_the_opponents(teams, views):
+    assert noticed(teams["blind"].rate_batch, views, OPPONENTS + PARTNER) == (0, 0)
+    assert noticed(teams["seeing"].rate_batch, views, OPPONENTS) == (0, 0)
+    assert min(noticed(teams["seeing"].rate_batch, views, PARTNER)) > 0.6
+
+
+def test_a_team_that_sees_in_play_gives_blind(teams, views):
+    masks, seeds = np.isfinite(teams["blind"].rate_batch(views)), np.zeros(len(views), np.uint64)
+    in_exchange, in_play = noticed(lambda seen: SeesInPlay(**teams).act_batch(seen, masks, seeds), views, PARTNER)
+    assert in_exchange == 0
+    assert in_play > 0.05
 
 
 def test_a_network_that_does_read_the_opponents_cards_is_found_out(views):
-    assert min(reads(["open"], views, OPPONENTS)) > 0.5
+    assert min(noticed(network_with(["open"]).rate_batch, views, OPPONENTS)) > 0.5
