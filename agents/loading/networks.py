@@ -87,8 +87,9 @@ def _open(network: Any) -> Stored:
         return Stored(network.weights, network.rules, {}, network.design.header(network.weights), "")
     if isinstance(network, str | os.PathLike) and os.fspath(network).strip() and os.path.exists(_path_of(network)):
         return load_tensors(weights_file(_path_of(network)), MAX_WEIGHTS_BYTES)
-    what = shown(getattr(network, "name", network) if not isinstance(network, os.PathLike) else os.fspath(network))
-    raise ValueError(f"{what} is no network: give {', '.join(NETWORKS)}, a run folder or a weights file")
+    name = os.fspath(network) if isinstance(network, os.PathLike) else getattr(network, "name", network)
+    hint = ", with nothing before it" * ("@" in str(name))
+    raise ValueError(f"{shown(name)} is no network: give {', '.join(NETWORKS)}, a weights file or a run folder{hint}")
 
 
 def _shipped_name(network: object) -> str | None:

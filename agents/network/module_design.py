@@ -70,6 +70,8 @@ class ModuleDesign:
     def _features_asked_for(self) -> dict[str, Any]:
         """As the header says them. Stored weights keep the version of the features that they had."""
         layout = getattr(self._template, "feature_layout", None)
+        if isinstance(layout, str | list | tuple):
+            raise ValueError(f"the feature_layout of the network {self.name} must be agents.feature_layout({layout!r})")
         if not isinstance(layout, FeatureLayout):
             layout = FeatureLayout((), self._rules)
         if observation_size(layout.rules) != self._width:

@@ -1,7 +1,10 @@
 """`agents.features` and `agents.as_module`."""
 
 import copy
+import json
 import pickle
+import re
+import runpy
 
 import numpy as np
 import pytest
@@ -16,7 +19,7 @@ from agents.network.design import FeatureDesign
 from agents.policies.network import NetworkPolicy
 from gnak_env import GameBatch, Rules, afterstates
 from tests.pin import PINS
-from tests.support import DATA, any_rules, python, seeds
+from tests.support import DATA, ROOT, any_rules, python, seeds
 
 STORED = [DATA / run for run in ("run-v1", "run-v2", "run-dense", "99a58c6/run-td", "99a58c6/run-ppo")]
 NETWORKS = ["champion", "champion-2", *STORED, PINS / "narrow.safetensors"]
@@ -116,6 +119,7 @@ def test_no_afterstates_give_no_rows(network):
     [
         (lambda rows: features(rows, "greedy"), "'greedy' is no network"),
         (lambda rows: features(rows, ""), "is no network"),
+        (lambda rows: features(rows, "nets.py:Net@run"), "a run folder, with nothing before it"),
         (lambda rows: as_module(load_policy("partner-wary")), "'partner-wary' is no network"),
         (lambda rows: as_module(DATA / "run-module"), "a user's own"),
         (lambda rows: features(rows, ["bord"]), "unknown feature group 'bord'"),
@@ -150,3 +154,23 @@ assert "torch" not in sys.modules
     finished = python("-c", program)
     assert finished.returncode == 0, finished.stderr
     assert pickle.loads(pickle.dumps(agents.features)) is features
+
+
+def test_the_docs_give_the_sizes_of_the_layouts():
+    text = (ROOT / "docs/networks.md").read_text()
+    rows = re.findall(r"^\| `(.*?)` \|.*\| ([\d,]+) \| (\d+) \| (\d+) \|$", text, re.MULTILINE)
+    assert len(rows) == 3
+    for network, *sizes in rows:
+        layout = feature_layout(json.loads(network))
+        assert sizes == [f"{size:,}" for size in (layout.size, layout.slots, layout.width)]
+
+
+def test_the_example_enters_the_weights_that_it_has_tuned(tmp_path):
+    path = ROOT / "examples/fine_tune_champion.py"
+    example, module = runpy.run_path(str(path)), as_module("champion")
+    example["train"](module, 8 * example["GAMES"], seed=0)
+    torch.save(module.state_dict(), tmp_path / "tuned.pt")
+    observations = some_afterstates(example["RULES"])
+    values = np.asarray(load_policy(f"{path}:load@{tmp_path}/tuned.pt").value(observations))
+    assert values == pytest.approx(chances(module, observations, "champion"), abs=1e-6)
+    assert 1e-4 < np.abs(values - load_policy("champion").value(observations)).max() < 0.1

@@ -73,7 +73,16 @@ def test_weights_never_play_or_resume_with_other_groups(monkeypatch):
         agents.train(network=Net, steps=500, out="run", resume=True)
 
 
-def test_a_layout_for_other_rules_or_under_another_name_is_refused():
+@pytest.mark.slow
+def test_it_learns():
+    run = agents.train(network=Net, steps=150_000, out="run", rules=Rules(pawns=2, track_length=48), games=64)
+    assert agents.play_match(agents.load_policy(run, network=Net), "greedy", 1000).win_rate > 0.55
+
+
+def test_a_layout_that_would_not_be_followed_is_refused():
+    class OnlyNames(nn.Identity):
+        feature_layout = ("board",)
+
     class ForTheStandardBoard(Net):
         def __init__(self):
             super().__init__(Rules())
@@ -86,6 +95,8 @@ def test_a_layout_for_other_rules_or_under_another_name_is_refused():
         def forward(self, inputs):
             return self.layout.split(inputs)[2].sum(1) * self.bias
 
+    with pytest.raises(ValueError, match=r"must be agents\.feature_layout"):
+        agents.train(network=OnlyNames, steps=1, **SMALL)
     with pytest.raises(ValueError, match="is for other rules"):
         agents.train(network=ForTheStandardBoard, steps=1, **SMALL)
     with pytest.raises(ValueError, match="its attribute feature_layout"):

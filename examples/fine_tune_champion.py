@@ -1,0 +1,73 @@
+"""Fine-tunes the champion for the game with one pawn each, by TD(0) in self-play, and enters the result by name."""
+
+import argparse
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+import agents
+from gnak_env import GameBatch, Rules, afterstates
+
+RULES, GAMES, LEARNING_RATE = Rules(pawns=1), 512, 1e-4
+
+
+def inputs_of(observations: NDArray[Any]) -> Tensor:
+    return torch.as_tensor(agents.features(observations, "champion"))
+
+
+def train(network: nn.Module, steps: int, seed: int) -> None:
+    """Each seat's last afterstate learns the value of its next one, or the result if the game ends first."""
+    batch, games = GameBatch(GAMES, seed, RULES), np.arange(GAMES)
+    optimizer = torch.optim.Adam(network.parameters(), fused=True)
+    last, has_last = torch.zeros(GAMES, 4, agents.feature_layout("champion").width), np.zeros((GAMES, 4), bool)
+    for step in range(0, steps, GAMES):
+        turns, seats = afterstates(batch.observations), batch.to_move.copy()
+        inputs = inputs_of(turns.observations)
+        with torch.no_grad():
+            chances = network(inputs).sigmoid()
+        best = np.lexsort((-chances.numpy(), turns.rows))[np.searchsorted(turns.rows, games)]
+        known = has_last[games, seats]
+        rows, targets = last[games[known], seats[known]], chances[best[known]]
+        last[games, seats], has_last[games, seats] = inputs[best], True
+
+        result = batch.step(turns.actions[best])
+        over, seat = np.nonzero(has_last & result.terminated[:, None])
+        rows = torch.cat([rows, last[over, seat]])
+        targets = torch.cat([targets, torch.as_tensor(result.winners[over] == seat % 2).float()])
+        has_last[result.ended] = False
+
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / steps)
+        optimizer.zero_grad()
+        nn.functional.binary_cross_entropy_with_logits(network(rows), targets, reduction="sum").backward()
+        optimizer.step()
+
+
+def load(path: str) -> agents.AfterstatePolicy:
+    """Makes a policy of the name examples/fine_tune_champion.py:load@PATH."""
+    network = agents.as_module("champion").requires_grad_(False)
+    network.load_state_dict(torch.load(path, weights_only=True))
+    return agents.AfterstatePolicy(lambda observations: network(inputs_of(observations)).sigmoid())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=500_000)
+    parser.add_argument("--games", type=int, default=4000, help="of the match against the champion")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--out", help="keep the weights here, such as tuned.pt")
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    network = agents.as_module("champion")
+    train(network, arguments.steps, arguments.seed)
+    with tempfile.TemporaryDirectory() as folder:
+        torch.save(network.state_dict(), out := arguments.out or Path(folder, "tuned.pt"))
+        print(agents.play_match(f"{__file__}:load@{out}", "champion", arguments.games, arguments.seed + 1, RULES))
+
+
+if __name__ == "__main__":
+    main()
