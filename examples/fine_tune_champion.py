@@ -1,4 +1,4 @@
-"""Fine-tunes the champion for the game with one pawn each, by TD(0) in self-play, and enters the result by name."""
+"""Fine-tunes the champion by TD(0) in self-play, and enters the result by name."""
 
 import argparse
 import tempfile
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 import agents
-from gnak_env import GameBatch, Rules, afterstates
+from gnak_env import GameBatch, afterstates
 
-RULES, GAMES, LEARNING_RATE = Rules(pawns=1), 512, 1e-4
+GAMES, LEARNING_RATE = 512, 1e-4
 
 
 def inputs_of(observations: NDArray[Any]) -> Tensor:
@@ -22,7 +22,7 @@ def inputs_of(observations: NDArray[Any]) -> Tensor:
 
 def train(network: nn.Module, steps: int, seed: int) -> None:
     """Each seat's last afterstate learns the value of its next one, or the result if the game ends first."""
-    batch, games = GameBatch(GAMES, seed, RULES), np.arange(GAMES)
+    batch, games = GameBatch(GAMES, seed), np.arange(GAMES)
     optimizer = torch.optim.Adam(network.parameters(), fused=True)
     last, has_last = torch.zeros(GAMES, 4, agents.feature_layout("champion").width), np.zeros((GAMES, 4), bool)
     for step in range(0, steps, GAMES):
@@ -57,7 +57,7 @@ def load(path: str) -> agents.AfterstatePolicy:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=500_000)
-    parser.add_argument("--games", type=int, default=4000, help="of the match against the champion")
+    parser.add_argument("--games", type=int, default=2000, help="of the match against the champion")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", help="keep the weights here, such as tuned.pt")
     arguments = parser.parse_args()
@@ -66,7 +66,7 @@ def main() -> None:
     train(network, arguments.steps, arguments.seed)
     with tempfile.TemporaryDirectory() as folder:
         torch.save(network.state_dict(), out := arguments.out or Path(folder, "tuned.pt"))
-        print(agents.play_match(f"{__file__}:load@{out}", "champion", arguments.games, arguments.seed + 1, RULES))
+        print(agents.play_match(f"{__file__}:load@{out}", "champion", arguments.games, arguments.seed + 1))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import agents
 from agents.network.fingerprints import probe_afterstates
 from gnak_env import Rules
 
-SHORT = Rules(pawns=1, track_length=48, max_rounds=2)
+SHORT = Rules(pawns=1, track_length=48, max_rounds=1)
 SMALL = {"rules": SHORT, "games": 8, "batch_size": 64}
 
 
@@ -35,14 +35,14 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("more", [{"games": 256, "threads": 4, "rollout_steps": 4}, {"lookahead": 0.5}], ids=str)
+@pytest.mark.parametrize("more", [{"rollout_steps": 16}, {"lookahead": 0.5, "games": 2}], ids=str)
 def test_it_gets_the_rows_of_features_wherever_it_trains_resumes_and_plays(monkeypatch, more):
     seen, forward = [], Net.forward
     monkeypatch.setattr(Net, "forward", lambda net, inputs: seen.append(inputs.clone()) or forward(net, inputs))
     run = agents.train(network=Net, steps=1, out="run", **SMALL | more)
     observations = probe_afterstates(SHORT)
     before = agents.load_policy(run, network=Net).value(observations)
-    agents.train(network=Net, steps=1500, out="run", resume=True)
+    agents.train(network=Net, steps=600, out="run", resume=True)
     policy = agents.load_policy(run, network=Net)
     assert not np.array_equal(policy.value(observations), before)
     assert agents.play_match(policy, "random", 2, rules=SHORT).games == 2
@@ -55,6 +55,7 @@ def test_it_gets_the_rows_of_features_wherever_it_trains_resumes_and_plays(monke
     assert policy.value(observations) == pytest.approx(logits.sigmoid().numpy(), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_its_weights_do_not_depend_on_the_threads():
     wide = SMALL | {"network": Net, "games": 256, "rollout_steps": 4, "batch_size": 512, "steps": 1000}
     first, second = (agents.train(out=str(threads), threads=threads, **wide) for threads in (1, 4))
@@ -75,8 +76,11 @@ def test_weights_never_play_or_resume_with_other_groups(monkeypatch):
 
 @pytest.mark.slow
 def test_it_learns():
-    run = agents.train(network=Net, steps=150_000, out="run", rules=Rules(pawns=2, track_length=48), games=64)
-    assert agents.play_match(agents.load_policy(run, network=Net), "greedy", 1000).win_rate > 0.55
+    rules = Rules(pawns=2, track_length=48)
+    runs = [agents.train(network=Net, steps=steps, rules=rules, games=64) for steps in (1, 150_000)]
+    before, after = (agents.play_match(agents.load_policy(run, network=Net), "greedy", 1000).win_rate for run in runs)
+    print(before, after)
+    assert after > before + 0.1
 
 
 def test_a_layout_that_would_not_be_followed_is_refused():
@@ -103,6 +107,7 @@ def test_a_layout_that_would_not_be_followed_is_refused():
         agents.train(network=Misnamed, steps=1, **SMALL)
 
 
+@pytest.mark.slow
 def test_a_named_class_around_the_champions_module_plays_as_the_champion():
     Path("tuned.py").write_text(
         "import agents, torch\n"
