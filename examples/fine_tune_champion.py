@@ -1,4 +1,4 @@
-"""Fine-tunes the champion by TD(0) in self-play, and enters the result by name."""
+"""Fine-tunes the champion for the shortest track, by TD(0) in self-play, and enters the result by name."""
 
 import argparse
 import tempfile
@@ -11,20 +11,27 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 import agents
-from gnak_env import GameBatch, afterstates
+from gnak_env import GameBatch, Rules, afterstates
 
-GAMES, LEARNING_RATE = 512, 1e-4
+RULES, GAMES, LEARNING_RATE = Rules(track_length=48), 512, 5e-4
+LAYOUT = agents.feature_layout("champion", RULES)
+
+
+def champion() -> nn.Module:
+    network = agents.as_module("champion")
+    network.feature_layout = LAYOUT  # a feature means the same on every board
+    return network
 
 
 def inputs_of(observations: NDArray[Any]) -> Tensor:
-    return torch.as_tensor(agents.features(observations, "champion"))
+    return torch.as_tensor(agents.features(observations, LAYOUT))
 
 
 def train(network: nn.Module, steps: int, seed: int) -> None:
     """Each seat's last afterstate learns the value of its next one, or the result if the game ends first."""
-    batch, games = GameBatch(GAMES, seed), np.arange(GAMES)
+    batch, games = GameBatch(GAMES, seed, RULES), np.arange(GAMES)
     optimizer = torch.optim.Adam(network.parameters(), fused=True)
-    last, has_last = torch.zeros(GAMES, 4, agents.feature_layout("champion").width), np.zeros((GAMES, 4), bool)
+    last, has_last = torch.zeros(GAMES, 4, LAYOUT.width), np.zeros((GAMES, 4), bool)
     for step in range(0, steps, GAMES):
         turns, seats = afterstates(batch.observations), batch.to_move.copy()
         inputs = inputs_of(turns.observations)
@@ -49,24 +56,29 @@ def train(network: nn.Module, steps: int, seed: int) -> None:
 
 def load(path: str) -> agents.AfterstatePolicy:
     """Makes a policy of the name examples/fine_tune_champion.py:load@PATH."""
-    network = agents.as_module("champion").requires_grad_(False)
+    network = champion().requires_grad_(False)
     network.load_state_dict(torch.load(path, weights_only=True))
     return agents.AfterstatePolicy(lambda observations: network(inputs_of(observations)).sigmoid())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=500_000)
-    parser.add_argument("--games", type=int, default=2000, help="of the match against the champion")
+    parser.add_argument("--steps", type=int, default=1_000_000)
+    parser.add_argument("--games", type=int, default=2000, help="of each match against heuristic")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", help="keep the weights here, such as tuned.pt")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    network = agents.as_module("champion")
-    train(network, arguments.steps, arguments.seed)
+    network = champion()
+
+    def enter(path: str | Path) -> None:
+        torch.save(network.state_dict(), path)
+        print(agents.play_match(f"{__file__}:load@{path}", "heuristic", arguments.games, arguments.seed + 1, RULES))
+
     with tempfile.TemporaryDirectory() as folder:
-        torch.save(network.state_dict(), out := arguments.out or Path(folder, "tuned.pt"))
-        print(agents.play_match(f"{__file__}:load@{out}", "champion", arguments.games, arguments.seed + 1))
+        enter(Path(folder, "untuned.pt"))
+        train(network, arguments.steps, arguments.seed)
+        enter(arguments.out or Path(folder, "tuned.pt"))
 
 
 if __name__ == "__main__":

@@ -50,6 +50,12 @@ def test_a_clone_of_the_champion_learns():
     assert after > 25
 
 
+@pytest.mark.slow
+def test_the_champion_is_tuned_for_another_track():
+    before, after = win_rates(output_of("fine_tune_champion.py"), "heuristic")
+    assert after > before + 3
+
+
 def test_the_text_agent_retries_and_counts_its_invalid_replies():
     output = output_of("text_agent.py", "--games", 2)
     invalid, replies, given_up = map(int, re.search(r"(\d+) of (\d+) replies .* (\d+) moves", output).groups())

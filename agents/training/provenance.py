@@ -188,8 +188,9 @@ def _from_here(path: Path) -> str:
 
 
 def _load_init(init: str, design: Design) -> NetworkPolicy:
-    is_module, path = isinstance(design, ModuleDesign), Path(init).expanduser()
-    policy = load_network(path, lambda stored: design) if is_module and path.exists() else load_policy(init)
+    path = Path(init).expanduser()
+    design_of = design.starting_from if isinstance(design, ModuleDesign) and path.exists() else None
+    policy = load_network(path, design_of) if design_of else load_policy(init)
     if not isinstance(policy, NetworkPolicy):
         hint = ": for a network of your own, give --network FILE.py:NAME, and --init the run alone" * ("@" in init)
         raise ValueError(f"--init takes a trained network, such as champion or a run folder, not {init}{hint}")

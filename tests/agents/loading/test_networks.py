@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import agents
 from agents import as_module, feature_layout, features, load_policy
 from agents.features.groups import GROUPS
+from agents.loading import names
 from agents.network.design import FeatureDesign
 from agents.policies.network import NetworkPolicy
 from gnak_env import GameBatch, Rules, afterstates
@@ -22,7 +23,7 @@ from tests.pin import PINS
 from tests.support import DATA, ROOT, any_rules, python, seeds
 
 STORED = [DATA / run for run in ("run-v1", "run-v2", "run-dense", "99a58c6/run-td", "99a58c6/run-ppo")]
-NETWORKS = ["champion", "champion-2", *STORED, PINS / "narrow.safetensors"]
+NETWORKS = [*names.NETWORKS, *STORED, PINS / "narrow.safetensors"]
 
 
 def some_afterstates(rules=None, seed=0):
@@ -167,22 +168,11 @@ def test_the_docs_give_the_sizes_of_the_layouts():
 
 def test_the_example_enters_the_weights_that_it_has_tuned(tmp_path):
     path = ROOT / "examples/fine_tune_champion.py"
-    example, module = runpy.run_path(str(path)), as_module("champion")
+    example = runpy.run_path(str(path))
+    module, observations = example["champion"](), some_afterstates(example["RULES"])
+    before = chances(module, observations, module)
     example["train"](module, 6 * example["GAMES"], seed=0)
     torch.save(module.state_dict(), tmp_path / "tuned.pt")
-    observations = some_afterstates()
     values = np.asarray(load_policy(f"{path}:load@{tmp_path}/tuned.pt").value(observations))
-    assert values == pytest.approx(chances(module, observations, "champion"), abs=1e-6)
-    assert 1e-4 < np.abs(values - load_policy("champion").value(observations)).max() < 0.1
-
-
-@pytest.mark.slow
-def test_the_examples_loop_mends_a_blurred_champion():
-    example, module = runpy.run_path(str(ROOT / "examples/fine_tune_champion.py")), as_module("champion")
-    module.sparse.data += 0.03 * torch.randn(module.sparse.shape, generator=torch.Generator().manual_seed(0))
-    policy = agents.AfterstatePolicy(lambda observations: chances(module, observations, "champion"))
-    before = agents.play_match(policy, "champion", 400, seed=1).win_rate
-    example["train"](module, 300_000, seed=0)
-    after = agents.play_match(policy, "champion", 400, seed=1).win_rate
-    print(before, after)
-    assert after > before + 0.05
+    assert values == pytest.approx(chances(module, observations, module), abs=1e-6)
+    assert np.abs(values - before).max() > 1e-4

@@ -62,7 +62,7 @@ def test_its_weights_do_not_depend_on_the_threads():
     assert Path(first, "weights.safetensors").read_bytes() == Path(second, "weights.safetensors").read_bytes()
 
 
-def test_weights_never_play_or_resume_with_other_groups(monkeypatch):
+def test_weights_never_play_resume_or_carry_over_with_other_groups(monkeypatch):
     """Its logits cannot show the change, since it draws random numbers."""
     forward = Net.forward
     monkeypatch.setattr(Net, "forward", lambda net, inputs: forward(net, inputs)[0] + torch.rand(len(inputs)))
@@ -72,6 +72,8 @@ def test_weights_never_play_or_resume_with_other_groups(monkeypatch):
         agents.load_policy(run, network=Net)
     with pytest.raises(ValueError, match="has changed since the run began"):
         agents.train(network=Net, steps=500, out="run", resume=True)
+    with pytest.raises(ValueError, match=r"it has the feature groups \['board', 'hand', 'gaps'\], in that order"):
+        agents.train(network=Net, steps=0, init=run, **SMALL)
 
 
 @pytest.mark.slow
@@ -79,7 +81,6 @@ def test_it_learns():
     rules = Rules(pawns=2, track_length=48)
     runs = [agents.train(network=Net, steps=steps, rules=rules, games=64) for steps in (1, 150_000)]
     before, after = (agents.play_match(agents.load_policy(run, network=Net), "greedy", 1000).win_rate for run in runs)
-    print(before, after)
     assert after > before + 0.1
 
 
