@@ -51,8 +51,8 @@ def upgraded_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_curve(points: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    """A point that names no opponent was measured against greedy."""
-    return [{"opponent": "greedy", **point} for point in points]
+    """A point that names no opponent was measured against greedy, and one with no `learned_steps` at its steps."""
+    return [{"opponent": "greedy", "learned_steps": point["steps"], **point} for point in points]
 
 
 def is_digest_of_some(digest: str, hashes: Collection[str]) -> bool:

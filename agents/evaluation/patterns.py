@@ -2,14 +2,16 @@
 
 import fnmatch
 import glob
+import itertools
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from agents.evaluation.teams import TeamSpec
 
 STEPS = "{steps}"
+_BLANK = "\0"  # no path holds it
 
 GroupSpec: TypeAlias = "TeamSpec | Sequence[TeamSpec]"
 
@@ -49,13 +51,24 @@ def _expanded(policy: str) -> list[Run]:
 
 def _series(pattern: str, paths: Sequence[str]) -> list[dict[int, str]]:
     """Paths that differ only in their steps belong to one run."""
-    first, *others = fnmatch.translate(os.path.normpath(pattern)).split(re.escape(STEPS))
-    numbered = re.compile(first + "(?<![0-9])([0-9]+)(?![0-9])".join(["", *others]))
-    runs: dict[tuple[str, ...], dict[int, str]] = {}
+    runs: dict[str, dict[int, str]] = {}
     for path in paths:
-        if (found := numbered.match(os.path.normpath(path))) and len(set(map(int, found.groups()))) == 1:
-            ends = [0, *(end for number in range(len(others)) for end in found.span(number + 1)), None]
-            rest = tuple(found.string[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True))
-            if (other := runs.setdefault(rest, {}).setdefault(int(found[1]), path)) != path:
+        readings = [*_readings(os.path.normpath(pattern), os.path.normpath(path))]
+        if len(readings) > 1:
+            raise ValueError(
+                f"in {path}, {STEPS} could be {readings[0][1]} or {readings[1][1]}: spell out what stands beside it"
+            )
+        for run, steps in readings:
+            if (other := runs.setdefault(run, {}).setdefault(steps, path)) != path:
                 raise ValueError(f"{other} and {path} have the same steps: leave one out")
     return [*runs.values()]
+
+
+def _readings(pattern: str, path: str) -> Iterator[tuple[str, int]]:
+    """Each way for the pattern to fit: the path with its steps blanked out, and those steps."""
+    parts = re.split("([0-9]+)", path)
+    for places in itertools.combinations(range(1, len(parts), 2), pattern.count(STEPS)):
+        blanked = "".join(_BLANK if place in places else part for place, part in enumerate(parts))
+        steps = {int(parts[place]) for place in places}
+        if len(steps) == 1 and fnmatch.fnmatch(blanked, pattern.replace(STEPS, _BLANK)):
+            yield blanked, steps.pop()

@@ -1,4 +1,4 @@
-"""The steps at which a run adds to its curve, and keeps a snapshot.
+"""The steps at which a run adds to its curve.
 
 An iteration ends at other steps in every run. So its policy stands for each *mark* that it has passed, as the last
 iteration's stands for the budget.
@@ -21,18 +21,8 @@ def curve_marks(settings: Settings, before: int, now: int) -> list[int]:
     """Those that were passed between these steps. A budget in steps is one."""
     if (spacing := curve_spacing(settings)) is None:
         return []
-    marks, budget = _passed(spacing, before, now, settings), settings.steps
+    marks, budget = range((before // spacing + 1) * spacing, now + 1, spacing), settings.steps
     if budget is None:  # nothing bounds their number
         return [*marks[-1:]]
-    return [*marks, budget] if before < budget <= now and budget not in marks else [*marks]
-
-
-def snapshot_mark(settings: Settings, before: int, now: int) -> int | None:
-    """The last that was passed between these steps."""
-    marks = _passed(settings.snapshots, before, now, settings) if settings.snapshots else None
-    return marks[-1] if marks else None
-
-
-def _passed(spacing: int, before: int, now: int, settings: Settings) -> range:
-    last = now if settings.steps is None else min(now, settings.steps)
-    return range((before // spacing + 1) * spacing, last + 1, spacing)
+    earlier = [*range(marks.start, min(marks.stop, budget), spacing)]
+    return [*earlier, budget] if before < budget <= now else earlier

@@ -83,7 +83,7 @@ class Monitor:
             return [steps]
         last, settings = self.curve[-1], self._settings
         marks = [mark for mark in curve_marks(settings, recorded, steps) if mark > last["steps"]]
-        if settings.steps is not None or steps == last.get("learned_steps", last["steps"]):
+        if settings.steps is not None or steps == last["learned_steps"]:
             return marks
         if progress >= 1:
             return [*(mark for mark in marks if mark < steps), steps]

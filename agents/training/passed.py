@@ -1,11 +1,12 @@
 """Objects that are passed in the place of names. Settings are stored as JSON, so they hold only a label for each."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from agents.evaluation.entrants import numbered_apart
 from agents.loading.user_code import name_of_class
 from agents.policies.base import Policy
 from agents.policies.custom import as_policy, for_a_match
@@ -31,7 +32,8 @@ def set_aside(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
             for player in own.values():
                 check_player(role, player)
             objects[role] = {place: as_policy(player) for place, player in own.items()}
-            labels = [f"<{name_of(each)}>" if place in own else each for place, each in enumerate(given)]
+            names = dict(zip(own, numbered_apart([name_of(each).strip("<>") for each in own.values()]), strict=True))
+            labels = [f"<{names[place]}>" if place in own else each for place, each in enumerate(given)]
             labelled[role] = labels if len(labels) > 1 else labels[0]
     return labelled, objects
 
@@ -45,17 +47,16 @@ def _is_object(value: object) -> bool:
     return not isinstance(value, str | int | float | list | tuple | dict | None)  # those are for the settings to check
 
 
-def probe_choices(policy: Policy, rules: Rules) -> list[int]:
-    """What it chooses in some fixed positions. Stored runs hold these, so the positions never change."""
-    game, generator, seated = Game(0, rules), np.random.RandomState(0), for_a_match(policy)
-    choices: list[int] = []
+def probe_choices(policy: Policy, rules: Rules) -> tuple[list[int], list[int]]:
+    """What it chooses in some fixed positions, twice over. Stored runs hold these, so the positions never change."""
+    seated = for_a_match(policy)  # one for both, since two copies may draw the same random numbers
+    return _choices(seated, rules), _choices(seated, rules)
+
+
+def _choices(policy: Policy, rules: Rules) -> list[int]:
+    game, generator, choices = Game(0, rules), np.random.RandomState(0), list[int]()
     while game.to_move and len(choices) < _PROBES:
         if len(legal := game.legal_actions()) > 1:
-            choices.append(ask_one(seated, game))
+            choices.append(ask_one(policy, game))
         game.step(legal[generator.randint(len(legal))])
     return choices
-
-
-def play_alike(choices: Sequence[int], others: Sequence[int]) -> bool:
-    """A few may differ, since a close call can fall otherwise on another machine."""
-    return sum(one != other for one, other in zip(choices, others, strict=True)) <= len(choices) // 16

@@ -21,7 +21,7 @@ from agents.policies.network import NetworkPolicy, load_network
 from agents.storage.code_hash import code_sha256
 from agents.storage.writing import sha256_of
 from agents.training.learner import Players
-from agents.training.passed import is_label, play_alike, probe_choices
+from agents.training.passed import is_label, probe_choices
 from agents.training.run_folder import Checkpoint
 from agents.training.settings import Settings
 from agents.training.warm_start import warm_start
@@ -85,10 +85,10 @@ class Provenance:
                 raise ValueError(f"the {role} {name} is an object, which no file holds: pass it to agents.train again")
         for place, policy in objects.items():
             check_plays_under(policy, rules)
-            choices, key = probe_choices(policy, rules), f"{role}_{place}_choices"
-            if key not in self.facts:  # one that draws at random is known only by its name
-                self.facts[key] = choices if choices == probe_choices(policy, rules) else None
-            elif self.facts[key] and not play_alike(self.facts[key], choices):
+            once, again = probe_choices(policy, rules)
+            # One that draws at random is known only by its name. If it seldom does, it strays in only one of the two.
+            kept = self.facts.setdefault(f"{role}_{place}_choices", once if once == again else [])
+            if any(choice not in now for choice, *now in zip(kept, once, again, strict=False)):
                 raise _changed(role, names[place])
         return {place: for_a_match(policy) for place, policy in objects.items()}
 

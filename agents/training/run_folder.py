@@ -116,9 +116,9 @@ def save(path: Path, checkpoint: Checkpoint, policy: NetworkPolicy) -> None:
     write_whole(path / SETTINGS_FILE, json.dumps(summary, indent=2) + "\n")
 
 
-def save_snapshot(path: Path, mark: int, policy: NetworkPolicy) -> None:
+def save_snapshot(path: Path, steps: int, policy: NetworkPolicy) -> None:
     (path / SNAPSHOTS).mkdir(exist_ok=True)
-    policy.save(path / SNAPSHOTS / f"{mark:012d}.safetensors")  # so that the names sort by their steps
+    policy.save(path / SNAPSHOTS / f"{steps:012d}.safetensors")  # so that the names sort by their steps
 
 
 def is_whole(path: Path, checkpoint: Checkpoint) -> bool:

@@ -25,7 +25,6 @@ from agents.training import run_folder
 from agents.training.cores import for_cores, for_network
 from agents.training.idle_settings import warn_of_idle
 from agents.training.learner import Learner, Players
-from agents.training.marks import snapshot_mark
 from agents.training.monitor import Monitor
 from agents.training.passed import PLAYERS, set_aside
 from agents.training.ppo.learner import PPOLearner
@@ -153,12 +152,12 @@ def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpo
 
     def record() -> None:
         """What the last iteration owes. If this is cut short, the resumed run has the same policy to do it with."""
-        recorded, steps = counters["recorded"], counters["steps"]
+        recorded, steps, every = counters["recorded"], counters["steps"], settings.snapshots
         if marks := monitor.due(progress(), recorded, steps, seconds):
             monitor.measure(learner.result(), progress(), steps, seconds, marks)
-        if mark := snapshot_mark(settings, recorded, steps):
+        if every and steps > recorded and (steps // every > recorded // every or progress() >= 1):
             save()  # first, so that no crash leaves a snapshot of an iteration that it has undone
-            run_folder.save_snapshot(path, mark, learner.result())
+            run_folder.save_snapshot(path, steps, learner.result())
         counters["recorded"] = steps
 
     def is_paused_by(callback: Callback, figures: Mapping[str, float], known_points: int) -> bool:

@@ -29,7 +29,7 @@ def draw_run(curve: Sequence[Point]) -> bytes:
     """The win rate against each opponent with its 95% interval, by decisions and by time."""
     figure, panels = _figure(2)
     for axes, key, unit, label in zip(
-        panels, ("steps", "seconds"), (1e6, 60), ("millions of decisions", "minutes"), strict=True
+        panels, ("learned_steps", "seconds"), (1e6, 60), ("millions of decisions", "minutes"), strict=True
     ):
         for number, opponent in enumerate(dict.fromkeys(point["opponent"] for point in curve)):
             across, *rates = _columns(curve, opponent, key, "win_rate", "low", "high")

@@ -64,6 +64,14 @@ def test_runs_that_saved_at_other_steps_meet_at_those_of_the_sparsest(save):
     assert group["curve"][0]["mean"] == pytest.approx((between + win_rate("b/10/10.w")) / 2)
 
 
+def test_a_curve_has_both_ends_of_the_stretch_that_all_its_runs_cover(save):
+    runs = {"lr=1e+3,1": (1, 21, 33), "2": (2, 22, 32), "3": (3, 23, 31)}
+    save(*(f"{run}/s2_{steps}.w" for run, each in runs.items() for steps in each))
+    (group,) = agents.compare({"m": "*/*{steps}.w"}, "random", **SMALL)["groups"]
+    assert [point["steps"] for point in group["curve"]] == [3, 22, 31]
+    assert [run["steps"] for run in group["runs"]] == [32, 31, 33]
+
+
 def test_a_users_checkpoints_are_loaded_by_their_code(gnak):
     Path("mine.py").write_text(
         "def load(path):\n    pick = lambda views, masks: masks.argmax(1)\n    pick.is_stateless = True\n"
@@ -79,9 +87,10 @@ def test_a_users_checkpoints_are_loaded_by_their_code(gnak):
 def test_only_a_group_of_runs_themselves_has_their_logged_curve(gnak, make_run):
     make_run("a"), make_run("b", 1), make_run("c", 2)
     groups = {"runs": [Path("a")], "search": "search:1@a", "pair": "a+greedy", "some": ["b", "random"]}
+    groups["habits"] = agents.Partner("c", gives="2")
     runs, *others = agents.compare(groups, games=2, rules="max_rounds=1")["groups"]
     assert (runs["curve"][0]["steps"], runs["curve_against"]) == (0, ["greedy with max_rounds=200"])
-    assert [group["curve"] for group in others] == [[], [], []]
+    assert [group["curve"] for group in others] == [[]] * 4
 
 
 @pytest.mark.parametrize(
@@ -90,6 +99,7 @@ def test_only_a_group_of_runs_themselves_has_their_logged_curve(gnak, make_run):
         (["m=none/{steps}.w"], "nothing matches"),
         (["m=a/{steps}-x.w,greedy"], "all the policies have {steps}, or none"),
         (["m=a/{steps}-*.w"], "names that differ only in {steps}"),
+        (["m=c/*{steps}*.w"], "could be 1 or 100"),
         (["m=b/{steps}.w"], "have the same steps"),
         (["m={steps}/mine.py:load@a"], "after the last @"),
         (["m=run/snapshots/*"], "with the same seed"),
@@ -102,6 +112,7 @@ def test_only_a_group_of_runs_themselves_has_their_logged_curve(gnak, make_run):
 def test_a_mistake_is_one_line(save, make_run, refusal, arguments, cause):
     make_run("run")
     save("a/1-x.w", "a/2-y.w", "b/1.w", "b/01.w", "run/snapshots/1.safetensors", "run/snapshots/2.safetensors")
+    save("c/seed1_step100.w")
     assert cause in refusal("compare", *arguments)
 
 

@@ -1,6 +1,7 @@
 """Callbacks, snapshots, jobs that are queued again, players that are objects, and curves at fixed steps."""
 
 import csv
+import itertools
 import json
 import runpy
 import shutil
@@ -82,6 +83,9 @@ def test_a_run_that_pauses_after_every_iteration_ends_as_one_that_never_did(lear
         assert json.loads(Path("paused/settings.json").read_text())["spent"]["steps"] == seen[-1].steps
     assert len(seen) >= 3
     assert outcome("paused") == outcome(whole)
+    ends = [0, *(now.steps for now in seen)]
+    due = {*(now for before, now in itertools.pairwise(ends) if now // 200 > before // 200), ends[-1]}
+    assert {int(path.stem) for path in Path("paused/snapshots").iterdir()} == due
     points = [(point["steps"], point["win_rate"]) for now in seen for point in now.points]
     assert points == log_of(whole, "steps", "win_rate")[1:]
     assert seen[-1].win_rate == points[-1][1]
@@ -144,7 +148,7 @@ def test_a_finished_job_is_left_alone_and_another_job_is_refused(gnak, refusal):
     assert "goes after --out" in refusal("train", "--resume", "run")
     assert contents("run") == before
     assert gnak(*job, "--seed", 3, "--steps", 500, "--snapshots", 250)[0] == 0
-    assert gnak("evaluate", "run/snapshots/000000000500.safetensors", "run", "--games", 2)[0] == 0
+    assert gnak("evaluate", min(Path("run/snapshots").iterdir()), "run", "--games", 2)[0] == 0
 
     Path("notes").mkdir()
     Path("notes/mine.txt").touch()
@@ -154,7 +158,7 @@ def test_a_finished_job_is_left_alone_and_another_job_is_refused(gnak, refusal):
 def test_an_old_run_goes_on_with_snapshots_of_only_what_is_new():
     spent = run_folder.load(shutil.copytree(DATA / "run-v1", Path("run"))).counters["steps"]
     agents.train(out="run", resume="auto", steps=spent + 1, snapshots=1, curve_games=2)
-    assert [int(path.stem) for path in Path("run/snapshots").iterdir()] == [spent + 1]
+    assert [int(path.stem) for path in Path("run/snapshots").iterdir()] == [log_of("run", "learned_steps")[-1][0]]
 
 
 def test_an_object_must_be_passed_again_and_play_as_it_did():
@@ -172,6 +176,37 @@ def test_an_object_must_be_passed_again_and_play_as_it_did():
         with pytest.raises(ValueError, match=cause):
             agents.train(out="run", resume=True, **players)
     assert contents("run") == before
+
+
+class Straying:
+    """Takes the first legal action, except at these of its decisions."""
+
+    def __init__(self, *decisions):
+        self.decisions = decisions
+
+    def initial_memory(self, count):
+        return np.zeros(count, np.int64)
+
+    def act_with_memory(self, observations, masks, events, memory):
+        last = masks.shape[1] - 1 - masks[:, ::-1].argmax(1)
+        return np.where(np.isin(memory, self.decisions), last, masks.argmax(1)), memory + 1
+
+
+def test_a_small_change_to_an_object_is_refused_but_not_its_random_draws():
+    def noisy(observations, masks):
+        return (masks * (1 + np.random.default_rng().random(masks.shape))).argmax(1)
+
+    job = {**TD, "steps": 1, "out": "run", "resume": "auto", "partner": noisy}
+    agents.train(opponent=Straying(), **job)
+    agents.train(opponent=Straying(), **job)
+    with pytest.raises(ValueError, match="<Straying> has changed"):
+        agents.train(opponent=Straying(0), **job)
+
+
+def test_two_objects_of_one_name_have_a_curve_each():
+    run = agents.train(curve_opponents=[Counting(1), Counting(2)], **TD | {"steps": 1})
+    curve = run_folder.load(run).curve
+    assert [point["opponent"] for point in curve] == ["<Counting>", "<Counting (2)>"] * 2
 
 
 def test_an_object_trains_as_its_name_does_and_no_copy_of_it_holds_two_seats():
@@ -243,6 +278,16 @@ def test_the_curve_has_the_same_steps_for_every_seed_and_does_not_change_the_wei
     spaced = agents.train(**TD | {"curve_steps": 700, "curve_games": 6})
     assert log_of(spaced, "steps", "games") == [(0, 6), (700, 6), (1400, 6), (1500, 6)]
     assert outcome(spaced)[0] == outcome(plain)[0]
+
+
+def test_a_comparison_credits_a_run_with_no_result_before_it_was_reached(monkeypatch):
+    rates = iter([0.0, 1.0])
+    with monkeypatch.context() as patch:
+        patch.setattr("agents.evaluation.match.MatchResult.win_rate", property(lambda match: next(rates)))
+        run = agents.train(**TD | {"steps": 10})  # one iteration passes every mark
+    (learned,) = log_of(run, "learned_steps")[-1]
+    curve = agents.compare({"run": run}, "random", games=2)["groups"][0]["curve"]
+    assert [point["mean"] for point in curve] == pytest.approx(np.arange(11) / learned)
 
 
 @given(st.integers(1, 5000), st.integers(3, 900), st.lists(st.integers(0, 2000), max_size=20))
