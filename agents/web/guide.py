@@ -40,7 +40,7 @@ def guide(rules: Rules) -> dict[str, list[tuple[str, str]]]:
         "The words": {
             "Store": "The tray in your corner, where your pawns start.",
             "Enter": "To put a pawn from the store on your entry, the square with a ring of your colour.",
-            "Entrant": "A pawn on a star. It has entered and not moved yet, and nothing can pass it or land on it.",
+            "Entrant": "A pawn on a star. It has just entered, and nothing can pass it or land on it.",
             "Eat": "A pawn that is landed on goes back to its store, even if it is yours or your partner's.",
             "Share": "The steps of a 7 that one pawn takes. A pawn takes one share at most.",
             "Lane": "Your four home squares, after one lap clockwise. A move that does not fit in it goes on for an "

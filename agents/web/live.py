@@ -98,7 +98,8 @@ class LiveGame:
     def about(self) -> dict[str, Any]:
         file, resumed = self._saved.file, self._saved.resumed
         latest = file or resumed
-        command = shlex.join(["gnak", "play", *(["--resume", str(latest)] if latest else [])])
+        out = [] if self._folder == Path() else ["--out", str(self._folder)]
+        command = shlex.join(["gnak", "play", *(["--resume", str(latest)] if latest else []), *out])
         return {
             "adviser": printable(self.adviser.name),
             "file": file and file.name,
@@ -110,7 +111,9 @@ class LiveGame:
     def draft(self, turn: str, actions: list[int]) -> dict[str, Any]:
         """The state as it would look after these shares of a 7. Nothing is played."""
         trial, moves = self._try(turn, actions)
-        if not moves or moves[0].kind != "share":
+        if not moves:
+            return self.state()
+        if moves[0].kind != "share":
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "only the shares of a 7 can be tried out")
         # Only the pawns come from the trial: its last share may end the hand, and deal the next.
         scene = replace(self._scene(), pawns=trial.to_position()["pawns"], last=moves)

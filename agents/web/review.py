@@ -66,11 +66,17 @@ class Review:
         title = printable(f"{self._file.name}, game {number}")
         return {"title": title, "game": number, **_facts(record), "guide": guide(record.rules)}
 
-    def games(self, first: int, source: str | None = None) -> dict[str, Any]:
-        """A page of the file's games."""
+    def games(
+        self, first: int, move: int = 0, seat: str | None = None, game: int | None = None, source: str | None = None
+    ) -> dict[str, Any]:
+        """A page of the file's games. A seat is not told how the game that it is watching will end."""
         first = self._number(first, source)
         page = self._file.page(first) if self._file.count else []
         games = [{"game": number, "result": _result(each), **_facts(each)} for number, each in enumerate(page, first)]
+        if seat is not None:
+            _, history, known, _ = self._check(move, seat, game, source)
+            secret = self._number(game, source) if known < history.count else None
+            games = [each | {"result": None} if each["game"] == secret else each for each in games]
         return {"count": self._file.count, "page": GAMES_IN_A_PAGE, "games": games}
 
     def frame(self, move: int, seat: str | None, game: int | None = None, source: str | None = None) -> dict[str, Any]:

@@ -19,7 +19,7 @@ MISTAKE = 0.02  # of the chance of winning
 
 
 def rated_choices(rater: Policy, game: Game, viewer: str | None, seed: int) -> list[dict[str, Any]]:
-    """Best first. If the best is a share, it comes with the rest of its 7."""
+    """Best first. If the best is a share, it comes with the `rest` of its 7."""
     at_its_seat = at_seat(rater, SEATS.index(seat_to_move(game)))
 
     def rate(now: Game) -> dict[int, float]:
@@ -32,7 +32,7 @@ def rated_choices(rater: Policy, game: Game, viewer: str | None, seed: int) -> l
         rated = [choice | {"score": float(scores[choice["action"]])} for choice in choices(game, viewer)]
         rated.sort(key=lambda choice: -choice["score"])
         if rated[0]["kind"] == "share":
-            rated[0]["words"] = _in_words(_best_turn(game, rated[0]["action"], rate))
+            rated[0]["rest"] = _later_shares(_best_turn(game, rated[0]["action"], rate))
     except (Exception, SystemExit) as error:
         raise PolicyError(rater.name, f"raised {type(error).__name__}: {error}", np.zeros(1), 0) from error
     # JSON has no infinity.
@@ -74,4 +74,8 @@ def _best_turn(game: Game, action: int, rate: Callable[[Game], dict[int, float]]
 
 
 def _in_words(turn: list[Move]) -> str:
-    return ", then ".join([str(turn[0]), *(str(share).removeprefix("7: ") for share in turn[1:])])
+    return ", ".join([str(turn[0]), *_later_shares(turn)])
+
+
+def _later_shares(turn: list[Move]) -> list[str]:
+    return [f"then {str(share).removeprefix('7: ')}" for share in turn[1:]]

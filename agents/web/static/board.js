@@ -94,7 +94,12 @@ function under({ clientX, clientY }) {
 export function onBoardClick(onPick) {
   let pressed; // a phone moves its click to a target nearby, but reports the press where it was
   board.onpointerdown = (event) => (pressed = event);
-  board.onclick = (event) => picture && onPick(under(pressed ?? event));
+  board.onclick = (event) => {
+    if (!picture) return;
+    const target = under(pressed ?? event);
+    const hasSlipped = pressed?.pointerType === "mouse" && under(event).spot !== target.spot;
+    if (!hasSlipped) onPick(target);
+  };
   board.onpointermove = (event) => event.pointerType === "mouse" && picture && showPath(under(event).mark?.choice ?? pinned);
   board.onpointerleave = () => picture && showPath(pinned);
 }

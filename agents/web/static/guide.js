@@ -2,7 +2,7 @@
 
 import { byId, make, write } from "./page.js";
 
-const ENTRANT = "An entrant is a pawn on a star: it has just entered, and nothing can pass it or land on it.";
+let entrant = ""; // the sentence that explains the word
 
 const dialog = make("dialog", { id: "guide", ariaLabel: "The rules" });
 document.body.append(dialog);
@@ -13,6 +13,7 @@ byId("help").onclick = () => {
 
 // Under each heading are terms and what they mean. The keys are left out on a touch screen.
 export function setGuide(guide, keys) {
+  entrant = `An entrant is ${new Map(Object.values(guide).flat()).get("Entrant").replace(/^A/, "a")}`;
   const parts = Object.entries({ ...guide, "The keys": Object.entries(keys) }).map(([heading, terms]) => {
     const rows = terms.flatMap(([term, meaning]) => [make("dt", {}, term), make("dd", {}, meaning)]);
     return make("div", { className: heading === "The keys" ? "keys" : "" }, make("h3", {}, heading), make("dl", {}, ...rows));
@@ -22,11 +23,11 @@ export function setGuide(guide, keys) {
   dialog.replaceChildren(top, make("div", { className: "scrolls" }, ...parts));
 }
 
-export const explained = (words) => (words.includes("entrant") ? `${words} ${ENTRANT}` : words);
+export const explained = (words) => (words.includes("entrant") ? `${words} ${entrant}` : words);
 
 // For the words of the lists, unless the page already explains them.
 export function explainTerms() {
   write("terms", "");
   const said = document.querySelector("main").textContent;
-  if (said.includes("entrant") && !said.includes(ENTRANT)) write("terms", ENTRANT);
+  if (said.includes("entrant") && !said.includes(entrant)) write("terms", entrant);
 }

@@ -31,6 +31,22 @@ export class Hand {
     return forCard.filter((choice) => !pawn || choice.pawns.includes(pawn));
   }
 
+  // A gift or a discard has no pawn to pick, so it needs only its button.
+  get onlyChoice() {
+    const [first, ...others] = this.choices();
+    return first && !first.route.length && !others.length ? first : undefined;
+  }
+
+  get listed() {
+    return this.onlyChoice ? [] : this.choices(this.pawn);
+  }
+
+  // The whole turn that waits for its button, or nothing.
+  get waiting() {
+    const choice = this.shown ?? this.onlyChoice;
+    return choice ? [choice] : this.state.choices.length ? [] : this.shares;
+  }
+
   // Why the card that is held cannot be played on the pawn there. Without a card, a 7 may still be under way.
   obstacle(spot, whose) {
     const { obstacles } = this.state;

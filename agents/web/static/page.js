@@ -4,8 +4,8 @@ export const byId = (id) => document.getElementById(id);
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 export const hasModifier = (event) => event.ctrlKey || event.metaKey || event.altKey;
 
-export const STALE = 409;
-export const PATIENCE_SECONDS = 10;
+export const [STALE, FAILED, STOPPED] = [409, 500, 503];
+const PATIENCE_SECONDS = 10;
 
 export async function call(name, body, signal) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), signal };

@@ -7,7 +7,7 @@ function teams(seats) {
   return seats.length ? `${team(0)} against ${team(1)}` : "";
 }
 
-// `ask(first)` gets the games from that number on. `current()` is the open game, and whether its result is a secret.
+// `ask(first)` gets the games from that number on. `current()` is the number of the open game.
 export function setUpPicker(ask, current, onPick, onError) {
   function pick(game) {
     byId("picker").close();
@@ -17,8 +17,8 @@ export function setUpPicker(ask, current, onPick, onError) {
   async function showPage(first) {
     const { count, page, games } = await ask(first);
     const rows = games.map(({ game, seats, result, moves }) => {
-      const isOpen = game === current().game;
-      const facts = [...(isOpen && current().isSecret ? [] : [result]), `${moves} moves`].join(", ");
+      const isOpen = game === current();
+      const facts = [result, `${moves} moves`].filter(Boolean).join(", ");
       const parts = [make("b", {}, game), make("span", {}, teams(seats), make("small", {}, facts))];
       return make("button", { className: "game", ariaCurrent: isOpen || null, onclick: () => pick(game) }, ...parts);
     });
@@ -33,7 +33,7 @@ export function setUpPicker(ask, current, onPick, onError) {
     }
   }
 
-  byId("pick").onclick = () => showPage(Math.max(current().game - 3, 1)).catch(onError);
+  byId("pick").onclick = () => showPage(Math.max(current() - 3, 1)).catch(onError);
   byId("close").onclick = () => byId("picker").close();
   byId("number").onkeydown = (event) => {
     if (event.key !== "Enter" || !event.target.reportValidity()) return;

@@ -3,12 +3,11 @@
 import { onBoardClick, showMarks, showPicture, withPath } from "./board.js";
 import { explainTerms, explained, setGuide } from "./guide.js";
 import { Hand } from "./hand.js";
-import { STALE, byId, call, callPolicy, hasModifier, make, seatChip, showLog, sleep, waitInWords, write } from "./page.js";
+import { FAILED, STALE, byId, call, callPolicy, hasModifier, make, showLog, sleep, waitInWords, write } from "./page.js";
+import { adviceFor, labelOfConfirm, teamInWords, troubleInWords, waitForBot, whyNot, whyStuck } from "./words.js";
 
 const PAUSE_AFTER_A_MOVE = 800;
 const PAUSE_AFTER_A_CARD = 550;
-const FAILED = 500;
-const COLOURS = { prune: "purple", blanc: "white", rose: "pink", gris: "grey" };
 
 const main = document.querySelector("main");
 let state, about, hand;
@@ -72,8 +71,7 @@ async function show(next, slidePace, shares = []) {
 }
 
 async function tryShares(shares, slidePace) {
-  const draft = { turn: state.turn, actions: actionsOf(shares) };
-  await show(await (shares.length ? call("draft", draft) : call("state")), slidePace, shares);
+  await show(await call("draft", { turn: state.turn, actions: actionsOf(shares) }), slidePace, shares);
 }
 
 function play(choices, slidePace) {
@@ -92,7 +90,7 @@ async function askForHint() {
     if (signal.aborted) return;
     const hint = state.choices.find((choice) => choice.action === action);
     const card = hand.shares.length ? hand.card : state.hand.findIndex(({ card }) => card === hint.card);
-    hold({ card, pawn: hint.pawns[0], hint }, `${about.adviser} would play the first move of the list.`);
+    hold({ card, pawn: hint.pawns[0], hint }, `${about.adviser} advises: ${hint.words}.`);
   } catch (error) {
     if (signal.aborted) return;
     if (error.status === STALE) return perform(() => catchUp(error, "There is no hint"));
@@ -132,25 +130,19 @@ function hold(held, notice = "") {
   focusNextStep();
 }
 
-// A finger cannot hover, so its first tap only shows a pawn's move. So does any pick that eats a pawn of one's own team.
+// A finger cannot hover, so its tap only shows a move. So does any pick that eats a pawn of one's own team.
 // A share is only tried out, and the whole 7 then waits for the same buttons.
 function pick(choice, pawn = hand.pawn) {
   if (!canPick()) return;
   if (choice.kind === "share") return perform(() => tryShares([...hand.shares, choice], pace() / 2));
-  if (choice.eats_own || (input === "touch" && choice.route.length)) return hold({ ...hand, pawn, shown: choice });
+  if (choice.eats_own || input === "touch") return hold({ ...hand, pawn, shown: choice });
   play([choice], pace());
-}
-
-// In the middle of a 7, the server gives reasons for no other card.
-function whyNot(card) {
-  const why = !hand.shares.length && state.obstacles[card]?.card;
-  return why ? `The ${card} cannot be played. ${why}` : "Finish the 7 first.";
 }
 
 function pickCard(index) {
   const { card } = state.hand[index];
   if (!canPick()) return;
-  if (!hand.canPlay(card)) return hold(hand.shares.length ? { card: hand.card } : {}, whyNot(card));
+  if (!hand.canPlay(card)) return hold(hand.shares.length ? { card: hand.card } : {}, whyNot(hand, card));
   hold({ card: index === hand.card ? undefined : index });
 }
 
@@ -163,12 +155,6 @@ function pickOnBoard({ spot, mark, card }) {
   const step = mark ? "Pick the pawn to move first." : lacksCard && "Pick a card first.";
   const why = spot && (hand.obstacle(spot, "own") || step || hand.obstacle(spot, "others"));
   hold({ card: hand.card, pawn: hand.pawn }, why || "");
-}
-
-// The whole turn that waits for its button, if there is one.
-function waitingTurn() {
-  if (hand.shown) return [hand.shown];
-  return state.choices.length ? [] : hand.shares;
 }
 
 // Showing the controls
@@ -184,7 +170,7 @@ function cardButton({ card, power, is_special }, index) {
   const properties = {
     className: `card ${look} ${is_special ? "special" : ""}`,
     disabled: !canPick(),
-    title: look === "unplayable" ? whyNot(card) : "",
+    title: look === "unplayable" ? whyNot(hand, card) : "",
     ariaPressed: index === hand.card,
     ariaKeyShortcuts: index + 1,
     onclick: () => pickCard(index),
@@ -193,57 +179,22 @@ function cardButton({ card, power, is_special }, index) {
 }
 
 function choiceButton(choice) {
-  const looks = [!choice.route.length && "primary", choice === hand.hint && "hinted", choice === hand.shown && "shown"];
+  const looks = [choice.kind === "deal" && "deal", choice === hand.hint && "hinted", choice === hand.shown && "shown"];
   const properties = { className: ["choice", ...looks.filter(Boolean)].join(" "), value: choice.action, onclick: () => pick(choice) };
   return withPath(make("button", properties, make("span", {}, choice.words)), choice);
 }
 
-// The title, and what to do.
-function words() {
-  const { title, text } = state?.prompt ?? {};
-  const flag = state?.to_move === state?.partner ? "--partner" : "--against";
-  const change = `To change the bot, stop the server with Ctrl+C, and run: ${about?.command} ${flag} heuristic`;
-  if (trouble?.status === FAILED && state?.thinking) {
-    return [`${state.to_move}'s bot has failed`, `${trouble.message} Try again. ${change}`];
-  }
-  if (trouble) {
-    const isGone = about && [undefined, 503].includes(trouble.status);
-    return ["The game is paused", `${trouble.message}${isGone ? ` Run this, and try again: ${about.command} --port ${location.port}` : ""}`];
-  }
-  if (state.thinking) {
-    const status = waitInWords(state.thinking, wait);
-    if (wait === "late") return [`${state.to_move} is not answering`, `${status} You can wait. ${change}`];
-    return wait === "compiling" ? [`${state.to_move} is getting ready`, `${status} Please wait.`] : [title, `${status} ${text}`];
-  }
-  const turn = waitingTurn();
-  const eating = turn.filter((choice) => choice.eats_own).map((choice) => choice.words);
-  if (eating.length) return [title, `This eats a pawn of your own team. ${eating.join(". ")}.`];
-  if (hand.shown) return [title, `${hand.shown.words}. Press Play, or pick another move.`];
-  if (hand.shares.length || !hand.choices().some(({ route }) => route.length)) return [title, text];
-  if (hand.pawn && hand.choices(hand.pawn)[0].kind !== "share") return [title, "Pick a lit square, or a move from the list."];
-  return [title, state.hand[hand.card]?.advice ?? text];
-}
-
 function showWords() {
-  const [title, text] = words();
+  const [title, text] = trouble ? troubleInWords(trouble, state, about) : state.thinking ? waitForBot(state, wait, about) : adviceFor(hand);
   write("title", title);
   write("text", text);
-  byId("text").classList.toggle("urgent", Boolean(trouble || wait === "late" || waitingTurn().length));
+  byId("text").classList.toggle("urgent", Boolean(trouble || wait === "late" || hand?.waiting.length));
 }
 
-// Before a forced discard, why each card cannot be played.
-function whyStuck() {
-  if (!canPick() || state.choices[0]?.kind !== "discard") return [];
-  const cards = Object.keys(state.obstacles);
-  return [...new Set(cards.map((card) => state.obstacles[card].card))].map((why) =>
-    make("p", {}, make("b", {}, `${cards.filter((card) => state.obstacles[card].card === why).join(", ")}: `), why),
-  );
-}
-
-// Each button of the dock has a place of its own, which never moves and never holds a move.
-// So the one that eats one's own pawn cannot appear under the finger that has just picked that move.
+// Each button of the dock has a place of its own, which never moves and where no move is picked.
+// So the one that plays cannot appear under the finger that has just picked the move, nor just beside a card.
 function showDock() {
-  const turn = canPick() ? waitingTurn() : [];
+  const turn = canPick() ? hand.waiting : [];
   const eatsOwn = turn.some((choice) => choice.eats_own);
   const shown = {
     hint: state.waits_for,
@@ -256,7 +207,7 @@ function showDock() {
     unsaved: state.is_unsaved,
   };
   for (const [id, isShown] of Object.entries(shown)) byId(id).hidden = !isShown;
-  byId("confirm").textContent = hand.shown ? "Play" : "Confirm the 7";
+  byId("confirm").textContent = labelOfConfirm(hand);
   byId("hint").textContent = hinting ? "No hint" : "Hint";
   byId("hint").disabled = !canPick() || !state.choices.length;
   byId("review").href = `replay/#game=${state.games_ended}&move=worst&seat=${state.seat}`;
@@ -266,13 +217,12 @@ function showControls() {
   showWords();
   byId("retry").hidden = !trouble;
   if (!state) return;
-  const { seat, partner } = state;
-  byId("who").replaceChildren("You are ", seatChip(seat), ` (${COLOURS[seat]}). Your partner is `, seatChip(partner), ".");
+  byId("who").replaceChildren(...teamInWords(state));
   write("gifts", state.gifts);
   byId("hand").replaceChildren(...state.hand.map(cardButton));
   const hintFirst = (one, other) => (other === hand.hint) - (one === hand.hint);
-  byId("choices").replaceChildren(...(canPick() ? hand.choices(hand.pawn) : []).sort(hintFirst).map(choiceButton));
-  byId("why").replaceChildren(...whyStuck());
+  byId("choices").replaceChildren(...(canPick() ? hand.listed : []).sort(hintFirst).map(choiceButton));
+  byId("why").replaceChildren(...(canPick() ? whyStuck(state) : []));
   showDock();
   showMarks(canPick() ? hand.marks() : [], hand.shown ?? hand.hint);
   explainTerms();
@@ -294,7 +244,7 @@ function moveFocus(selector, step) {
 // Buttons and keys
 
 onBoardClick(pickOnBoard);
-byId("confirm").onclick = byId("sure").onclick = () => play(waitingTurn(), hand.shown ? pace() : 0);
+byId("confirm").onclick = byId("sure").onclick = () => play(hand.waiting, hand.shares.length ? 0 : pace());
 byId("back").onclick = () => hand.shares.length && perform(() => tryShares(hand.shares.slice(0, -1), 0));
 byId("cancel").onclick = () => hold({ ...hand, shown: undefined });
 byId("hint").onclick = () => (hinting ? hold(hand) : canPick() && askForHint());

@@ -146,7 +146,8 @@ function showRatings({ note, choices }) {
   const scores = choices.map(({ score }) => score).filter((score) => score !== null);
   const [low, high] = [Math.min(...scores), Math.max(...scores)];
   const rows = choices.map((choice) => {
-    const words = make("span", {}, choice.words, choice.played ? " (played)" : "");
+    const rest = (choice.rest ?? []).map((share) => make("small", {}, share));
+    const words = make("span", {}, choice.words, choice.played ? " (played)" : "", ...rest);
     const score = make("b", {}, choice.score?.toFixed(Math.max(-low, high) < 10 ? 3 : 1) ?? "–");
     const row = make("div", { className: `choice rating ${choice.played ? "played" : ""}`, tabIndex: 0 }, words, score);
     row.style.setProperty("--share", `${high > low ? (100 * ((choice.score ?? low) - low)) / (high - low) : 100}%`);
@@ -177,7 +178,8 @@ async function toggleRun() {
 async function openAddress() {
   const { move, ...view } = readAddress(start);
   setRun(null);
-  await (move === "worst" ? goToVerdict("worst_move", view) : goTo({ ...view, move }));
+  await goTo({ ...view, move: move === "worst" ? 0 : move }); // so that there is a board while the judge thinks
+  if (move === "worst" && shown?.game === view.game) await goToVerdict("worst_move", view);
   if (!shown && !start.has_table) await goTo(start.place, byId("notice").textContent);
 }
 
@@ -186,8 +188,8 @@ byId("raters").hidden = start.policies.length < 2;
 byId("table-link").hidden = !start.has_table;
 onGraphClick(jumpTo);
 setUpPicker(
-  (first) => call("games", { first, source }),
-  () => ({ game: shown?.game ?? 1, isSecret: shown?.seat && shown.move < opened.moves }),
+  (first) => call("games", { ...shown, first, source }),
+  () => shown?.game ?? 1,
   (game) => (setRun(null), goTo({ game, move: 0, seat: shown?.seat ?? null })),
   fail,
 );

@@ -12,7 +12,7 @@ from agents.web import server
 from tests.agents.web.chromium import find_chromium
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 390, "height": 720}, "has_touch": True, "is_mobile": True}
+PHONE = {"viewport": {"width": 390, "height": 664}, "has_touch": True, "is_mobile": True}  # less a browser's bars
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 

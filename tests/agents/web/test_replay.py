@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,10 +15,10 @@ from playwright.sync_api import expect
 from agents import evaluate
 from agents.cli import main
 from agents.policies.greedy import GreedyPolicy
-from agents.web import animation
+from agents.web import animation, review
 from gnak_env import Record, read_records
 from tests.agents.web.conftest import PHONE, commands
-from tests.agents.web.test_browser import click, point, press, settle, tap
+from tests.agents.web.pages import click, point, press, settle, tap
 from tests.support import DATA, ROOT
 
 
@@ -78,7 +79,19 @@ def test_a_best_7_shows_all_its_shares(site, visit, games):
     page = visit(site, place=f"#game={game}&move={move}")
     expect(page.locator("#mistake")).to_contain_text(f"Best: {mistake['best']}")
     press(page, "ArrowLeft")
-    assert mistake["best"].endswith(page.inner_text(".rating span").removeprefix("7: "))
+    first, *rest = page.inner_text(".rating span").splitlines()
+    assert rest
+    assert mistake["best"].endswith(", ".join([first.removeprefix("7: "), *rest]))
+
+
+def test_only_the_first_share_of_a_best_7_is_marked_as_played(start, visit, tmp_path):
+    record = Record(0, (), position={"to_move": "prune", "pawns": {"prune": [66, "home1"]}, "hands": {"prune": ["7"]}})
+    (file := tmp_path / "game.jsonl").write_text(record.to_json())
+    (best, *_) = start("replay", file).post("ratings", move=0, seat=None, policy=0).data["choices"]
+    file.write_text(replace(record, actions=[best["action"]]).to_json())
+    page = visit(start("replay", file))
+    assert best["rest"]
+    assert page.inner_text(".rating span").splitlines() == [f"{best['words']} (played)", *best["rest"]]
 
 
 def test_a_replay_steps_scrubs_and_changes_view(start, visit, tmp_path):
@@ -133,6 +146,8 @@ def test_a_seats_view_shows_only_the_past_and_the_address_keeps_the_seat(site, v
     assert (shown_move(page), marked_moves(page)) == (own[1], own[:2])
     page.tap("#pick")
     expect(page.locator(".game[aria-current] small")).to_have_text(f"{len(record.actions)} moves")
+    listed = site.post("games", first=1, game=2, move=move, seat="rose").data["games"]
+    assert [each["result"] is None for each in listed] == [False, True, False, False]
 
 
 def test_a_seat_is_told_the_same_whatever_comes_later(start, site, games, tmp_path):
@@ -217,41 +232,26 @@ def test_a_rater_is_named_in_full_and_the_board_goes_on_while_it_hangs(start, vi
     expect(page.locator("#note")).to_contain_text("move 3")
 
 
+def test_the_board_is_there_while_the_judge_looks_for_the_worst_move(start, visit, games, monkeypatch):
+    judge_game, may_answer = review.judge_game, threading.Event()
+    page = visit(start("replay", games))
+    monkeypatch.setattr(review, "judge_game", lambda *arguments: may_answer.wait(120) and judge_game(*arguments))
+    try:
+        page.evaluate("() => { location.hash = 'game=2&move=worst&seat=rose'; }")
+        expect(page.locator("#text")).to_have_text("games.jsonl, game 2")
+        expect(page.locator("#notice")).to_have_text("The judge is thinking.")
+    finally:
+        may_answer.set()
+    expect(page.locator("#notice")).to_contain_text("rose's worst move")
+
+
 def test_the_csv_numbers_the_games_as_the_replay_does(games):
     rows = csv.DictReader(games.with_suffix(".csv").read_text().splitlines())
     expected = [(str(number), str(len(record.actions))) for number, record in enumerate(read_records(games), 1)]
     assert [(row["game"], row["length"]) for row in rows] == expected
 
 
-def test_the_keys_work_whatever_has_the_focus(start, visit, games):
-    page = visit(start("replay", games))
-    page.focus("#view")
-    press(page, "ArrowRight")
-    assert (shown_move(page), page.input_value("#view")) == (1, "")
-    page.focus("#last")
-    page.keyboard.press(" ")
-    expect(page.locator("#run")).to_have_text("Pause")
-    assert shown_move(page) < 50
-
-
-def test_a_tab_from_an_earlier_replay_starts_afresh(start, visit, games):
-    first, second = start("replay", games, "--game", 2), start("replay", DATA / "records-v1.jsonl", "--seat", "gris")
-    page = visit(first)
-    press(page, "End")
-
-    def as_if_restarted(route):
-        answer = second.request(
-            route.request.method, route.request.url.partition(str(first.port))[2], route.request.post_data
-        )
-        route.fulfill(status=answer.status, body=answer.text)
-
-    page.route("**/api/*", as_if_restarted)
-    page.keyboard.press("ArrowLeft")
-    expect(page.locator("#text")).to_contain_text("records-v1.jsonl, game 1")
-    settle(page)
-    assert (shown_move(page), page.input_value("#view")) == (0, "gris")
-
-
+@pytest.mark.slow
 def test_the_documented_commands_give_the_readmes_animation_with_numbered_frames(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "docs/images").mkdir(parents=True)

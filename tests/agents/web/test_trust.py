@@ -18,7 +18,7 @@ from agents.policies.heuristic import HeuristicPolicy
 from gnak_env import Record, read_records
 from tests.agents.policies.test_memory import REMEMBERING, assert_played_from_memory
 from tests.agents.web.conftest import PHONE, Site
-from tests.agents.web.test_browser import ALONE, OPENING, card, click, mark, pawn, point, tap, track_pawns
+from tests.agents.web.pages import ALONE, OPENING, card, click, is_above_the_dock, mark, pawn, point, tap, track_pawns
 from tests.support import DATA, ROOT
 
 TWO_TURNS = ALONE | {"hands": {"prune": ["2", "3"], "blanc": ["2"]}, "pawns": {"prune": [10], "blanc": [30]}}
@@ -65,7 +65,10 @@ def test_a_bot_that_compiles_hangs_or_fails_says_which_and_what_to_do(play, visi
 
     before_heuristic += [compile_hang_and_fail, lambda: None]
     page = visit(play("--against", "heuristic", position=TWO_TURNS), PHONE)
-    text, advice = page.locator("#text"), re.compile(r"gnak play --resume \S+game-1.jsonl --against heuristic")
+    text, advice = (
+        page.locator("#text"),
+        re.compile(r"play --resume \S+game-1.jsonl --out \S+ --port \d+ --against heuristic"),
+    )
     try:
         play_by_touch(page, "2", 10)
         expect(text).to_contain_text("heuristic is compiling", timeout=60_000)
@@ -96,6 +99,7 @@ def test_the_player_goes_on_without_a_hint_that_hangs_or_fails(play, visit, befo
         tap(page, "#hint")
         let_a_minute_pass(page)
         expect(page.locator("#notice")).to_contain_text("may be stuck. You can play on without", timeout=60_000)
+        assert is_above_the_dock(page, "#notice")
         play_by_touch(page, "2", 10)
         expect(page.locator("#log li")).to_have_count(2)
     finally:
@@ -119,10 +123,14 @@ def test_a_stale_tab_or_a_stopped_server_is_said_and_the_game_goes_on(play, visi
     click(page, "#retry")
     assert (page.inner_text("#title"), track_pawns(page, "prune")) == ("Your turn", [10, 35])
 
+    for selector in (card("7"), mark(10), mark(11)):
+        click(page, selector)
     site.post("restart", turn=site.get("state").data["turn"])
     page.click("#save")
     expect(page.locator("#notice")).to_contain_text("earlier game")
     assert not (tmp_path / "saved/game-2.jsonl").exists()
+    click(page, "#back")
+    expect(page.locator("#notice")).to_contain_text("this tab was out of date")
 
 
 def test_a_game_that_cannot_be_saved_goes_on_says_so_and_is_not_thrown_away(play, visit, tmp_path):

@@ -1,71 +1,27 @@
-"""In a real browser: the table plays only what was meant, and teaches the game."""
+"""In a real browser: the table plays only the move that was meant."""
 
-import json
-import re
-
+import pytest
 from playwright.sync_api import expect
 
-from agents.cli import main
-from gnak_env import CARDS, read_records
+from gnak_env import Game, read_records
 from tests.agents.web.conftest import PHONE
+from tests.agents.web.pages import (
+    ALONE,
+    OPENING,
+    card,
+    click,
+    is_above_the_dock,
+    mark,
+    pawn,
+    point,
+    press,
+    settle,
+    square,
+    tap,
+    track_pawns,
+)
 
-OPENING = {
-    "to_move": "prune",
-    "pawns": {"prune": [10, 30], "blanc": [12], "gris": [50]},
-    "hands": {"prune": ["5", "7", "K"], "blanc": ["2"]},
-}
-ALONE = {"to_move": "prune", "pawns": {"prune": [10]}, "hands": {"prune": ["2", "3", "5"]}}
 CROWDED = {"to_move": "prune", "pawns": {"prune": [8, 40, 44], "blanc": [22]}, "hands": {"prune": [*"AA335"]}}
-STUCK = {"prune": [17, 30, "home3"], "blanc": ["entrant"], "rose": [50]}
-
-
-def settle(page):
-    page.wait_for_function("() => document.querySelector('main').ariaBusy === 'false'", polling=5)
-
-
-def click(page, selector):
-    page.locator(selector).first.click(force=True)  # with the real mouse, but with no wait for a pulsing mark to rest
-    settle(page)
-
-
-def point(page, selector, right=0, down=0):
-    """So many pixels from the centre."""
-    box = page.locator(selector).first.bounding_box()
-    return box["x"] + box["width"] / 2 + right, box["y"] + box["height"] / 2 + down
-
-
-def tap(page, selector, right=4, down=-3):
-    """Off centre, as a finger is. Returns where."""
-    page.touchscreen.tap(*(where := point(page, selector, right, down)))
-    settle(page)
-    return where
-
-
-def pawn(spot):
-    return f'[data-spot="{spot}"]'
-
-
-def square(number):
-    return f'#board svg > text:text-is("{number}")'
-
-
-def card(name):
-    return f'.card:has(b:text-is("{name}"))'
-
-
-def mark(spot):
-    return f'.mark[data-mark="{spot}"]'
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-        settle(page)
-
-
-def track_pawns(page, seat):
-    spots = page.locator(f'[data-pawn="{seat}"]').evaluate_all("pawns => pawns.map(pawn => pawn.dataset.spot)")
-    return sorted(int(spot) for spot in spots if spot.isdigit())
 
 
 def lit(page, kind):
@@ -77,7 +33,7 @@ def click_through(page, state, choice, is_first):
     if is_first and choice["card"]:
         click(page, card(choice["card"]))
     if not choice["route"]:
-        return click(page, f'.choice[value="{choice["action"]}"]')
+        return click(page, f'.choice[value="{choice["action"]}"]' if choice["kind"] == "deal" else "#confirm")
     click(page, mark(choice["pawns"][0]))
     if sum((other["card"], other["pawns"]) == (choice["card"], choice["pawns"]) for other in state["choices"]) > 1:
         is_on_a_pawn = choice["route"][-1] in lit(page, "pawn")
@@ -86,8 +42,9 @@ def click_through(page, state, choice, is_first):
         click(page, "#sure")
 
 
-def test_a_whole_game_is_played_by_clicking(play, visit, tmp_path):
-    site = play("--seed", 27, "--rules", "track_length=48", "--against", "random")
+@pytest.mark.parametrize(("pawns", "seed"), [(2, 336), pytest.param(4, 27, marks=pytest.mark.slow)])
+def test_a_whole_game_is_played_by_clicking(play, visit, tmp_path, pawns, seed):
+    site = play("--seed", seed, "--rules", f"track_length=48,pawns={pawns}", "--against", "random")
     page, clicked, titles = visit(site), [], set()
     while (state := site.get("state").data)["waits_for"]:
         titles.add(page.inner_text("#title"))
@@ -176,12 +133,14 @@ def test_a_tap_shows_the_move_of_what_is_under_it_and_only_the_button_plays(play
     assert (lit(page, "held"), page.is_visible("#confirm")) == (["8"], False)
     tap(page, mark(22))
     expect(page.locator("#text")).to_contain_text("forward by 14 to 22")
+    assert is_above_the_dock(page, "#text")
     tap(page, card("3"), -20, 15)
     for beside in ((square(12), 0, -3), (square(48), 4, 0), ('[data-panel="prune"] [data-card="2"]', 0, -18)):
         tap(page, pawn(44), -9, 0)
         expect(page.locator("#text")).to_contain_text("the pawn on 44 forward by 3")
         tap(page, *beside)
         assert (lit(page, "held"), page.is_visible("#confirm")) == (["44"], False)
+    page.locator(".choice").evaluate("it => it.scrollIntoView({block: 'center'})")
     tap(page, ".choice", 60, -5)
     expect(page.locator("#text")).to_contain_text("the pawn on 44 forward by 3")
     assert site.get("state").data["turn"] == turn
@@ -189,10 +148,33 @@ def test_a_tap_shows_the_move_of_what_is_under_it_and_only_the_button_plays(play
     assert track_pawns(page, "prune") == [8, 40, 47]
 
 
-def test_a_mouse_plays_the_move_that_it_shows_and_nothing_from_an_unlit_square(play, visit):
+def test_a_gift_and_a_deal_wait_for_the_button_too_so_no_tap_beside_a_card_plays(play, visit):
+    site = play("--seed", 1, "--seat", Game(1).to_move)
+    page = visit(site, PHONE)
+    tap(page, '.choice:has-text("4 cards")', 50, 8)
+    assert (site.get("state").data["log"], is_above_the_dock(page, ".choice")) == ([], True)
+    tap(page, '.choice:has-text("5 cards")', -50, 8)
+    tap(page, "#confirm", 30, -10)
+    turn, given = site.get("state").data["turn"], page.locator(".card b").last.inner_text()
+    tap(page, ".card", 10, 10)
+    for down in (38, 48, 68):
+        tap(page, ".card >> nth=2", 10, down)
+    assert site.get("state").data["turn"] == turn
+    tap(page, ".card >> nth=4", -10, 10)
+    expect(page.locator("#confirm")).to_contain_text(f"give the {given} to")
+    tap(page, "#confirm", -30, 10)
+    expect(page.locator("#gifts")).to_contain_text(f"the {given}.")
+
+
+def test_a_mouse_plays_the_move_that_it_shows_and_nothing_from_an_unlit_square_or_a_slip(play, visit):
     page = visit(play(position=CROWDED), PHONE)
     click(page, card("3"))
     page.mouse.click(*point(page, square(12), 0, -2))
+    settle(page)
+    page.mouse.move(*point(page, pawn(44), 2))
+    page.mouse.down()
+    page.mouse.move(*point(page, mark(11), 2))
+    page.mouse.up()
     settle(page)
     page.mouse.move(*(edge := point(page, pawn(44), -9)))
     assert (track_pawns(page, "prune"), page.get_attribute(".path-end", "data-mark")) == ([8, 40, 44], "47")
@@ -212,17 +194,18 @@ def test_the_button_that_eats_ones_own_pawn_is_never_under_the_finger_nor_focuse
         expect(page.locator("#sure")).not_to_be_focused()
         expect(page.locator("#text")).to_contain_text("eats a pawn of your own team")
 
+    def tap_just_above_the_dock(selector):
+        page.locator(selector).evaluate("it => scrollBy(0, it.getBoundingClientRect().bottom - dock.offsetTop)")
+        return tap(page, selector, 120, 12)
+
     for selector in (card("A"), pawn(20), pawn(21)):
         tap(page, selector, 0, 5)
     assert lit(page, "held") == ["21"]
     tap(page, pawn(20), 0, -5)
-    assert_clear_of(*tap(page, '.choice:has-text("eating prune")', 120, -5))
+    assert_clear_of(*tap_just_above_the_dock('.choice:has-text("eating prune")'))
     tap(page, "#cancel")
     tap(page, card("7"))
-    page.locator(whole := '.choice:has-text("on 21 forward by 7")').evaluate(
-        "it => it.scrollIntoView({block: 'center'})"
-    )
-    assert_clear_of(*tap(page, whole, 120, 5))
+    assert_clear_of(*tap_just_above_the_dock(whole := '.choice:has-text("on 21 forward by 7")'))
     tap(page, "#back")
     page.focus(whole)
     press(page, "Enter")
@@ -250,67 +233,3 @@ def test_a_held_key_or_a_double_click_plays_one_move(play, visit):
         page.mouse.up(click_count=count)
         settle(page)
     assert track_pawns(page, "prune") == [20, 41]
-
-
-def test_a_newcomer_on_a_phone_is_told_the_team_the_cards_the_words_and_why_not(play, visit):
-    hands = {"prune": ["3", "7", "J"], "rose": ["7"], "blanc": ["2"], "gris": ["3"]}
-    gifts = {"prune": "7", "rose": "J", "blanc": "3", "gris": "2"}
-    position = {"to_move": "prune", "pawns": STUCK, "hands": hands, "gifts": gifts, "played": {"gris": ["10"]}}
-    page = visit(play(position=position), PHONE)
-    expect(page.locator("#who")).to_have_text("You are prune (purple). Your partner is rose.")
-    expect(page.locator("#gifts")).to_have_text("You gave rose the 7. Rose gave you the J.")
-    for selector in ("#who", "#board", card("J"), "#help"):
-        expect(page.locator(selector)).to_be_in_viewport(ratio=0.99)
-    assert page.evaluate("() => document.documentElement.scrollWidth") == 390
-    scale = "Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b)"
-    pixels = f"text => parseFloat(getComputedStyle(text).fontSize) * {scale}"
-    sizes = page.locator("#board text:visible").evaluate_all(f"all => all.map({pixels})")
-    assert (len(sizes) > 100, min(sizes) >= 10) == (True, True)
-
-    tap(page, "#help")
-    assert set(CARDS) <= set(re.findall(r"-?\w+", page.inner_text("#guide div:has(> h3:text('The cards'))")))
-    assert {"Entrant", "Share"} <= set(page.locator("#guide dt").all_text_contents())
-    tap(page, "#guide button")
-    for selector, told in (
-        (pawn(30), "Pick a card first."),
-        (card("J"), "The opponents have only entrants on the track, and a J cannot take those."),
-        (card("3"), None),
-        (pawn(17), "The pawn on 17 cannot pass or land on the entrant on 18. An entrant is a pawn on a star"),
-        (pawn("prune-home3"), "The pawn on home3 cannot go that far in the lane."),
-        (pawn("prune-store1"), "takes an A or a K"),
-        (pawn(50), "not one that you move"),
-    ):
-        tap(page, selector, -3, 3)
-        assert told in page.inner_text("#notice") if told else not page.inner_text("#notice")
-    tap(page, card("7"))
-    expect(page.locator("#text")).to_contain_text("The steps that one pawn takes are its share")
-    expect(page.locator("#log li")).to_have_count(0)
-
-
-def test_a_forced_discard_says_why_for_each_card(play, visit):
-    position = {"to_move": "prune", "pawns": {"prune": [17], "blanc": ["entrant"]}, "hands": {"prune": [*"J59"]}}
-    page = visit(play(position=position), PHONE)
-    expect(page.locator("#why p")).to_contain_text(["5, 9: The pawn on 17 cannot pass", "J: The opponents have only"])
-    expect(page.locator("#terms")).to_contain_text("An entrant is")
-    tap(page, ".choice", -90, 8)
-    expect(page.locator("#log")).to_contain_text("discard the whole hand (5, 9, J)")
-
-
-def test_one_tap_opens_a_finished_game_at_the_players_worst_move(play, visit, tmp_path, capsys):
-    site = play("--seat", "gris", "--seed", 5, "--rules", "max_rounds=1")
-    state = site.get("state").data
-    assert site.request("POST", "/replay/api/frame", '{"move": 0, "seat": null}').status == 404
-    while state["waits_for"]:
-        mine = {"actions": [state["choices"][-1]["action"]]} if state["choices"] else {}
-        state = site.post("move" if mine else "advance", turn=state["turn"], **mine).data
-    capsys.readouterr()
-    main(["analyse", str(tmp_path / "saved/game-1.jsonl"), "--json"])
-    (worst, *_) = next(each for each in json.loads(capsys.readouterr().out)["players"] if each["name"] == "human")[
-        "worst"
-    ]
-    page = visit(site, PHONE)
-    page.touchscreen.tap(*point(page, "#review", 50, 9))
-    expect(page.locator("#title")).to_contain_text(f"Move {worst['move']} of", timeout=120_000)
-    expect(page.locator("#notice")).to_contain_text(f"gris's worst move. It gave up {worst['loss']:.1%}")
-    expect(page.locator("#notice")).to_be_in_viewport()
-    expect(page).to_have_url(re.compile(f"move={worst['move']}&seat=gris$"))
