@@ -8,6 +8,7 @@ export function teamInWords({ seat, partner }) {
   return ["You are ", seatChip(seat), ` (${COLOURS[seat]}). Your partner is `, seatChip(partner), "."];
 }
 
+const capitalised = (words) => words[0].toUpperCase() + words.slice(1);
 const commandToGoOn = (about) => `${about.command} --port ${location.port}`;
 
 function howToChangeBot(state, about) {
@@ -34,7 +35,7 @@ export function adviceFor(hand) {
   const { title, text } = hand.state.prompt;
   const eating = hand.waiting.filter((choice) => choice.eats_own).map((choice) => choice.words);
   if (eating.length) return [title, `This eats a pawn of your own team. ${eating.join(". ")}.`];
-  if (hand.shown) return [title, `${hand.shown.words}. Press Play, or pick another move.`];
+  if (hand.shown) return [title, `${capitalised(hand.shown.words)}. Press Play, or pick another move.`];
   if (hand.shares.length || !hand.choices().some(({ route }) => route.length)) return [title, text];
   if (hand.pawn && hand.listed[0].kind !== "share") return [title, "Pick a lit square, or a move from the list."];
   return [title, hand.state.hand[hand.card]?.advice ?? text];

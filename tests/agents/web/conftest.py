@@ -114,7 +114,7 @@ def visit(browser, tabs):
     """Opens a site's page. A script error, or a request to anywhere else, fails the test."""
 
     def new_tab(device):
-        page = browser.new_context(**device).new_page()
+        page = browser.new_context(**device, reduced_motion="reduce").new_page()  # drawing a pulse is dear
         page.add_init_script("if (location.port) localStorage.pace ??= '0'")
         page.faults, page.addresses = [], ()
         page.on("pageerror", lambda error: page.faults.append(error))

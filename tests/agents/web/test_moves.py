@@ -116,6 +116,7 @@ def test_the_keyboard_plays_and_asks_for_hints(play, visit):
 
 def test_a_bot_s_pawn_slides_after_a_pause(play, visit):
     page = visit(play(position=OPENING))
+    page.emulate_media(reduced_motion="no-preference")
     page.select_option("#pace", "1")
     page.click(card("5"))
     page.locator(mark(30)).click(force=True)
@@ -123,6 +124,7 @@ def test_a_bot_s_pawn_slides_after_a_pause(play, visit):
     page.wait_for_function("""() => document.querySelector('[data-spot="14"]')?.getAnimations().length""")
     assert page.evaluate("() => performance.now()") - clicked_at > 700
     page.select_option("#pace", "0")
+    page.emulate_media(reduced_motion="reduce")
 
 
 def test_a_tap_shows_the_move_of_what_is_under_it_and_only_the_button_plays(play, visit):
