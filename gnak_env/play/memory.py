@@ -59,13 +59,13 @@ class Memories(OwnsArrays):
         expected = [(len(rows), *part.shape[1:]) for part in self._parts]
         if [getattr(part, "shape", None) for part in parts] != expected:
             raise ValueError(f"the memory must keep the shape {', '.join(map(str, expected))}, not {_shapes(parts)}")
-        converted = [_as_kind_of(kept, part) for kept, part in zip(self._parts, parts, strict=True)]
+        converted = [as_kind_of(kept, part) for kept, part in zip(self._parts, parts, strict=True)]
         for kept, part in zip(self._parts, converted, strict=True):
             kept[rows] = part
         self._is_stale[rows] = False
 
 
-def _as_kind_of(kept: Any, part: Any) -> Any:
+def as_kind_of(kept: Any, part: Any) -> Any:
     """The part in the type of number that the memory began with, if that changes no value."""
     if isinstance(kept, np.ndarray):
         part = np.asarray(part.detach().cpu() if hasattr(part, "detach") else part)

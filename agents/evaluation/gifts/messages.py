@@ -1,5 +1,6 @@
 """What gifts tell the partner about the cards that the giver keeps."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,41 +9,49 @@ from agents.evaluation.gifts.situations import SITUATIONS
 from agents.evaluation.stats.information import Information, information
 from gnak_env import CARDS
 from gnak_env.engine import Array
-from gnak_env.engine.state import LARGE_HAND, NUM_RANKS
+from gnak_env.engine.state import LARGE_HAND, NUM_RANKS, NUM_SUITS
 
 _MOST_GROUPS = 50  # of games, for the jackknife
-_RANDOM_DRAWS = 4  # the baseline is their mean, so it adds little noise
+_MOST_GROUPS_FOR_HANDS = 10  # each has a large table
+_RANDOM_DRAWS = 4  # of a rank in the hand, as `random` gives. The baseline is their mean, so it adds little noise
+_HAND_DIGITS = (NUM_SUITS + 1) ** np.arange(NUM_RANKS)
 _EACH_RANK = np.eye(NUM_RANKS, dtype=bool)
 
 
-def messages(gifts: Array, questions: Array, is_pair: bool, seed: int) -> dict[str, Any]:
+def messages(gifts: Array, questions: Array, roles: Array, seed: int) -> dict[str, Any]:
     """A question has a truth for each rank, and asks whether the giver keeps any card of those."""
-    generator, held = np.random.default_rng(seed), gifts["hand"].cumsum(axis=1, dtype=np.int8)
+    generator, held = np.random.default_rng(seed), (gifts["hand"] > 0).cumsum(axis=1, dtype=np.int8)
     at_random = [(held <= generator.integers(held[:, -1:])).sum(axis=1) for _ in range(_RANDOM_DRAWS)]
     cards = [gifts["card"], *at_random]
-    kept = [gifts["hand"] > _EACH_RANK[each] for each in cards]
+    kept = [gifts["hand"] - _EACH_RANK[each] for each in cards]
 
-    # The partner also knows the size of the hand, and in a pair which of the two policies is giving.
-    kinds = 4 if is_pair else 2
-    known = gifts["situation"] * kinds + (held[:, -1] == LARGE_HAND) + 2 * is_pair * (gifts["seat"] // 2)
-    groups = min(gifts["game"].max() + 1, _MOST_GROUPS)
+    # The partner also knows the size of the hand, and the role of the giver's seat.
+    kind, kinds = (gifts["hand"].sum(axis=1) == LARGE_HAND) + 2 * roles[gifts["seat"]], 2 * (roles.max() + 1)
 
-    def counts_for(asked: Array) -> Array:
-        """By the way of giving, group, situation, the rest of what is known, card and answers."""
-        shape = groups, len(SITUATIONS) * kinds, NUM_RANKS, 2 ** len(asked)
-        answers = [sum(ranks[:, one].any(axis=1) << bit for bit, one in enumerate(asked)) for ranks in kept]
+    def count(answers: Sequence[Array], size: int, situation: Array, situations: int, most_groups: int) -> Array:
+        """By the way of giving, group, situation, the rest of what is known, card and answer."""
+        shape = min(gifts["game"].max() + 1, most_groups), situations, kinds, NUM_RANKS, size
         cells = (
-            np.ravel_multi_index((gifts["game"] % groups, known, *each), shape)
+            np.ravel_multi_index((gifts["game"] % shape[0], situation, kind, *each), shape)
             for each in zip(cards, answers, strict=True)
         )
-        counts = np.array([np.bincount(each, minlength=np.prod(shape)) for each in cells])
-        return counts.reshape(len(cards), groups, len(SITUATIONS), kinds, *shape[2:])
+        return np.array([np.bincount(each, minlength=np.prod(shape)).reshape(shape) for each in cells])
+
+    def counts_for(asked: Array) -> Array:
+        answers = [sum(hands[:, one].any(axis=1) << bit for bit, one in enumerate(asked)) for hands in kept]
+        return count(answers, 2 ** len(asked), gifts["situation"], len(SITUATIONS), _MOST_GROUPS)
+
+    # There are so many hands that the situations must share a table.
+    known, hands = np.unique([each @ _HAND_DIGITS for each in kept], return_inverse=True)
+    in_one = np.zeros_like(kind), 1, _MOST_GROUPS_FOR_HANDS
+    whole_hand = _information_in(count([*hands.reshape(len(kept), -1)], len(known), *in_one))
 
     counts = counts_for(questions)
     by_card = counts[0].sum(axis=(0, 1, 2))
     is_yes = np.arange(by_card.shape[1]) >> np.arange(len(questions))[:, None] & 1
     return {
         **_information_in(counts)._asdict(),
+        "whole_hand": whole_hand._asdict(),
         "gifts": len(gifts),
         "shares": _by_card(by_card.sum(axis=1), len(gifts)),
         "situations": [

@@ -12,13 +12,14 @@ from agents.evaluation.chunks import ChunkResult
 from agents.evaluation.failure import PolicyFailure
 from agents.evaluation.gifts.messages import messages
 from agents.evaluation.gifts.situations import gifts_of
-from agents.evaluation.gifts.untold import untold, why_not_untold
+from agents.evaluation.gifts.untold import untold
 from agents.evaluation.match import Protocol
 from agents.evaluation.teams import Team
 from agents.evaluation.tournament import hashes_of, our_code
 from agents.policies.partners import ranks_named
-from gnak_env import Rules
+from gnak_env import SEATS, Rules
 from gnak_env.engine import Array
+from gnak_env.play.players import takes_games
 from gnak_env.rules import as_stored
 
 GIFTS_VERSION = 1
@@ -44,7 +45,7 @@ def check_gifts_can_tell(rules: Rules) -> None:
 def study(team: Team, twin: Team, protocol: Protocol, questions: Array) -> dict[str, Any]:
     """The two teams are the same policy, loaded twice."""
     parts = []
-    with progress_bar(protocol.games * (1 if why_not_untold(team) else 2), unit=" games", leave=False) as bar:
+    with progress_bar(2 * protocol.games, unit=" games", leave=False) as bar:
 
         def count(played: ChunkResult) -> None:
             bar.update(len(played.seeds))
@@ -62,7 +63,7 @@ def study(team: Team, twin: Team, protocol: Protocol, questions: Array) -> dict[
         "kind": "gifts",
         "policy": team.name,
         "games": protocol.games,
-        **messages(np.concatenate(parts), questions, len(members) > 1, protocol.seed),
+        **messages(np.concatenate(parts), questions, _roles_in(team), protocol.seed),
         "untold": not_told,
         "seed": protocol.seed,
         "rules": as_stored(protocol.rules),
@@ -72,11 +73,15 @@ def study(team: Team, twin: Team, protocol: Protocol, questions: Array) -> dict[
     }
 
 
+def _roles_in(team: Team) -> Array:
+    """For each seat, a number that differs where the code may. A `Game` tells a policy its seat."""
+    seats = np.arange(len(SEATS))
+    return seats if any(map(takes_games, team.members)) else seats // 2 * (not team.is_one_policy)
+
+
 def _play_untold(team: Team, twin: Team, protocol: Protocol, on_chunk: Callable[[ChunkResult], None]) -> dict[str, Any]:
-    if reason := why_not_untold(team):
-        return {"refused": reason}
     try:
-        match = protocol.play(untold(team), twin, on_chunk)
-    except PolicyFailure as failure:  # it may count on there being a card
+        match = protocol.play(untold(team, protocol.seed, protocol.rules), twin, on_chunk)
+    except PolicyFailure as failure:  # the copy that plays may count on what the copy that gives has kept
         return {"refused": str(failure)}
     return {"win_rate": match.win_rate, "interval": match.interval, "loss": 0.5 - match.win_rate}

@@ -11,6 +11,7 @@ from agents.evaluation.reports.terminal import format_table, printable
 from gnak_env import CARDS
 
 PICTURE_FORMATS = ("png", "pdf", "svg")
+_WIDE = 0.1  # bits, of an interval
 
 
 def in_words(results: Mapping[str, Any]) -> str:
@@ -33,17 +34,19 @@ def in_words(results: Mapping[str, Any]) -> str:
 def _findings(results: Mapping[str, Any]) -> list[str]:
     untold, (low, high) = results["untold"], results["interval"]
     lines = [
-        f"A gift carries {results['bits']:.3f} bits (95% interval {low:.3f} to {high:.3f}) about which of these the "
-        f"giver keeps: {', '.join(_kept(results))}.",
-        f"The counts give {results['plain']:.3f}, of which {results['bias']:.3f} is the sample's bias, and a card "
-        f"drawn at random would carry {results['at_random']:.3f}.",
+        f"A gift carries {_in_full(results)} about which of these the giver keeps: {', '.join(_kept(results))}.",
+        f"The counts give {results['plain']:.3f}, of which {results['bias']:.3f} is the sample's bias, and gifts "
+        f"drawn at random show {results['at_random']:.3f}.",
     ]
+    if high - low > _WIDE:
+        lines.append(f"{results['gifts']:,} gifts are too few, so the bits lean low: raise --games.")
+    lines.append(f"About the whole hand, which takes far more games to measure: {_in_full(results['whole_hand'])}.")
     if "refused" in untold:
         return [*lines, f"What it loses when it is not told the gift cannot be measured: {untold['refused']}."]
     low, high = untold["interval"]
     return [
         *lines,
-        f"Not told which card was the gift, it wins {untold['win_rate']:.1%} against itself "
+        f"Shown a random card of its hand as the gift, it wins {untold['win_rate']:.1%} against itself "
         f"(95% interval {low:.1%} to {high:.1%}, {results['games']:,} games).",
     ]
 
@@ -60,6 +63,10 @@ def _bits(found: Mapping[str, Any]) -> str:
     return "{:.2f} ({:.2f} to {:.2f})".format(found["bits"], *found["interval"])
 
 
+def _in_full(found: Mapping[str, Any]) -> str:
+    return "{:.3f} bits (95% interval {:.3f} to {:.3f})".format(found["bits"], *found["interval"])
+
+
 def _percentages(shares: Iterable[float | None]) -> list[str]:
     return ["-" if share is None else f"{100 * share:.0f}" for share in shares]
 
@@ -74,7 +81,7 @@ def draw(results: Mapping[str, Any], file_format: str) -> bytes:
     }
     heights = [len(rows) for rows in panels.values()]
     figure = Figure(figsize=(8, 1.9 + 0.33 * sum(heights)), layout="constrained")
-    figure.suptitle(f"{printable(results['policy'])}: {results['bits']:.2f} bits in a gift", parse_math=False)
+    figure.suptitle(f"{printable(results['policy'])}: {_in_full(results)}", parse_math=False)
     for axes, (title, rows) in zip(figure.subplots(2, height_ratios=heights), panels.items(), strict=True):
         shares = np.array([[*row.values()] for row in rows.values()], float)
         axes.imshow(shares, cmap="Purples", vmin=0, aspect="auto")

@@ -9,7 +9,7 @@ from gnak_env.engine import Array
 
 
 class Information(NamedTuple):
-    """In bits. But for being held at 0 or more, `bits` is `plain` less `bias` and `at_random`."""
+    """In bits. But for being held within what is possible, `bits` is `plain` less `bias` and `at_random`."""
 
     bits: float
     interval: tuple[float, float]  # 95%
@@ -24,13 +24,18 @@ def information(counts: Array, baselines: Array) -> Information:
     `counts` is by group, situation, signal and answer, with two or more independent groups of about one size.
     `baselines` is several such tables, of the same groups with signals that were drawn at random.
     """
-    own, at_random = _pseudo_values(counts), np.mean([_pseudo_values(each) for each in baselines], axis=0)
-    beyond, plain = own - at_random, float(_plug_in(counts.sum(axis=0)))
-    half = students_t(len(beyond) - 1) * beyond.std(ddof=1) / len(beyond) ** 0.5
+    own, at_random = _pseudo_values(counts), np.array([_pseudo_values(each) for each in baselines])
+    beyond, plain = own - at_random.mean(axis=0), float(_plug_in(counts.sum(axis=0)))
+    # In a tiny sample the groups can agree by chance, but no signal is surer than one that was drawn at random.
+    half = max(_spread(beyond) / len(beyond) ** 0.5, _spread(at_random.mean(axis=1)) * (1 + 1 / len(at_random)) ** 0.5)
     # A small sample leaves more bias in the baselines than in a real signal, so taking them off may take too much.
-    offsets = 0, -half, half + max(at_random.mean(), 0)
-    bits, low, high = (max(float(beyond.mean() + offset), 0.0) for offset in offsets)
+    offsets = np.array([0, -half, half + max(at_random.mean(), 0)])
+    bits, low, high = np.clip(beyond.mean() + offsets, 0, np.log2(min(counts.shape[-2:]))).tolist()
     return Information(bits, (low, high), plain, plain - float(own.mean()), float(at_random.mean()))
+
+
+def _spread(values: Array) -> float:
+    return float(students_t(len(values) - 1) * values.std(ddof=1))
 
 
 def _pseudo_values(counts: Array) -> Array:
