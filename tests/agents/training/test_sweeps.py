@@ -306,3 +306,13 @@ def test_the_optuna_example_prunes():
     study.optimize(objective, n_trials=1)
     (trial,) = study.trials
     assert (trial.state.name, min(trial.intermediate_values)) == ("PRUNED", 1000)
+
+
+def test_a_stored_pause_goes_on_in_its_games_with_its_object_and_its_starts():
+    run = shutil.copytree(DATA / "run-paused", Path("run"))
+    before = run_folder.load(run)
+    agents.train(out=run, opponent=Counting(), starts=late_positions(0), resume=True, callback=lambda now: True)
+    after = run_folder.load(run)
+    assert after.counters["steps"] == 2 * before.counters["steps"]
+    assert {*after.state["games0/seeds"]} & {*before.state["games0/seeds"]}
+    assert after.origin["opponent_0_choices"] == before.origin["opponent_0_choices"] != []
