@@ -168,6 +168,21 @@ def test_a_gift_and_a_deal_wait_for_the_button_too_so_no_tap_beside_a_card_plays
     expect(page.locator("#gifts")).to_contain_text(f"the {given}.")
 
 
+@pytest.mark.parametrize(("width", "height"), [(375, 553), (800, 360), (1180, 740)])
+def test_on_other_touch_screens_the_board_is_whole_and_the_button_is_clear_of_the_cards(play, visit, width, height):
+    page = visit(play(position=CROWDED), PHONE)
+    page.set_viewport_size({"width": width, "height": height})
+    try:
+        tap(page, card("3"))
+        tap(page, pawn(44), -3, 2)
+        for selector in ("#board", "#confirm"):
+            expect(page.locator(selector)).to_be_in_viewport(ratio=0.99)
+        hand = page.locator("#hand").bounding_box()
+        assert page.locator("#confirm").bounding_box()["y"] - hand["y"] - hand["height"] > 30
+    finally:
+        page.set_viewport_size(PHONE["viewport"])
+
+
 def test_a_mouse_plays_the_move_that_it_shows_and_nothing_from_an_unlit_square_or_a_slip(play, visit):
     page = visit(play(position=CROWDED), PHONE)
     click(page, card("3"))

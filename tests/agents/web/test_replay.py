@@ -232,6 +232,16 @@ def test_a_rater_is_named_in_full_and_the_board_goes_on_while_it_hangs(start, vi
     expect(page.locator("#note")).to_contain_text("move 3")
 
 
+def test_the_judge_is_named_in_full(start, visit, games, tmp_path):
+    judge = tmp_path / ("a-very-long-name-" * 6 + ".safetensors")
+    judge.write_bytes(next(ROOT.glob("agents/**/champion-2.safetensors")).read_bytes())
+    page = visit(start("replay", games, "--policy", judge), PHONE)
+    press(page, "n")
+    for selector in ("#legend", "#mistake"):
+        expect(page.locator(selector)).to_contain_text(f"as {judge} sees it")
+    assert page.evaluate("() => document.documentElement.scrollWidth") == 390
+
+
 def test_the_board_is_there_while_the_judge_looks_for_the_worst_move(start, visit, games, monkeypatch):
     judge_game, may_answer = review.judge_game, threading.Event()
     page = visit(start("replay", games))

@@ -178,10 +178,8 @@ def test_a_resumed_game_gets_its_hints_back_but_never_loads_code(play, start, tm
 
     play("--hints", "random").post("save")
     assert [resume(1), resume(2)] == ["random", "random"]
-    (hints := tmp_path / "saved/game-1.hints").write_bytes((DATA / "game-v1.hints").read_bytes())
-    assert resume(1) == "heuristic"
     for text, cause in (('{"hints": "mine.py:act"}', "never loads code: give --hints"), ('{"version": 2}', "version")):
-        hints.write_text(text)
+        (tmp_path / "saved/game-1.hints").write_text(text)
         with pytest.raises(SystemExit, match="2"):
             resume(1)
         assert cause in capsys.readouterr().err
@@ -190,7 +188,7 @@ def test_a_resumed_game_gets_its_hints_back_but_never_loads_code(play, start, tm
     assert resume(1) == "champion-2"
 
 
-def test_a_resumed_game_has_its_bots_its_whole_log_and_says_where_it_saves(start, visit, tmp_path, capsys):
+def test_a_resumed_game_has_its_bots_hints_and_log_and_says_where_it_saves(start, visit, tmp_path, capsys):
     evaluate("greedy", "random", games=2, record=tmp_path / "whole.jsonl")
     whole = next(read_records(tmp_path / "whole.jsonl"))
     moves = next(count for count in range(100, 200) if whole.game_after(count).to_move == "rose")
@@ -198,8 +196,11 @@ def test_a_resumed_game_has_its_bots_its_whole_log_and_says_where_it_saves(start
     (saved := tmp_path / "game-1.jsonl").write_text(
         Record(whole.seed, whole.actions[:moves], players=players).to_json()
     )
+    saved.with_suffix(".hints").write_bytes((DATA / "game-v1.hints").read_bytes())
     page = visit(start("play", "--resume", saved, "--out", tmp_path))
     expect(page.locator("#log li")).to_have_count(moves)
+    page.click("#hint")
+    expect(page.locator("#notice")).to_contain_text("heuristic advises", timeout=120_000)
     page.click("#save")
     expect(page.locator("#notice")).to_have_text("Saved as game-2.jsonl. game-1.jsonl is left as it was.")
     assert next(read_records(tmp_path / "game-2.jsonl")).players == players
