@@ -19,7 +19,8 @@ LAYOUT = agents.feature_layout("champion", RULES)
 
 def champion() -> nn.Module:
     network = agents.as_module("champion")
-    network.feature_layout = LAYOUT  # a feature means the same on every board
+    # A feature means the same on every board.
+    network.feature_layout = LAYOUT  # type: ignore[assignment]
     return network
 
 
