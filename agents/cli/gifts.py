@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
         device=arguments.device,
     )
     with only_results_on_stdout():
-        team, twin = protocol.load_teams([arguments.policy] * 2)
+        [team] = protocol.load_teams([arguments.policy])
         protocol = protocol.for_teams([team], rules)
         check_gifts_can_tell(protocol.rules)
 
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
 
         check_picture()
         with open_cluster(arguments.ray) as cluster:
-            results = study(team, twin, replace(protocol, cluster=cluster), questions)
+            results = study(team, replace(protocol, cluster=cluster), questions)
     print(json.dumps(results, indent=2) if arguments.json else in_words(results))
     if picture:
         check_picture()  # again: the policy may have read more files in play

@@ -42,8 +42,7 @@ def check_gifts_can_tell(rules: Rules) -> None:
         raise ValueError("under open_hands=true the partner sees the giver's hand, so a gift can tell it nothing")
 
 
-def study(team: Team, twin: Team, protocol: Protocol, questions: Array) -> dict[str, Any]:
-    """The two teams are the same policy, loaded twice."""
+def study(team: Team, protocol: Protocol, questions: Array) -> dict[str, Any]:
     parts = []
     with progress_bar(2 * protocol.games, unit=" games", leave=False) as bar:
 
@@ -55,8 +54,8 @@ def study(team: Team, twin: Team, protocol: Protocol, questions: Array) -> dict[
             count(played)
 
         # A policy would play a duplicate deal twice alike, and each gift would count twice.
-        replace(protocol, distinct_deals=True, keeps_actions=True).play(team, twin, keep_gifts)
-        not_told = _play_untold(team, twin, protocol, count)
+        replace(protocol, distinct_deals=True, keeps_actions=True).play(team, team, keep_gifts)
+        not_told = _play_untold(team, protocol, count)
     members = dict(zip(team.member_names, team.members, strict=True))
     return {
         "version": GIFTS_VERSION,
@@ -79,9 +78,10 @@ def _roles_in(team: Team) -> Array:
     return seats if any(map(takes_games, team.members)) else seats // 2 * (not team.is_one_policy)
 
 
-def _play_untold(team: Team, twin: Team, protocol: Protocol, on_chunk: Callable[[ChunkResult], None]) -> dict[str, Any]:
+def _play_untold(team: Team, protocol: Protocol, on_chunk: Callable[[ChunkResult], None]) -> dict[str, Any]:
+    """Both sides draw the same random numbers, so a policy that ignores the gift wins exactly half."""
     try:
-        match = protocol.play(untold(team, protocol.seed, protocol.rules), twin, on_chunk)
+        match = protocol.play(untold(team, protocol.seed, protocol.rules), team, on_chunk)
     except PolicyFailure as failure:  # the copy that plays may count on what the copy that gives has kept
         return {"refused": str(failure)}
     return {"win_rate": match.win_rate, "interval": match.interval, "loss": 0.5 - match.win_rate}

@@ -30,7 +30,7 @@ GREEDY = load_policy("greedy")
 
 def studied(policy, games, about=STRONG_CARDS, rules=SMALL):
     protocol = Protocol(games, 1, rules)
-    return study(*protocol.load_teams([policy] * 2), protocol, parse_questions(about))
+    return study(*protocol.load_teams([policy]), protocol, parse_questions(about))
 
 
 class Giver:
@@ -103,6 +103,7 @@ def test_a_random_gift_has_none_though_the_counts_suggest_some(policy, games):
     for found in (results, results["whole_hand"]):
         assert found["interval"][0] == 0
         assert found["bits"] < found["plain"] / 8
+    assert results["untold"]["loss"] == 0
     assert max(results["bits_by_rank"].values()) < 3 / games
 
 
