@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from agents.web.reasons import in_words, owner_to_move, why_not
+from agents.web.reasons import Reason, in_words, owner_to_move, why_not
 from gnak_env import Game, Move
+from gnak_env.formats.places import Place
 from gnak_env.render.geometry import geometry_of, store_spots
 from gnak_env.render.scene import Scene, partner_of, whose_cards_show, words_for
 from gnak_env.render.svg import draw
@@ -68,7 +69,7 @@ def obstacles(game: Game, viewer: str) -> dict[str, Any]:
     geometry, position, owner = geometry_of(game.rules, viewer), game.to_position(), owner_to_move(game)
     described = {}
     for card in ["7"] if game.phase == "split" else dict.fromkeys(position["hands"][game.to_move]):
-        own, others = {}, {}
+        own, others = dict[str, tuple[Place, Reason]](), dict[str, tuple[Place, Reason]]()
         for seat, places in position["pawns"].items():
             for place, spot in zip(places, geometry.spots(seat, places), strict=True):
                 if reason := why_not(game, card, seat, place):

@@ -32,7 +32,7 @@ def rated_choices(rater: Policy, game: Game, viewer: str | None, seed: int) -> l
         rated = [choice | {"score": float(scores[choice["action"]])} for choice in choices(game, viewer)]
         rated.sort(key=lambda choice: -choice["score"])
         if rated[0]["kind"] == "share":
-            rated[0]["rest"] = _later_shares(_best_turn(game, rated[0]["action"], rate))
+            rated[0]["rest"] = _later_shares(_best_turn(game, int(rated[0]["action"]), rate))
     except (Exception, SystemExit) as error:
         raise PolicyError(rater.name, f"raised {type(error).__name__}: {error}", np.zeros(1), 0) from error
     # JSON has no infinity.
