@@ -38,7 +38,7 @@ def messages(gifts: Array, questions: Array, roles: Array, seed: int) -> dict[st
         return np.array([np.bincount(each, minlength=np.prod(shape)).reshape(shape) for each in cells])
 
     def counts_for(asked: Array) -> Array:
-        answers = [sum(hands[:, one].any(axis=1) << bit for bit, one in enumerate(asked)) for hands in kept]
+        answers = [(hands @ asked.T > 0) @ (1 << np.arange(len(asked))) for hands in kept]
         return count(answers, 2 ** len(asked), gifts["situation"], len(SITUATIONS), _MOST_GROUPS)
 
     # There are so many hands that the situations must share a table.
