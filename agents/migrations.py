@@ -27,6 +27,7 @@ BEFORE_THEY_EXISTED: dict[str, Any] = {
     "features": ("board", "hand", "plan", "risk", "seen", "gifts"),
     "averaging": 0,
     "noise_weighting": 0,
+    "between_hands": False,
     "dense_rate": 1,
     "weight_decay": 0,
 }

@@ -18,6 +18,7 @@ BUILT_IN_TD_DEFAULTS: dict[str, Any] = {
     "trace_decay": 0.45,
     "averaging": 0.1,
     "noise_weighting": 1.0,
+    "between_hands": True,
     "dense_rate": 0.3,
     "weight_decay": 3.0,
 }

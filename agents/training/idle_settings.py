@@ -7,9 +7,12 @@ from agents.network.dense_design import DENSE
 from agents.training.settings import Settings
 
 ONLY_FOR = {
-    "td": ("temperature", "lookahead", "horizon", "gap_weight", "averaging", "noise_weighting", "dense_rate"),
+    "td": (
+        "temperature", "lookahead", "horizon", "gap_weight", "averaging", "noise_weighting", "dense_rate",
+        "between_hands",
+    ),
     "ppo": ("rollout_steps", "clip_range", "entropy_bonus", "shaping"),
-}
+}  # fmt: skip
 _OF_GATED = ("hidden", "features", "hide_features", "weight_decay", "dense_rate", "noise_weighting")
 _OF_ROLL_OUTS = ("precision", "compile", "max_gradient_norm", "auxiliary_weight")
 
@@ -29,6 +32,7 @@ def warn_of_idle(settings: Settings, given: Iterable[str], on_ray: bool) -> None
             reasons["hide_features"] = "it names a group that is not among the features"
     if settings.uses_rollout_trainer:
         del reasons["rollout_steps"]
+        reasons["between_hands"] = "it is for gated, which learns from whole games"
     elif settings.has_torch_network:
         reasons |= dict.fromkeys(_OF_ROLL_OUTS, "lookahead is on")
     if not settings.lookahead:
@@ -36,7 +40,7 @@ def warn_of_idle(settings: Settings, given: Iterable[str], on_ray: bool) -> None
     if not settings.pool_share:
         reasons["pool_size"] = "pool_share is 0"
     if settings.opponent is not None or settings.partner is not None:
-        in_use = [name for name in ("lookahead", "pool_share") if getattr(settings, name)]
+        in_use = [name for name in ("lookahead", "pool_share", "between_hands") if getattr(settings, name)]
         reasons = dict.fromkeys([*in_use, "pool_size"], "it is for self-play, with no opponent or partner") | reasons
     if on_ray and settings.algo == "td":
         reasons["threads"] = "Ray plays the games"

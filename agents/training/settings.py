@@ -133,6 +133,7 @@ class Settings:
     gap_weight: Annotated[float, _number(0, 10**6)] = 16.0
     averaging: Annotated[float, _number(0, 1)] = 0.0
     noise_weighting: Annotated[float, _number(0, 2)] = 0.0
+    between_hands: Annotated[bool, Field(description="true or false")] = False
 
     network: Annotated[str | None, _TEXT] = None
     network_args: Annotated[Mapping[str, Any], PlainValidator(_check_arguments)] = field(default_factory=dict)

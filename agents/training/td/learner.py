@@ -20,6 +20,7 @@ from agents.policies.network import NetworkPolicy
 from agents.policies.whole_turn import best_turns
 from agents.training.learner import Learner, Players, minibatches, part, prefixed
 from agents.training.settings import Settings
+from agents.training.td.between_hands import choices_and_ends
 from agents.training.td.lookahead import Lookahead, gap_loss
 from agents.training.td.noise_weighting import weighted_loss
 from agents.training.td.packed_rows import PackedRows, pack
@@ -48,16 +49,23 @@ class Actor:
 
     name = "in training"
 
-    def __init__(self, policy: NetworkPolicy, temperature: float, lookahead: Lookahead | None, seed: int) -> None:
+    def __init__(
+        self, policy: NetworkPolicy, temperature: float, between_hands: bool, lookahead: Lookahead | None, seed: int
+    ) -> None:
         self._policy, self._temperature, self._lookahead = policy, temperature, lookahead
-        self._generator = np.random.default_rng(seed)
+        self._between_hands, self._generator = between_hands, np.random.default_rng(seed)
         self.inputs: list[tuple[Array, Array]] = []
         self.rival_inputs: list[tuple[Array, Array]] = []
         self.best_scores: list[Array] = []
+        self.ends_hand: list[Array] = []
         self.players: list[Array] = []
 
     def __call__(self, observations: Array, masks: Array) -> Array:
-        turns = list_turns(observations, CHOICES)
+        if self._between_hands:
+            turns, ends_hand = choices_and_ends(observations)
+        else:
+            turns = list_turns(observations, CHOICES)
+            ends_hand = np.zeros(len(turns.rows), bool)
         if not len(turns.rows):
             self._rows = turns.rows
             return turns.first_actions
@@ -67,6 +75,7 @@ class Actor:
         self._rows = turns.rows[chosen]
         self.inputs.append(pack(inputs, lengths, chosen))
         self.best_scores.append(scores[best_turns(turns.rows, scores)])
+        self.ends_hand.append(ends_hand[chosen])
         if self._lookahead:
             phases = observations[self._rows, layout.PHASE]
             rivals = self._lookahead.draw_rivals(turns, scores, chosen, phases, self._generator)
@@ -99,7 +108,8 @@ def play_block(
         not (opponent or partner),
     )
     lookahead = Lookahead(policy, settings.lookahead, settings.horizon) if settings.lookahead and is_self_play else None
-    actor, states = Actor(policy, settings.temperature, lookahead, seed), batch.states
+    between_hands = settings.between_hands and is_self_play
+    actor, states = Actor(policy, settings.temperature, between_hands, lookahead, seed), batch.states
     seating = Seating(settings.team, actor if is_self_play else opponent or policy, partner, settings.rules)
     lineups = [[player or actor for player in lineup] for lineup in seating.lineups]
     learns = np.array([player is actor for player in lineups[0]])
@@ -119,7 +129,7 @@ def play_block(
 
     inputs = PackedRows.joined(*zip(*actor.inputs, *actor.rival_inputs, strict=True))
     players, chances = np.concatenate(actor.players), win_chance(np.concatenate(actor.best_scores))
-    targets = lambda_returns(players, chances, outcomes, settings.trace_decay)
+    targets = lambda_returns(players, chances, outcomes, settings.trace_decay, np.concatenate(actor.ends_hand))
     if lookahead:
         return Experience(inputs, targets, *lookahead.gaps(players, chances, outcomes))
     return Experience(inputs, targets, np.zeros(len(targets), bool), np.empty(0, np.float32))

@@ -41,18 +41,20 @@ class Lookahead:
         odds = self._share * 4 * chance * (1 - chance) * np.exp(-margin / _FADING_MARGIN)
         has_rival = (generator.random(len(chosen)) < odds) & ((phases == EXCHANGING) | (phases == PLAYING))
         rivals = rivals[has_rival]
-        self._notes.append((has_rival, chance, turns.actions[chosen], scores[rivals], turns.actions[rivals]))
+        is_choice = np.bincount(turns.rows)[turns.rows[chosen]] > 1
+        self._notes.append((is_choice, has_rival, chance, turns.actions[chosen], scores[rivals], turns.actions[rivals]))
         return rivals
 
     def gaps(self, players: Array, best: Array, outcomes: Array) -> tuple[Array, Array]:
         """Which choices had a rival, and how much better each came out than that. See `lambda_returns`."""
-        has_rival, chances, actions, rival_scores, rival_actions = map(np.concatenate, zip(*self._notes, strict=True))
+        notes = map(np.concatenate, zip(*self._notes, strict=True))
+        is_choice, has_rival, chances, actions, rival_scores, rival_actions = notes
         # Left to itself, NumPy would drop the padding of the engine's records.
         states = np.concatenate(self.states, dtype=STATE)
         if self._horizon == END_OF_HAND:
             reached = at_end_of_hand(self._policy, players // NUM_SEATS, states, actions, chances)
-        else:
-            reached = lambda_returns(players, best, outcomes, states["phase"] == SPLITTING)
+        else:  # a rival's play-out goes past forced turns and the later shares of a 7, so this line does too
+            reached = lambda_returns(players, best, outcomes, (states["phase"] == SPLITTING) | ~is_choice)
         by_rivals = win_chance(rival_scores)
         play_out(self._policy, states.take(np.flatnonzero(has_rival)), rival_actions, by_rivals, self._horizon)
         return has_rival, reached[has_rival] - by_rivals

@@ -33,6 +33,7 @@ from agents.training.settings import Settings
 from agents.training.td.learner import TDLearner, play_block
 from agents.training.td.lookahead import at_end_of_hand, gap_loss
 from agents.training.td.noise_weighting import weighted_loss
+from agents.training.td.returns import lambda_returns
 from agents.training.trainable import TrainableFeatures
 from gnak_env import GameBatch, Rules
 from gnak_env.engine.afterstates import DISTINCT, WORTH_CHOOSING
@@ -255,7 +256,7 @@ def test_the_policy_of_a_run_is_a_mean_of_its_recent_weights(gnak):
 
 def test_td_targets_are_signed_for_the_team_that_acted():
     def targets(decay, opponent, team="prune"):
-        settings = Settings.from_dict({"trace_decay": decay, "team": team})
+        settings = Settings.from_dict({"trace_decay": decay, "team": team, "between_hands": False})
         return play_block(settings, load_policy("champion"), opponent, games=6, seed=0)
 
     assert set(targets(1, load_policy("random"), "gris").targets) == {1}
@@ -264,6 +265,48 @@ def test_td_targets_are_signed_for_the_team_that_acted():
     scores = load_policy("champion").score(outcomes.inputs.take(rows := np.arange(len(outcomes.targets))), rows)
     assert np.corrcoef(scores, outcomes.targets)[0, 1] > 0.15
     assert np.corrcoef(scores, targets(0, None).targets)[0, 1] > 0.85
+
+
+def test_the_four_seats_rest_their_returns_on_the_value_between_two_hands():
+    # Each seat decides once in the last hand. In the one before, seats 2 and 3 decide, and then seat 0 ends it.
+    players, ends_hand = np.array([2, 3, 0, 0, 1, 2, 3]), np.arange(7) == 2
+    chances = np.array([0.1, 0.1, 0.5, 0.9, 0.3, 0.6, 0.2], np.float32)
+    targets = lambda_returns(players, chances, np.array([[1, 0, 1, 0]], np.float32), 0, ends_hand)
+    mean = (0.9 + 0.7 + 0.6 + 0.8) / 4
+    shared = (0.5 + mean) / 2
+    assert targets == pytest.approx([shared, 1 - shared, mean, 1, 0, 1, 0])
+
+    unfinished = lambda_returns(players[:5], chances[:5], np.full((1, 4), np.nan, np.float32), 0, ends_hand[:5])
+    assert unfinished[2:] == pytest.approx([(0.9 + 0.7) / 2, 0.9, 0.3])
+
+
+def test_the_value_between_hands_takes_luck_out_of_the_targets():
+    def errors(between_hands):
+        settings = Settings.from_dict({"between_hands": between_hands, "temperature": 0})
+        played = play_block(settings, champion, None, games=40, seed=0)
+        rows = np.arange(len(played.targets))
+        return played.targets - win_chance(champion.score(played.inputs.take(rows), rows))
+
+    champion = load_policy("champion")
+    plain, between = errors(False), errors(True)
+    assert len(plain) < len(between) < 1.05 * len(plain)  # the same games, with the forced turns that end a hand
+    assert between.var() < 0.95 * plain.var()
+
+
+@pytest.mark.parametrize("horizon", ["choice", "hand"])
+def test_the_value_between_hands_leaves_the_gaps_of_lookahead_as_they_are(horizon, monkeypatch):
+    def gaps(between_hands):
+        settings = {"lookahead": 1, "horizon": horizon, "temperature": 0, "between_hands": between_hands}
+        return play_block(Settings.from_dict(settings), load_policy("champion"), None, games=4, seed=0).gaps
+
+    # Forced turns use up random numbers, so chance is taken out of the choice of rivals.
+    class NoChance:
+        gumbel = staticmethod(lambda loc=0, scale=1, size=None: np.zeros(size))
+        random = staticmethod(lambda size: np.full(size, 0.5))
+
+    monkeypatch.setattr("agents.training.td.learner.np.random.default_rng", lambda seed: NoChance)
+    assert len(plain := gaps(False)) > 100
+    assert gaps(True) == pytest.approx(plain, abs=1e-6)
 
 
 @pytest.mark.parametrize("horizon", ["choice", "hand"])
