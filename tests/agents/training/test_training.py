@@ -297,14 +297,15 @@ def test_the_value_between_hands_takes_luck_out_of_the_targets():
 def test_the_value_between_hands_leaves_the_gaps_of_lookahead_as_they_are(horizon, monkeypatch):
     def gaps(between_hands):
         settings = {"lookahead": 1, "horizon": horizon, "temperature": 0, "between_hands": between_hands}
-        return play_block(Settings.from_dict(settings), load_policy("champion"), None, games=4, seed=0).gaps
+        return play_block(Settings.from_dict(settings), champion, None, games=4, seed=0).gaps
 
     # Forced turns use up random numbers, so chance is taken out of the choice of rivals.
     class NoChance:
         gumbel = staticmethod(lambda loc=0, scale=1, size=None: np.zeros(size))
         random = staticmethod(lambda size: np.full(size, 0.5))
 
-    monkeypatch.setattr("agents.training.td.learner.np.random.default_rng", lambda seed: NoChance)
+    champion = load_policy("champion")
+    monkeypatch.setattr(np.random, "default_rng", lambda seed: NoChance)
     assert len(plain := gaps(False)) > 100
     assert gaps(True) == pytest.approx(plain, abs=1e-6)
 
