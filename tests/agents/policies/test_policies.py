@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from agents import AfterstatePolicy, Search, load_policy, play_match
+from agents import AfterstatePolicy, Search, evaluate, load_policy, play_match
 from agents.loading.names import BUILT_IN, NETWORKS, is_built_in
 from agents.policies.partners import STYLES
 from gnak_env import Game, GameBatch, Rules, TeamEnv
@@ -116,6 +116,11 @@ def test_the_best_rated_action_is_the_one_played(name):
 )
 def test_each_rung_beats_a_lower_one(stronger, weaker, games, at_least):
     assert play_match(stronger, weaker, games, seed=77).win_rate >= at_least
+
+
+def test_champion_2_is_shown_to_be_stronger_than_the_champion():
+    match = evaluate("champion-2", "champion", games=20_000, seed=77, sequential=True)["matches"][0]
+    assert match["verdict"] == "first"
 
 
 def test_random_varies_with_its_seed_and_between_calls():
