@@ -9,7 +9,7 @@ from scipy import stats
 
 from agents.evaluation.match import MatchResult
 from agents.evaluation.pooled import pooled_by_deals, pooled_win_rate
-from agents.evaluation.stats.intervals import least_margin
+from agents.evaluation.stats.intervals import Z, least_margin
 from gnak_env.engine import Array
 
 ENOUGH_RUNS = 5
@@ -35,6 +35,8 @@ def margin(*groups: Array) -> float:
     by_deal = groups[0].mean(axis=0) - (groups[1].mean(axis=0) if len(groups) > 1 else 0)
     counted_twice = sum(_residual_variance(scores) / len(scores) for scores in several)
     of_deals = stats.t.ppf(0.975, deals - 1) ** 2 * max(by_deal.var(ddof=1) - counted_twice, 0) / deals
+    # A few runs may agree by chance, more closely than the luck of their own games allows.
+    of_runs = max(of_runs, Z**2 * counted_twice / deals)
     return float(max(np.sqrt(of_runs + of_deals), least_margin(deals * min(map(len, groups)))))
 
 

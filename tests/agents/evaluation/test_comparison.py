@@ -35,6 +35,12 @@ def test_the_intervals_cover_seeds_and_deals(runs, spread, of_deals):
     assert ((np.mean(covered, axis=0) >= 0.93) & (np.mean(covered, axis=0) <= 0.995)).all()
 
 
+def test_runs_that_agree_by_chance_keep_the_uncertainty_of_their_games():
+    generator, scores = np.random.default_rng(0), np.repeat([0, 0.5, 1], [250, 500, 250])
+    runs = np.array([generator.permutation(scores) for _ in range(3)])
+    assert margin(runs) == pytest.approx(1.96 * runs.std() / runs.size**0.5, rel=0.05)
+
+
 def test_compare_expands_patterns_and_writes_files_in_which_names_stay_text(gnak, make_run):
     for seed in range(2):
         make_run(f"runs/td-{seed}", seed)
