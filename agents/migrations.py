@@ -29,6 +29,7 @@ BEFORE_THEY_EXISTED: dict[str, Any] = {
     "noise_weighting": 0,
     "between_hands": False,
     "dense_rate": 1,
+    "damping": 1e-8,
     "weight_decay": 0,
 }
 """What a stored run has if it does not name these settings."""

@@ -12,14 +12,15 @@ ALGORITHM_DEFAULTS: dict[str, dict[str, Any]] = {
     "ppo": {"hidden": (32, 32), "learning_rate": 2e-3, "batch_size": 2048, "games": 512, "trace_decay": 0.8},
 }
 BUILT_IN_TD_DEFAULTS: dict[str, Any] = {
-    "hidden": (64, 32),
+    "hidden": (64, 64),
     "features": ALL_FEATURES,
     "batch_size": 2048,
     "trace_decay": 0.45,
-    "averaging": 0.1,
+    "averaging": 0.2,
     "noise_weighting": 1.0,
     "between_hands": True,
-    "dense_rate": 0.3,
+    "dense_rate": 0.6,
+    "damping": 2e-5,
     "weight_decay": 3.0,
 }
 """They were tuned on the built-in network, so a user's own does not get them."""

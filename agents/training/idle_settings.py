@@ -13,7 +13,7 @@ ONLY_FOR = {
     ),
     "ppo": ("rollout_steps", "clip_range", "entropy_bonus", "shaping"),
 }  # fmt: skip
-_OF_GATED = ("hidden", "features", "hide_features", "weight_decay", "dense_rate", "noise_weighting")
+_OF_GATED = ("hidden", "features", "hide_features", "weight_decay", "dense_rate", "damping", "noise_weighting")
 _OF_ROLL_OUTS = ("precision", "compile", "max_gradient_norm", "auxiliary_weight")
 
 

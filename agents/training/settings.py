@@ -126,6 +126,7 @@ class Settings:
     epochs: Annotated[int, _integer(1, 100)] = 1
     weight_decay: Annotated[float, _number(0, 100)] = 0.0
     dense_rate: Annotated[float, _number(1e-6, 100)] = 1.0
+    damping: Annotated[float, _number(1e-12, 1)] = 1e-8
 
     temperature: Annotated[float, _number(0, 100)] = 0.02
     lookahead: Annotated[float, _number(0, 1)] = 0.0

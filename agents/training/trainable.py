@@ -33,7 +33,7 @@ class TrainableFeatures(torch.nn.Module):
         tables = [tensor for name, tensor in self.trained().items() if not name.startswith("dense")]
         return [
             {"params": dense, "share": settings.dense_rate if settings.algo == "td" else 1, "decay": 0},
-            {"params": tables, "share": 1, "decay": settings.weight_decay},
+            {"params": tables, "share": 1, "decay": settings.weight_decay, "eps": settings.damping},
         ]
 
     def trained(self) -> dict[str, Any]:
