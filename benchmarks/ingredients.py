@@ -14,40 +14,49 @@ MATCH_SEED = 5_000_011
 PLAIN_TD = ALGORITHM_DEFAULTS["td"] | BEFORE_THEY_EXISTED
 """With none of the later ingredients. Figures that are built on it hold when the defaults improve."""
 CHANGES: dict[str, dict[str, Any]] = {
-    "plain": {},
     **{f"no-{group}": {"features": [each for each in FIRST_FEATURES if each != group]} for group in FIRST_FEATURES[1:]},
     "pool": {"pool_share": 0.25},
     "lookahead": {"lookahead": 0.5},
     "narrow": {"hidden": [16, 32]},
     "wide": {"hidden": [192, 32]},
-    **{name: {name: value} for name, value in BUILT_IN_TD_DEFAULTS.items() if name not in ("hidden", "batch_size")},
-    "default": BUILT_IN_TD_DEFAULTS,
+    "plain": {},
 }
+_BASE = BUILT_IN_TD_DEFAULTS | {"hidden": (64, 32), "dense_rate": 0.3, "averaging": 0.1}
+RUNGS: dict[str, dict[str, Any]] = {
+    "default": BUILT_IN_TD_DEFAULTS,
+    "damping": _BASE,
+    "between-hands": _BASE | {"damping": PLAIN_TD["damping"]},
+    "base": _BASE | {"damping": PLAIN_TD["damping"], "between_hands": False},
+}
+"""Each has all that the next one has, and one idea more."""
 
 
 def trained(folder: Path, seeds: int, **settings: Any) -> list[str]:
     """A run of plain TD for each seed. One that is already there is finished or used as it is."""
     settings = PLAIN_TD | settings
     runs = [folder.with_name(f"{folder.name}-{seed}") for seed in range(seeds)]
-    return [str(agents.train(out=run, resume=run.exists(), seed=seed, **settings)) for seed, run in enumerate(runs)]
+    return [str(agents.train(out=run, resume="auto", seed=seed, **settings)) for seed, run in enumerate(runs)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("changes", nargs="*", metavar="CHANGE", help=f"of {', '.join(CHANGES)} (default: all)")
+    known = CHANGES | RUNGS
+    parser.add_argument("changes", nargs="*", metavar="CHANGE", help=f"of {', '.join(known)} (default: up to plain)")
+    parser.add_argument("--against", default="heuristic", help="default: %(default)s")
     parser.add_argument("--steps", type=int, default=1_000_000, help="of each run (default: %(default)s)")
     parser.add_argument("--seeds", type=int, default=3, help="default: %(default)s")
     parser.add_argument("--games", type=int, default=2000, help="of each match (default: %(default)s)")
     parser.add_argument("--out", type=Path, default=Path("runs/ingredients"), help="keeps the runs and the report")
     arguments = parser.parse_args()
-    for name in set(arguments.changes) - set(CHANGES):
+    for name in set(arguments.changes) - set(known):
         parser.error(f"unknown change {name!r}")
 
     groups = [
-        f"{name}={','.join(trained(arguments.out / name, arguments.seeds, steps=arguments.steps, **CHANGES[name]))}"
-        for name in dict.fromkeys([*(arguments.changes or list(CHANGES)[1:]), "plain"])
+        f"{name}={','.join(trained(arguments.out / name, arguments.seeds, steps=arguments.steps, **known[name]))}"
+        for name in dict.fromkeys(arguments.changes or CHANGES)
     ]
     options = {"--games": arguments.games, "--seed": MATCH_SEED, "--report": arguments.out / "report"}
+    options["--against"] = arguments.against
     gnak(["compare", *groups, *(f"{flag}={value}" for flag, value in options.items())])
 
 
