@@ -31,7 +31,7 @@ def train(out: Path, *flags: str) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="of the run (default: %(default)s)")
-    parser.add_argument("--games", type=int, default=4000, help="of each match (default: %(default)s)")
+    parser.add_argument("--games", type=int, default=8000, help="of each match (default: %(default)s)")
     parser.add_argument("--out", type=Path, default=Path("runs/learning"), help="keeps the run")
     arguments = parser.parse_args()
 
