@@ -54,6 +54,7 @@ class Actor:
     ) -> None:
         self._policy, self._temperature, self._lookahead = policy, temperature, lookahead
         self._between_hands, self._generator = between_hands, np.random.default_rng(seed)
+        self.had_a_choice = False
         self.inputs: list[tuple[Array, Array]] = []
         self.rival_inputs: list[tuple[Array, Array]] = []
         self.best_scores: list[Array] = []
@@ -73,6 +74,7 @@ class Actor:
         scores, lengths = self._policy.score(inputs, turns.rows), self._policy.design.lengths(inputs)
         chosen = best_turns(turns.rows, scores + self._generator.gumbel(0, self._temperature, len(scores)))
         self._rows = turns.rows[chosen]
+        self.had_a_choice |= len(chosen) < len(scores)
         self.inputs.append(pack(inputs, lengths, chosen))
         self.best_scores.append(scores[best_turns(turns.rows, scores)])
         self.ends_hand.append(ends_hand[chosen])
@@ -121,7 +123,7 @@ def play_block(
     runner = Runner(batch, *lineups)
     runner.lineup_of[:] = seating.draw_lineups(batch.seeds)
     runner.play(np.arange(games), before_step, but=int(games * _LEFT_UNFINISHED))
-    if not actor.inputs:
+    if not actor.had_a_choice:
         return None
     winners = states["winner"][:, None]
     outcomes = np.where(winners == NOBODY, 0.5, winners == np.arange(len(SEATS)) % 2).astype(np.float32)
