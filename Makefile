@@ -102,5 +102,5 @@ endef
 define install
 	$(if $(filter cpu,$(TORCH)),$(1)/bin/python -m pip install --constraint $(2) --no-deps --index-url $(CPU_INDEX) torch,\
 		@echo "On Linux, torch may bring 3 GB of CUDA libraries. To do without: make TORCH=cpu" >&2)
-	$(1)/bin/python -m pip install --constraint $(2) --editable ".[$(3)]"
+	$(1)/bin/python -m pip install --no-compile --constraint $(2) --editable ".[$(3)]"
 endef

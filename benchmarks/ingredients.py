@@ -7,7 +7,7 @@ from typing import Any
 import agents
 from agents.cli import main as gnak
 from agents.migrations import BEFORE_THEY_EXISTED
-from agents.network.design import FIRST_FEATURES
+from agents.network.design import ALL_FEATURES, FIRST_FEATURES
 from agents.training.defaults import ALGORITHM_DEFAULTS, BUILT_IN_TD_DEFAULTS
 
 MATCH_SEED = 5_000_011
@@ -21,14 +21,17 @@ CHANGES: dict[str, dict[str, Any]] = {
     "wide": {"hidden": [192, 32]},
     "plain": {},
 }
-_BASE = BUILT_IN_TD_DEFAULTS | {"hidden": (64, 32), "dense_rate": 0.3, "averaging": 0.1}
+_BASE = {
+    "hidden": (64, 32), "features": ALL_FEATURES, "batch_size": 2048, "trace_decay": 0.45, "averaging": 0.1,
+    "noise_weighting": 1.0, "dense_rate": 0.3, "weight_decay": 3.0,
+}  # fmt: skip
 RUNGS: dict[str, dict[str, Any]] = {
     "default": BUILT_IN_TD_DEFAULTS,
-    "damping": _BASE,
-    "between-hands": _BASE | {"damping": PLAIN_TD["damping"]},
-    "base": _BASE | {"damping": PLAIN_TD["damping"], "between_hands": False},
+    "damping": _BASE | {"between_hands": True, "damping": 2e-5},
+    "between-hands": _BASE | {"between_hands": True},
+    "base": _BASE,
 }
-"""Each has all that the next one has, and one idea more."""
+"""The steps from `base` up to the default run. They are compared with `base`, and the changes above with `plain`."""
 
 
 def trained(folder: Path, seeds: int, **settings: Any) -> list[str]:
@@ -51,9 +54,11 @@ def main() -> None:
     for name in set(arguments.changes) - set(known):
         parser.error(f"unknown change {name!r}")
 
+    names = arguments.changes or list(CHANGES)
+    baseline = "base" if set(names) <= set(RUNGS) else "plain"
     groups = [
         f"{name}={','.join(trained(arguments.out / name, arguments.seeds, steps=arguments.steps, **known[name]))}"
-        for name in dict.fromkeys(arguments.changes or CHANGES)
+        for name in [*dict.fromkeys(name for name in names if name != baseline), baseline]
     ]
     options = {"--games": arguments.games, "--seed": MATCH_SEED, "--report": arguments.out / "report"}
     options["--against"] = arguments.against

@@ -44,6 +44,8 @@ def warn_of_idle(settings: Settings, given: Iterable[str], on_ray: bool) -> None
         reasons = dict.fromkeys([*in_use, "pool_size"], "it is for self-play, with no opponent or partner") | reasons
     if on_ray and settings.algo == "td":
         reasons["threads"] = "Ray plays the games"
+    warms_up = settings.opponent is not None and settings.init is None and settings.algo == "td"  # in self-play
     for name in given:
         if name in reasons:
-            warnings.warn(f"the setting {name} has no effect: {reasons[name]}", stacklevel=2)
+            when = " after the warm-up" if warms_up and name in ("lookahead", "between_hands") else ""
+            warnings.warn(f"the setting {name} has no effect{when}: {reasons[name]}", stacklevel=2)

@@ -6,9 +6,9 @@ rests the targets of the whole hand on it, which keeps much of the next deal's l
 
 import numpy as np
 
-from gnak_env.engine import Array, State, inline_kernel, kernel
+from gnak_env.engine import Array, State, inline_kernel, kernel, layout
 from gnak_env.engine.afterstates import WORTH_CHOOSING
-from gnak_env.engine.state import NUM_SEATS, PLAYING
+from gnak_env.engine.state import NUM_SEATS, PLAYING, SPLITTING
 from gnak_env.jit.intrinsics import copy_record
 from gnak_env.results import Turns, list_turns
 
@@ -16,15 +16,18 @@ from gnak_env.results import Turns, list_turns
 def choices_and_ends(observations: Array) -> tuple[Turns, Array]:
     """The turns of each real choice and each forced turn that ends a hand, and which of them end one."""
     rows, actions, afterstates, first_actions = list_turns(observations, WORTH_CHOOSING)
-    count = _keep_choices_and_ends(rows, actions, afterstates, ends := np.empty(len(rows), bool))
+    ends, goes_on = np.empty(len(rows), bool), observations[:, layout.PHASE] == SPLITTING
+    count = _keep_choices_and_ends(rows, actions, afterstates, goes_on, ends)
     return Turns(rows[:count], actions[:count], afterstates[:count], first_actions), ends[:count]
 
 
 @kernel
-def _keep_choices_and_ends(rows: Array, actions: Array, afterstates: Array, ends: Array) -> int:
+def _keep_choices_and_ends(rows: Array, actions: Array, afterstates: Array, goes_on: Array, ends: Array) -> int:
+    """A split 7 takes several decisions, and only the first counts as the end, so that a hand ends once."""
     kept, last_row = 0, -1
     for turn in range(len(rows)):
-        row, ends_hand = rows[turn], _is_between_hands(afterstates[turn])
+        row = rows[turn]
+        ends_hand = _is_between_hands(afterstates[turn]) and not goes_on[row]
         if ends_hand or row == last_row or (turn + 1 < len(rows) and row == rows[turn + 1]):
             rows[kept], actions[kept], ends[kept] = row, actions[turn], ends_hand
             copy_record(afterstates[kept], afterstates[turn])

@@ -30,6 +30,7 @@ from agents.training import cpu_layers, run_folder
 from agents.training.cores import for_cores
 from agents.training.ppo.learner import ShapedRewards
 from agents.training.settings import Settings
+from agents.training.td.between_hands import choices_and_ends
 from agents.training.td.learner import TDLearner, play_block
 from agents.training.td.lookahead import at_end_of_hand, gap_loss
 from agents.training.td.noise_weighting import weighted_loss
@@ -39,7 +40,7 @@ from gnak_env import GameBatch, Rules
 from gnak_env.engine.afterstates import DISTINCT, WORTH_CHOOSING
 from gnak_env.engine.state import DEALING
 from gnak_env.results import list_turns
-from tests.support import DATA, ROOT, field, running_games
+from tests.support import DATA, ROOT, field, position, running_games
 
 TINY = ["--set", "hidden=[8]", "--set", "games=16"]
 
@@ -278,6 +279,15 @@ def test_the_four_seats_rest_their_returns_on_the_value_between_two_hands():
 
     unfinished = lambda_returns(players[:5], chances[:5], np.full((1, 4), np.nan, np.float32), 0, ends_hand[:5])
     assert unfinished[2:] == pytest.approx([(0.9 + 0.7) / 2, 0.9, 0.3])
+
+
+def test_a_hand_ends_once_even_if_its_last_turn_is_a_split_seven():
+    game, ends = position({"prune": [5, 30, 50]}, {"prune": ["7"]}), []
+    while game.to_move == "prune" and len(ends) < 3:
+        ends.append(set(choices_and_ends(game.observe("prune")[None])[1].tolist()))
+        game.step(game.legal_actions()[0])
+    assert ends[0] == {True}
+    assert ends[1] == {False}
 
 
 def test_the_value_between_hands_takes_luck_out_of_the_targets():
