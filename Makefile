@@ -6,6 +6,9 @@ BIN := $(VENV)/bin
 TORCH ?=
 CPU_INDEX := https://download.pytorch.org/whl/cpu
 
+# Compiling every installed module takes minutes, so pip leaves it to Python, which must then keep what it compiles.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: train test test-slow test-jaxmarl lint bench examples matrix lowest
 
 train: $(VENV)/.has-train

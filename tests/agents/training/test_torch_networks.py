@@ -451,6 +451,7 @@ def test_a_copy_of_dense_is_a_users_network_with_the_same_weights():
     np.testing.assert_equal(*(load_file(run / "weights.safetensors") for run in (ours, theirs)))
 
 
+@pytest.mark.slow
 def test_a_short_run_of_dense_measurably_learns():
     small = {"rules": Rules(pawns=1, track_length=48), "network_args": {"width": 32, "blocks": 1}}
     untrained = agents.train(architecture="dense", steps=1, games=2, learning_rate=1e-9, out="untrained", **small)
