@@ -91,6 +91,7 @@ def test_search_beats_its_own_policy():
     assert play_match(Search(weak, worlds=8), weak, 120, seed=5, rules=Rules(pawns=2)).interval[0] > 0.5
 
 
+@pytest.mark.slow
 def test_search_beats_its_own_network():
     run = DATA / "run-v1"
     assert play_match(f"search:8@{run}", run, 120, seed=5, rules=Rules(pawns=2)).interval[0] > 0.5

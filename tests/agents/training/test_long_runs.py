@@ -51,7 +51,10 @@ def whole_run(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize(("kill", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(
+    ("kill", "code"),
+    [pytest.param(signal.SIGINT, 130, marks=pytest.mark.slow), (signal.SIGTERM, 143), (signal.SIGKILL, -9)],
+)
 def test_a_killed_run_resumes_to_the_weights_of_one_that_was_not(gnak, whole_run, kill, code):
     with trainer_under_way("--steps", 24_000) as process:
         process.send_signal(kill)

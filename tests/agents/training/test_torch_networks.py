@@ -100,7 +100,9 @@ class Counts:
     "more",
     [
         {"network_args": {"dropout": 0.3}, "games": 256, "steps": 20_000, "batch_size": 2048, "averaging": 1},
-        {"network_args": {"dropout": 0.3, "always_drops": True}, "pool_share": 0.5},
+        pytest.param(
+            {"network_args": {"dropout": 0.3, "always_drops": True}, "pool_share": 0.5}, marks=pytest.mark.slow
+        ),
         {"opponent": ["mine.py:Counts", "random"], "partner": "greedy"},
     ],
     ids=["dropout", "dropout in play, and a pool", "an opponent with memory"],
@@ -137,6 +139,7 @@ def test_a_weight_that_is_not_contiguous_resumes_exactly(monkeypatch):
     assert weights_of(stopped_and_resumed(monkeypatch, **run)) == weights_of(agents.train(out="whole", **run))
 
 
+@pytest.mark.slow
 def test_a_network_of_over_64_mebibytes_opens_again_and_a_larger_one_than_the_limit_is_never_trained(monkeypatch):
     class Large(Plain):
         def __init__(self):
@@ -441,6 +444,7 @@ print(json.dumps([load_policy("run").act(game) for game in running_games(1, ever
     assert run_folder.load(agents.train(resume=True, out="run", steps=steps + 1)).counters["steps"] > steps
 
 
+@pytest.mark.slow
 def test_a_copy_of_dense_is_a_users_network_with_the_same_weights():
     shutil.copy(ROOT / "agents/network/dense.py", "my_dense.py")
     run = {**SMALL, "steps": 300, "network_args": {"width": 8, "blocks": 1}}

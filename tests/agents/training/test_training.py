@@ -63,7 +63,8 @@ def test_a_short_run_measurably_learns(gnak, algo, steps):
 
 
 @pytest.mark.parametrize(
-    ("algo", "setting"), [("td", "pool_share=0.5"), ("td", "lookahead=1"), ("ppo", "pool_share=0.5")]
+    ("algo", "setting"),
+    [("td", "pool_share=0.5"), ("td", "lookahead=1"), pytest.param("ppo", "pool_share=0.5", marks=pytest.mark.slow)],
 )
 def test_the_same_seed_and_steps_give_the_same_weights_with_any_threads(gnak, algo, setting):
     for run, seed, threads in (("a", 1, 2), ("b", 1, 1), ("c", 2, 2)):
