@@ -13,6 +13,7 @@ from agents.training.defaults import ALGORITHM_DEFAULTS, BUILT_IN_TD_DEFAULTS
 MATCH_SEED = 5_000_011
 PLAIN_TD = ALGORITHM_DEFAULTS["td"] | BEFORE_THEY_EXISTED
 """With none of the later ingredients. Figures that are built on it hold when the defaults improve."""
+del PLAIN_TD["max_gradient_norm"]  # it is for torch networks
 CHANGES: dict[str, dict[str, Any]] = {
     **{f"no-{group}": {"features": [each for each in FIRST_FEATURES if each != group]} for group in FIRST_FEATURES[1:]},
     "pool": {"pool_share": 0.25},
