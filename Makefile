@@ -17,7 +17,7 @@ train: $(VENV)/.has-train
 # Compiling is most of the JAX tests' time, so only the slow ones have it optimise.
 test: $(VENV)/.has-dev
 	$(BIN)/python tests/agents/web/chromium.py
-	JAX_DISABLE_MOST_OPTIMIZATIONS=1 $(BIN)/python -m pytest -n 2 $(ARGS)
+	JAX_DISABLE_MOST_OPTIMIZATIONS=1 $(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 test-slow: $(VENV)/.has-dev
 	$(BIN)/python -m pytest -n 2 -m slow $(ARGS)

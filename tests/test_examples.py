@@ -69,6 +69,7 @@ def test_openspiels_bot_plays_in_the_benchmark():
     )
 
 
+@pytest.mark.slow
 def test_the_jax_examples_trace_at_full_size():
     """Compiling them is left to the slow tests."""
     import jax

@@ -96,6 +96,7 @@ def test_a_read_only_install_uses_the_users_cache_or_else_warns(site):
     assert list((site.parent / "cache/gnak-gnak").rglob("*.nbc"))
 
 
+@pytest.mark.slow
 def test_processes_share_a_cold_cache_and_an_edit_leaves_no_stale_kernel(site):
     with ThreadPoolExecutor(3) as pool:
         (seed,) = {seed for seed, *_ in pool.map(probe, [site] * 3)}

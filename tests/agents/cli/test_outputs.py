@@ -129,6 +129,7 @@ def test_a_tournament_that_is_cut_short_keeps_its_whole_matches(gnak, stop, code
     assert not list(Path().rglob("*.partial"))
 
 
+@pytest.mark.slow
 def test_a_signal_ends_the_games_under_way_in_other_threads(tmp_path):
     """The blocks would take many minutes, so any end at all shows that they were not waited for."""
     script = (

@@ -77,6 +77,7 @@ def test_the_result_does_not_depend_on_batch_size_or_threads(teams):
     assert outcome() == outcome(batch_size=6) == outcome(batch_size=9, threads=2) != outcome(seed=4)
 
 
+@pytest.mark.slow
 def test_memory_stays_flat_as_games_grow_tenfold():
     def peak(games):
         tracemalloc.start()

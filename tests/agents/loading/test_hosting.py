@@ -266,6 +266,7 @@ class Mine:
 """
 
 
+@pytest.mark.slow
 def test_a_program_forks_goes_on_after_ctrl_c_and_leaves_no_process_when_it_is_killed():
     write({"program.py": PROGRAM, "mine.py": NOTES_ITS_PROCESS + HANGING})
     options = {"env": {**os.environ, "PYTHONPATH": str(ROOT)}, "stdout": subprocess.PIPE, "text": True}

@@ -118,6 +118,7 @@ def test_each_rung_beats_a_lower_one(stronger, weaker, games, at_least):
     assert play_match(stronger, weaker, games, seed=77).win_rate >= at_least
 
 
+@pytest.mark.slow
 def test_champion_2_is_shown_to_be_stronger_than_the_champion():
     match = evaluate("champion-2", "champion", games=20_000, seed=77, sequential=True)["matches"][0]
     assert match["verdict"] == "first"

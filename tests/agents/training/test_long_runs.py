@@ -53,7 +53,11 @@ def whole_run(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("kill", "code"),
-    [pytest.param(signal.SIGINT, 130, marks=pytest.mark.slow), (signal.SIGTERM, 143), (signal.SIGKILL, -9)],
+    [
+        pytest.param(signal.SIGINT, 130, marks=pytest.mark.slow),
+        pytest.param(signal.SIGTERM, 143, marks=pytest.mark.slow),
+        (signal.SIGKILL, -9),
+    ],
 )
 def test_a_killed_run_resumes_to_the_weights_of_one_that_was_not(gnak, whole_run, kill, code):
     with trainer_under_way("--steps", 24_000) as process:
@@ -133,6 +137,7 @@ def test_a_stopped_run_draws_its_whole_curve(tmp_path, monkeypatch):
     assert (tmp_path / "curve.png").read_bytes() == b"2 points"
 
 
+@pytest.mark.slow
 def test_a_signal_does_not_wait_for_compiling(tmp_path):
     command, cold = (
         [sys.executable, ROOT / "train.py", "--out", "run"],

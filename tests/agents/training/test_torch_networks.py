@@ -429,6 +429,7 @@ def test_dense_gives_the_same_logits_without_torch_and_in_any_batch(seed, rules,
     np.testing.assert_array_equal(score(observations[1::3].copy(), None), logits[1::3])
 
 
+@pytest.mark.slow
 def test_a_stored_run_of_dense_plays_without_torch_resumes_and_starts_another():
     shutil.copytree(DATA / "run-dense", "run")
     script = """

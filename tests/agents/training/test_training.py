@@ -64,7 +64,7 @@ def test_a_short_run_measurably_learns(gnak, algo, steps):
 
 @pytest.mark.parametrize(
     ("algo", "setting"),
-    [("td", "pool_share=0.5"), ("td", "lookahead=1"), pytest.param("ppo", "pool_share=0.5", marks=pytest.mark.slow)],
+    [("td", "lookahead=1"), *(pytest.param(algo, "pool_share=0.5", marks=pytest.mark.slow) for algo in ("td", "ppo"))],
 )
 def test_the_same_seed_and_steps_give_the_same_weights_with_any_threads(gnak, algo, setting):
     for run, seed, threads in (("a", 1, 2), ("b", 1, 1), ("c", 2, 2)):
@@ -235,6 +235,7 @@ def test_a_run_on_many_threads_plays_as_many_blocks(gnak):
     assert json.loads(Path("run/settings.json").read_text())["settings"]["blocks"] == 6
 
 
+@pytest.mark.slow
 def test_weight_decay_shrinks_weights_by_the_budget_spent_and_spares_a_fine_tuned_network(gnak):
     def shrunk(run, steps, *options):
         still = ["--set", "learning_rate=1e-9", "--set", "averaging=0", "--set", "games=2", "--set", "blocks=1"]
@@ -247,6 +248,7 @@ def test_weight_decay_shrinks_weights_by_the_budget_spent_and_spares_a_fine_tune
     assert shrunk("decayed", 12_000, "--set", "weight_decay=1") == pytest.approx(np.exp(-1), abs=0.05)
 
 
+@pytest.mark.slow
 def test_the_policy_of_a_run_is_a_mean_of_its_recent_weights(gnak):
     def moved(run, averaging):
         gnak("train", "--steps", 30_000, "--out", run, "--set", f"averaging={averaging}", *TINY)
