@@ -71,7 +71,7 @@ def test_openspiels_bot_plays_in_the_benchmark():
 
 @pytest.mark.slow
 def test_the_jax_examples_trace_at_full_size():
-    """Compiling them is left to the slow tests."""
+    """They are only traced, since this size is meant for an accelerator."""
     import jax
 
     from gnak_env.jax import GnakGnak

@@ -64,7 +64,11 @@ def test_a_short_run_measurably_learns(gnak, algo, steps):
 
 @pytest.mark.parametrize(
     ("algo", "setting"),
-    [("td", "lookahead=1"), *(pytest.param(algo, "pool_share=0.5", marks=pytest.mark.slow) for algo in ("td", "ppo"))],
+    [
+        ("td", "lookahead=1"),
+        pytest.param("td", "pool_share=0.5", marks=pytest.mark.slow),
+        pytest.param("ppo", "pool_share=0.5", marks=pytest.mark.slow),
+    ],
 )
 def test_the_same_seed_and_steps_give_the_same_weights_with_any_threads(gnak, algo, setting):
     for run, seed, threads in (("a", 1, 2), ("b", 1, 1), ("c", 2, 2)):
