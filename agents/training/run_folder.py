@@ -80,7 +80,8 @@ def claim(path: Path, is_new: bool) -> Iterator[None]:
     if is_new:
         path.mkdir(parents=True, exist_ok=True)
     elif not (path / CHECKPOINT_FILE).is_file():
-        raise ValueError(f"cannot resume {path}: it holds no {CHECKPOINT_FILE}")
+        advice = ". A new run can go on from its weights, with --init" if (path / WEIGHTS_FILE).is_file() else ""
+        raise ValueError(f"cannot resume {path}: it holds no {CHECKPOINT_FILE}{advice}")
     if is_new and not (path / _LOCK_FILE).exists():
         _check_unused(path)  # before a lock file is left in a folder that is not ours
     with locked(path / _LOCK_FILE, f"another trainer is running in {path}"):

@@ -8,6 +8,7 @@ import shutil
 import signal
 import sys
 import threading
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,7 @@ from agents.network.dense_design import DenseDesign
 from agents.network.device import Device, torch_threads
 from agents.network.fingerprints import probe_afterstates
 from agents.network.module_design import ModuleDesign, to_host
+from agents.policies.network import NetworkPolicy
 from agents.training import run_folder
 from agents.training.cores import for_cores, for_network
 from agents.training.rollouts.actor import Actor, Orders
@@ -412,6 +414,32 @@ def test_the_settings_for_a_gpu_also_run_in_small_on_the_cpu():
     small = {"device": "cpu", "compile": False, "network_args": {"width": 8, "blocks": 1}, "curve_opponents": "greedy"}
     run = agents.train(config=ROOT / "settings/gpu.toml", steps=1, out="run", **SMALL, **small)
     assert load_policy(run).design == DenseDesign(SHORT, 8, 1)
+
+
+def test_the_weights_of_the_run_for_a_gpu_take_under_16_mb():
+    design = DenseDesign(Rules(), **tomllib.loads((ROOT / "settings/gpu.toml").read_text())["network_args"])
+    NetworkPolicy(design.initial_weights(0), Rules(), design).save(Path("weights.safetensors"))
+    assert Path("weights.safetensors").stat().st_size < 16e6
+
+
+def test_a_run_goes_on_from_its_weights_alone_down_the_same_line_of_rates():
+    job, whole, rest = {"architecture": "dense", "network_args": {"width": 8, "blocks": 1}, **SMALL}, {}, {}
+
+    def noting(rates, pause_at=2):
+        return lambda now: rates.update({now.steps: now.figures["learning_rate"]}) or now.share > pause_at
+
+    first = agents.train(**job, steps=2000, learning_rate=0.002, out="first", callback=noting(whole, pause_at=0.3))
+    (first / "checkpoint.safetensors").unlink()
+    with pytest.raises(ValueError, match="go on from its weights, with --init"):
+        agents.train(out=first, resume=True)
+
+    left = 2000 - json.loads((first / "settings.json").read_text())["spent"]["steps"]
+    job |= {"init": shutil.copy(first / "weights.safetensors", "."), "seed": 1}
+    agents.train(**job, steps=left, learning_rate=0.002 * left / 2000, out="second", callback=noting(rest))
+    rates = whole | {max(whole) + steps: rate for steps, rate in rest.items()}
+    begun_at = np.array([0, *rates][:-2])  # the last rate may be the floor
+    assert len(rest) > 3
+    assert [*rates.values()][:-1] == pytest.approx(0.002 * (1 - begun_at / 2000))
 
 
 @settings(max_examples=12)
