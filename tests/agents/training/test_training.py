@@ -121,6 +121,14 @@ def test_a_champions_settings_file_is_valid_and_fits_its_weights(gnak, name):
     assert load_policy("run").design.features == load_policy(name).design.features
 
 
+def test_the_second_stage_of_champion_3_goes_on_from_the_first(gnak):
+    for stage in ("champion-3-start", "champion-3"):
+        short = ["--steps", 1, "--set", "games=4", "--curve-games", 2, "--out", f"runs/{stage}"]
+        assert gnak("train", "--config", ROOT / f"settings/{stage}.toml", *short)[0] == 0
+    first, second = (load_policy(f"runs/{stage}").weights["sparse"] for stage in ("champion-3-start", "champion-3"))
+    assert 0 < np.abs(second - first).max() < 0.01
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
