@@ -50,6 +50,7 @@ def test_the_wheel_holds_every_file_of_the_packages_and_no_other(wheel):
         "gnak_env/py.typed",
         "agents/policies/champion.safetensors",
         "agents/policies/champion-2.safetensors",
+        "agents/policies/champion-3.safetensors",
     } <= expected
 
 

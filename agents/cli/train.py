@@ -64,9 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="train one seat, beside this policy. If either flag is repeated, each game draws one",
     )
-    parser.add_argument(
-        "--init", metavar="POLICY", help="start from these weights: champion, champion-2 or a run folder"
-    )
+    parser.add_argument("--init", metavar="POLICY", help="start from these weights: a champion or a run folder")
     parser.add_argument("--network", metavar="FILE.py:NAME", help="train your own torch.nn.Module by td")
     parser.add_argument("--architecture", help="of the built-in network: gated (default), or dense for a GPU")
     parser.add_argument(

@@ -17,7 +17,7 @@ from gnak_env.engine import Array, layout
 from gnak_env.engine.state import DEALING, EXCHANGING
 from gnak_env.play.players import check_plays_under
 
-DEFAULT_JUDGE = "champion-2"
+DEFAULT_JUDGE = "champion-3"
 KINDS = ("gift", "deal", "card")
 _ROUNDING = 1e-5
 

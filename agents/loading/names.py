@@ -24,7 +24,10 @@ from agents.storage.outputs import MODEL_SUFFIXES
 from agents.storage.runs import warn_if_unfinished
 from gnak_env.checks import check_seed, shown, unknown
 
-NETWORKS = {name: Path(__file__).parents[1] / "policies" / f"{name}.safetensors" for name in ("champion", "champion-2")}
+NETWORKS = {
+    name: Path(__file__).parents[1] / "policies" / f"{name}.safetensors"
+    for name in ("champion", "champion-2", "champion-3")
+}
 
 _OF_THIS_PROGRAM = re.compile(r"__main__:(\w+)@(.+)", re.DOTALL)
 _SEARCH = re.compile(r"search(?::\s*(-?[0-9]{1,9}))?\s*(?:@(.+))?", re.IGNORECASE | re.DOTALL)

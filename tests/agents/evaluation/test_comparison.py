@@ -142,9 +142,9 @@ def test_the_suite_has_two_tracks_on_frozen_deals_and_writes_one_file(gnak):
 
 
 def test_the_analysis_ranks_the_ladder_in_order(gnak):
-    gnak("evaluate", "champion-2", "heuristic", "greedy", "random", "--games", 20, "--record", "games.jsonl")
+    gnak("evaluate", "champion-3", "heuristic", "greedy", "random", "--games", 20, "--record", "games.jsonl")
     players = json.loads(gnak("analyse", "games.jsonl", "--json")[1])["players"]
-    assert [player["name"] for player in players] == ["champion-2", "heuristic", "greedy", "random"]
+    assert [player["name"] for player in players] == ["champion-3", "heuristic", "greedy", "random"]
     assert players[0]["loss_per_game"] == pytest.approx(0, abs=1e-5)
     assert all(sum(each["loss_by_kind"].values()) == pytest.approx(each["loss_per_game"]) for each in players)
     assert all(loss > 0 for loss in players[2]["loss_by_kind"].values())
@@ -163,12 +163,12 @@ def test_the_analysis_finds_a_missed_win_and_judges_only_what_the_mover_knew(gna
     assert (
         worst["loss"]
         == analyses[0]["loss_per_game"]
-        == pytest.approx(1 - agents.load_policy("champion-2").rate(game)[record.actions[0]])
+        == pytest.approx(1 - agents.load_policy("champion-3").rate(game)[record.actions[0]])
     )
     assert (worst["played"][0], worst["best"][0]) == ("2", "8")
     command = make_parser().parse_args(shlex.split(worst["command"])[1:])
     assert (command.file, command.game, command.move) == (Path("my games.jsonl"), 1, 1)
-    assert command.policy == ["champion-2"]
+    assert command.policy == ["champion-3"]
     words = gnak("analyse", "my games.jsonl")[1]
     assert "always looks perfect to itself" in words
-    assert "The worst moves of me, as champion-2 sees them" in words
+    assert "The worst moves of me, as champion-3 sees them" in words

@@ -10,7 +10,7 @@ from agents.policies.partners import STYLES
 from gnak_env import Game, GameBatch, Rules, TeamEnv
 from tests.support import any_rules, position, random_play, running_games, seeds
 
-LADDER = ["random", "greedy", "heuristic", "champion", "champion-2", "search:4"]
+LADDER = ["random", "greedy", "heuristic", "champion", "champion-2", "champion-3", "search:4"]
 HOME = ["home4", "home3", "home2"]
 FULL_HANDS = {seat: ["2", "3", "5", "6"] for seat in ("blanc", "rose", "gris")}
 
@@ -112,6 +112,7 @@ def test_the_best_rated_action_is_the_one_played(name):
         ("heuristic", "greedy", 600, 0.67),
         ("champion", "heuristic", 300, 0.72),
         ("champion-2", "heuristic", 300, 0.8),
+        ("champion-3", "champion", 2000, 0.53),
     ],
 )
 def test_each_rung_beats_a_lower_one(stronger, weaker, games, at_least):
@@ -119,8 +120,9 @@ def test_each_rung_beats_a_lower_one(stronger, weaker, games, at_least):
 
 
 @pytest.mark.slow
-def test_champion_2_is_shown_to_be_stronger_than_the_champion():
-    match = evaluate("champion-2", "champion", games=20_000, seed=77, sequential=True)["matches"][0]
+@pytest.mark.parametrize(("newer", "older"), [("champion-2", "champion"), ("champion-3", "champion-2")])
+def test_each_champion_is_shown_to_be_stronger_than_the_last(newer, older):
+    match = evaluate(newer, older, games=20_000, seed=77, sequential=True)["matches"][0]
     assert match["verdict"] == "first"
 
 
@@ -173,7 +175,7 @@ def test_a_strong_policy_finds_a_win_inside_a_7(name):
     assert game.winner == "prune"
 
 
-@pytest.mark.parametrize(("name", "most_bytes"), [("champion", 5e6), ("champion-2", 8e6)])
+@pytest.mark.parametrize(("name", "most_bytes"), [("champion", 5e6), ("champion-2", 8e6), ("champion-3", 5e6)])
 def test_a_champion_is_small_and_refuses_another_board(name, most_bytes):
     assert NETWORKS[name].stat().st_size < most_bytes
     assert is_built_in(name)

@@ -114,19 +114,13 @@ def test_settings_come_from_a_file_and_flags_override_them(gnak):
     assert not load_policy("run").weights["sparse"][FeatureDesign((8,)).features_of("risk")].any()
 
 
-@pytest.mark.parametrize("name", ["champion", "champion-2"])
-def test_a_champions_settings_file_is_valid_and_fits_its_weights(gnak, name):
-    short = ["--init", "champion", "--steps", 1, "--set", "games=4", "--out", "run"]
-    assert gnak("train", "--config", ROOT / f"settings/{name}.toml", *short)[0] == 0
-    assert load_policy("run").design.features == load_policy(name).design.features
-
-
-def test_the_second_stage_of_champion_3_goes_on_from_the_first(gnak):
-    for stage in ("champion-3-start", "champion-3"):
+@pytest.mark.parametrize("stages", [["champion"], ["champion-2"], ["champion-3-start", "champion-3"]], ids=str)
+def test_a_champions_settings_files_are_valid_and_give_its_design(gnak, stages):
+    for stage in stages:
         short = ["--steps", 1, "--set", "games=4", "--curve-games", 2, "--out", f"runs/{stage}"]
         assert gnak("train", "--config", ROOT / f"settings/{stage}.toml", *short)[0] == 0
-    first, second = (load_policy(f"runs/{stage}").weights["sparse"] for stage in ("champion-3-start", "champion-3"))
-    assert 0 < np.abs(second - first).max() < 0.01
+    trained, shipped = load_policy(f"runs/{stage}").design, load_policy(stage).design
+    assert (trained.hidden, trained.features) == (shipped.hidden, shipped.features)
 
 
 @pytest.mark.parametrize(

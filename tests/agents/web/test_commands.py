@@ -52,9 +52,9 @@ def test_play_prints_its_address_serves_it_and_stops_quietly():
 
 
 def test_the_champion_plays_by_default_and_the_heuristic_on_other_boards(start):
-    assert "champion-2" in start("play").get("state").text
+    assert "champion-3" in start("play").get("state").text
     assert "heuristic" in start("play", "--rules", "track_length=52").get("state").text
-    assert start("replay", SAMPLE).get("summary").data["policies"] == ["champion-2"]
+    assert start("replay", SAMPLE).get("summary").data["policies"] == ["champion-3"]
 
 
 def test_play_takes_the_rules_of_the_runs_unless_a_flag_or_a_position_gives_them(start, make_run, tmp_path, capsys):

@@ -185,7 +185,7 @@ def test_a_resumed_game_gets_its_hints_back_but_never_loads_code(play, start, tm
         assert cause in capsys.readouterr().err
     (tmp_path / "saved/game-1.jsonl").unlink()
     start("play", "--out", tmp_path / "saved").post("save")
-    assert resume(1) == "champion-2"
+    assert resume(1) == "champion-3"
 
 
 def test_a_resumed_game_has_its_bots_hints_and_log_and_says_where_it_saves(start, visit, tmp_path, capsys):
