@@ -1,4 +1,4 @@
-"""Ablations: short TD runs with one change each, on several seeds, compared by `gnak compare`."""
+"""Ablations: TD runs with one change each, on several seeds, compared by `gnak compare`."""
 
 import argparse
 from pathlib import Path
@@ -11,9 +11,10 @@ from agents.network.design import ALL_FEATURES, FIRST_FEATURES
 from agents.training.defaults import ALGORITHM_DEFAULTS, BUILT_IN_TD_DEFAULTS
 
 MATCH_SEED = 5_000_011
-PLAIN_TD = ALGORITHM_DEFAULTS["td"] | BEFORE_THEY_EXISTED
+PLAIN_TD = ALGORITHM_DEFAULTS["td"] | {
+    name: BEFORE_THEY_EXISTED[name] for name in BUILT_IN_TD_DEFAULTS if name in BEFORE_THEY_EXISTED
+}
 """With none of the later ingredients. Figures that are built on it hold when the defaults improve."""
-del PLAIN_TD["max_gradient_norm"]  # it is for torch networks
 CHANGES: dict[str, dict[str, Any]] = {
     **{f"no-{group}": {"features": [each for each in FIRST_FEATURES if each != group]} for group in FIRST_FEATURES[1:]},
     "pool": {"pool_share": 0.25},
@@ -28,11 +29,12 @@ _BASE = {
 }  # fmt: skip
 RUNGS: dict[str, dict[str, Any]] = {
     "default": BUILT_IN_TD_DEFAULTS,
+    "undamped": BUILT_IN_TD_DEFAULTS | {"damping": 1e-8},
     "damping": _BASE | {"between_hands": True, "damping": 2e-5},
     "between-hands": _BASE | {"between_hands": True},
     "base": _BASE,
 }
-"""The steps from `base` up to the default run. They are compared with `base`, and the changes above with `plain`."""
+"""The steps from `base` up to the default run."""
 
 
 def trained(folder: Path, seeds: int, **settings: Any) -> list[str]:
@@ -55,11 +57,9 @@ def main() -> None:
     for name in set(arguments.changes) - set(known):
         parser.error(f"unknown change {name!r}")
 
-    names = arguments.changes or list(CHANGES)
-    baseline = "base" if set(names) <= set(RUNGS) else "plain"
     groups = [
         f"{name}={','.join(trained(arguments.out / name, arguments.seeds, steps=arguments.steps, **known[name]))}"
-        for name in [*dict.fromkeys(name for name in names if name != baseline), baseline]
+        for name in dict.fromkeys(arguments.changes or CHANGES)
     ]
     options = {"--games": arguments.games, "--seed": MATCH_SEED, "--report": arguments.out / "report"}
     options["--against"] = arguments.against
