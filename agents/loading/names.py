@@ -21,7 +21,7 @@ from agents.policies.pair import Pair
 from agents.policies.partners import STRENGTH, STYLES, Habit, OnAnyBoard, Style, WithHabits
 from agents.policies.uniform import RandomPolicy
 from agents.storage.outputs import MODEL_SUFFIXES
-from agents.storage.runs import warn_if_unfinished
+from agents.storage.runs import warn_if_hidden, warn_if_unfinished
 from gnak_env.checks import check_seed, shown, unknown
 
 NETWORKS = {
@@ -122,10 +122,11 @@ def load_policy(
         spec = own[2]
     if network is not None:
         return load_users_network(Path(spec).expanduser(), network, name_of_class(network), device)
-    if is_text and spec.lower() in BUILT_IN:
-        return BUILT_IN[spec.lower()](seed)
-    if is_text and spec.lower() in STYLES:
-        return Partner("champion", **STYLES[spec.lower()]._asdict(), name=spec.lower(), seed=seed)
+    if is_text and (name := spec.lower()) in BUILT_IN | STYLES:
+        warn_if_hidden(spec)
+        if name in BUILT_IN:
+            return BUILT_IN[name](seed)
+        return Partner("champion", **STYLES[name]._asdict(), name=name, seed=seed)
     path, search = Path(os.path.expanduser(spec)), _SEARCH.fullmatch(spec) if is_text else None
     if spec and os.path.exists(path) and not (search and search[2] is None):
         return _load_file(spec, path, device)
@@ -141,6 +142,7 @@ def load_policy(
 
 def is_built_in(name: str) -> bool:
     """Whether loading it opens no file of the user's."""
+    name = name.lower()
     search = _SEARCH.fullmatch(name)
     return name in BUILT_IN or name in STYLES or (search is not None and search[2] in (None, *NETWORKS))
 

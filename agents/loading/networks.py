@@ -14,7 +14,7 @@ from agents.network.design import FeatureDesign, check_groups
 from agents.network.files import MAX_WEIGHTS_BYTES, Stored, load_tensors, weights_file
 from agents.network.inputs import FeatureLayout, compact_rows, layout_of_design, scale_values, stored_layout
 from agents.policies.network import BOARD_OPTIONS, NetworkPolicy, boards_of
-from agents.storage.runs import warn_if_unfinished
+from agents.storage.runs import warn_if_hidden, warn_if_unfinished
 from gnak_env import Rules
 from gnak_env.checks import shown
 from gnak_env.engine import Array
@@ -93,7 +93,10 @@ def _open(network: Any) -> Stored:
 
 
 def _shipped_name(network: object) -> str | None:
-    return name if isinstance(network, str) and (name := network.strip().lower()) in NETWORKS else None
+    if not isinstance(network, str) or (name := network.strip().lower()) not in NETWORKS:
+        return None
+    warn_if_hidden(network.strip())
+    return name
 
 
 def _path_of(network: str | os.PathLike[str]) -> Path:

@@ -62,3 +62,9 @@ def warn_if_unfinished(run: Path) -> None:
         )
         if share < 1:
             warnings.warn(f"{run} is an unfinished run: it has spent {int(100 * share)}% of its budget", stacklevel=2)
+
+
+def warn_if_hidden(built_in: str) -> None:
+    """A built-in name means the same in every folder, so that a suite or a search never plays a user's run."""
+    if os.path.isfile(Path(built_in, WEIGHTS_FILE)):
+        warnings.warn(f"{built_in} is the built-in policy: for your run, write ./{built_in}", stacklevel=2)

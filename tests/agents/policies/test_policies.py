@@ -76,6 +76,17 @@ def test_built_in_policies_that_differ_have_different_hashes():
     assert load_policy(NETWORKS["champion"]).sha256 == hashlib.sha256(NETWORKS["champion"].read_bytes()).hexdigest()
 
 
+@pytest.mark.parametrize("name", ["champion-3", "Greedy", "partner-timid"])
+def test_a_run_does_not_take_the_place_of_a_built_in_name(name, make_run, tmp_path, monkeypatch):
+    built_in, run = load_policy(name).sha256, load_policy(make_run(name)).sha256
+    monkeypatch.chdir(tmp_path)
+    with pytest.warns(UserWarning, match=f"write ./{name}"):
+        assert load_policy(name).sha256 == built_in
+    assert load_policy(f"./{name}").sha256 == run != built_in
+    assert not is_built_in(f"search@./{name}")
+    assert is_built_in("search:2@Champion-3")
+
+
 @pytest.mark.parametrize(
     ("team", "culprit"),
     [("greedy+champion", "champion"), ("search:2+greedy", "search:2"), ("random+champion-2", "champion-2")],
