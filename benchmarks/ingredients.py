@@ -34,7 +34,7 @@ RUNGS: dict[str, dict[str, Any]] = {
     "between-hands": _BASE | {"between_hands": True},
     "base": _BASE,
 }
-"""The steps from `base` up to the default run."""
+"""The steps from `base` up to the default run, and that run without `damping`."""
 
 
 def trained(folder: Path, seeds: int, **settings: Any) -> list[str]:

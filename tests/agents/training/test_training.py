@@ -9,6 +9,7 @@ import shutil
 import weakref
 from contextlib import closing
 from importlib.metadata import version
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -121,6 +122,8 @@ def test_a_champions_settings_files_are_valid_and_give_its_design(gnak, stages):
         assert gnak("train", "--config", ROOT / f"settings/{stage}.toml", *short)[0] == 0
     trained, shipped = load_policy(f"runs/{stage}").design, load_policy(stage).design
     assert (trained.hidden, trained.features) == (shipped.hidden, shipped.features)
+    for first, second in pairwise(load_policy(f"runs/{stage}").weights["sparse"] for stage in stages):
+        assert 0 < np.abs(second - first).max() < 0.01  # a stage goes on from the one before
 
 
 @pytest.mark.parametrize(
