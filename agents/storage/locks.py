@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from filelock import lock_descriptor
 
@@ -25,9 +26,29 @@ def locked(path: Path, refusal: str) -> Iterator[None]:
 
 @contextmanager
 def holding(folder: Path) -> Iterator[None]:
-    """Wait until no other process holds the folder, where the system can lock one. It leaves no file there."""
+    """Wait until no other process holds the folder, where the system has locks. It leaves no file there."""
+    path = folder / ".report.lock"
     with ExitStack() as stack:
-        with suppress(OSError):
-            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
-            lock_descriptor(descriptor)
+        with suppress(OSError):  # such as a folder that is not there yet
+            stack.callback(_release, _wait_for(path), path)
         yield
+
+
+def _wait_for(path: Path) -> BinaryIO:
+    while True:
+        file = open(path, "ab")  # noqa: SIM115  # NFS locks only a file that is open for writing
+        with suppress(OSError):
+            lock_descriptor(file.fileno())
+        with suppress(OSError):
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                return file
+        with suppress(OSError):  # the last holder has removed it
+            file.close()
+
+
+def _release(file: BinaryIO, path: Path) -> None:
+    """The file goes while it is held, except on Windows, which removes none that any process has open."""
+    with file, suppress(OSError):
+        if os.name == "nt":
+            file.close()
+        path.unlink()

@@ -234,12 +234,19 @@ def test_make_refuses_an_old_python_and_leaves_nothing(tmp_path):
     assert not (tmp_path / ".venv").exists()
 
 
-def test_reports_that_are_written_at_once_are_not_mixed(tmp_path):
+def test_reports_that_are_written_at_once_are_not_mixed_even_on_nfs(tmp_path, monkeypatch):
+    def as_on_nfs(descriptor, operation, flock=fcntl.flock):
+        if fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY:
+            raise OSError(errno.EBADF, "Bad file descriptor")
+        flock(descriptor, operation)
+
     def write(number):
         start.wait()
-        replace_report(tmp_path, dict.fromkeys(["index.html", "results.json", "results.csv"], b"%d" % number))
+        replace_report(tmp_path, dict.fromkeys(names, b"%d" % number))
 
-    start = threading.Barrier(8)
+    monkeypatch.setattr(fcntl, "flock", as_on_nfs)
+    start, names = threading.Barrier(8), {"index.html", "results.json", "results.csv"}
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(write, range(8)))
+    assert {path.name for path in tmp_path.iterdir()} == names
     assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 1
