@@ -2,13 +2,13 @@
 
 import argparse
 import json
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from agents.cli.options import only_results_on_stdout
 from agents.console.progress_bar import progress_bar
+from agents.console.shell import command_line
 from agents.evaluation.mistakes import DEFAULT_JUDGE, KINDS, analyse
 from agents.evaluation.reports.tables import Cell, Table, hash_lines, release_line
 from agents.evaluation.reports.terminal import format_table, printable
@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(f"{arguments.file} holds no game")
     for move in (move for player in players for move in player["worst"]):
         place = ["--game", str(move["game"]), "--move", str(move["move"])]
-        move["command"] = shlex.join(["gnak", "replay", str(arguments.file), *place, "--policy", arguments.policy])
+        move["command"] = command_line(["gnak", "replay", str(arguments.file), *place, "--policy", arguments.policy])
     results = {
         "version": ANALYSIS_VERSION,
         "kind": "analysis",

@@ -3,7 +3,6 @@
 import copy
 import inspect
 import json
-import shlex
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from agents.console.shell import command_line
 from agents.network.design import check_shapes
 from agents.network.device import Device, if_out_of_memory, is_out_of_memory
 from agents.network.files import Stored
@@ -91,7 +91,7 @@ class ModuleDesign:
         recorded = stored.network.get("files", fact_of(run, "origin", "network") or ())
         if (files and not has_same_files(recorded, files)) or not design.fits_probe(stored.network, stored.tensors):
             rules = ["--rules", json.dumps(asdict(stored.rules))] if stored.rules != Rules() else []
-            command = shlex.join(["gnak", "train", "--network", name, "--init", str(run), "--steps", "0", *rules])
+            command = command_line(["gnak", "train", "--network", name, "--init", str(run), "--steps", "0", *rules])
             raise ValueError(
                 f"the code of {name} has changed since it was trained. Restore it, or, if the change is meant, "
                 f"make a new run of these weights and this code: {command}"

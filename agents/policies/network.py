@@ -1,6 +1,5 @@
 """The policy of a trained network."""
 
-import shlex
 from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from agents.console.shell import command_line
 from agents.network.dense_design import DENSE, DenseDesign
 from agents.network.design import Design, FeatureDesign
 from agents.network.files import MAX_WEIGHTS_BYTES, Stored, load_tensors, save_tensors, weights_file
@@ -123,10 +123,10 @@ def load_network(path: Path, design_of: Callable[[Stored], Design] | None = None
     stored = load_tensors(file := weights_file(path), MAX_WEIGHTS_BYTES)
     try:
         if "module" in stored.network and design_of is None:
-            name = shlex.quote(f"{located(str(stored.network['module']), path)}@{path}")
+            command = command_line(["gnak", "evaluate", f"{located(str(stored.network['module']), path)}@{path}"])
             raise ValueError(
                 "its network is a user's own, and opening a run never runs code. If you trust that code, name the "
-                f"policy with it, as in: gnak evaluate {name}"
+                f"policy with it, as in: {command}"
             )
         design = design_of(stored) if design_of else _built_in_design(stored, device)
     except ValueError as error:

@@ -1,7 +1,6 @@
 """A game between one person and three policies. What it returns never depends on a card hidden from the person."""
 
 import secrets
-import shlex
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
@@ -10,6 +9,7 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
+from agents.console.shell import command_line
 from agents.policies.base import Policy
 from agents.web.guide import card_face, guide
 from agents.web.history import History
@@ -99,7 +99,7 @@ class LiveGame:
         file, resumed = self._saved.file, self._saved.resumed
         latest = file or resumed
         out = [] if self._folder == Path() else ["--out", str(self._folder)]
-        command = shlex.join(["gnak", "play", *(["--resume", str(latest)] if latest else []), *out])
+        command = command_line(["gnak", "play", *(["--resume", str(latest)] if latest else []), *out])
         return {
             "adviser": printable(self.adviser.name),
             "file": file and file.name,
