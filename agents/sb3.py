@@ -43,7 +43,7 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
         seed: int | None = None,
         threads: int = 1,
         render_mode: str | None = None,
-        dtype: Any = "int8",
+        dtype: Any = "float32",
         events: bool = False,
         starts: StartsSpec | None = None,
         tally: bool = False,

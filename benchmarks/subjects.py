@@ -89,7 +89,7 @@ def agent_iter(env: Any) -> Subject:
 def native_vec_env() -> Subject:
     from agents.sb3 import TeamVecEnv
 
-    env = TeamVecEnv(VEC_ENV_GAMES, seed=0)
+    env = TeamVecEnv(VEC_ENV_GAMES, seed=0, dtype="int8")
     env.reset()
 
     def play() -> int:
@@ -105,7 +105,7 @@ def native_vec_env() -> Subject:
 def dummy_vec_env() -> Subject:
     from stable_baselines3.common.vec_env import DummyVecEnv
 
-    singles, choose = [TeamEnv() for _ in range(VEC_ENV_GAMES)], random.Random(0).choice
+    singles, choose = [TeamEnv(dtype="int8") for _ in range(VEC_ENV_GAMES)], random.Random(0).choice
     env = DummyVecEnv([lambda single=single: single for single in singles])  # type: ignore[misc]
     env.seed(0)
     env.reset()

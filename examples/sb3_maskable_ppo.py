@@ -21,7 +21,7 @@ PAWNS = observation_layout()["pawns"].slice
 
 def potential(observations: Any) -> NDArray[Any]:
     """The lead of the observer's team: squares covered, with a bonus for each pawn in play and each pawn at home."""
-    pawns = observations[..., PAWNS].astype(np.float32)
+    pawns = observations[..., PAWNS]
     worth = pawns + 20 * (pawns > 0) + 25 * (pawns > Rules().track_length)
     return worth @ np.repeat([1, -1, 1, -1], 4) / 200
 

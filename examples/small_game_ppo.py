@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    env = VecNormalize(TeamVecEnv(256, rules=SMALL, dtype="float32"), norm_reward=False)
+    env = VecNormalize(TeamVecEnv(256, rules=SMALL), norm_reward=False)
     model = MaskablePPO("MlpPolicy", env, 1e-3, n_steps=64, batch_size=1024, n_epochs=2, seed=arguments.seed)
 
     def maskable_ppo(observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[Any]:

@@ -25,7 +25,7 @@ HIGHS = torch.cat([torch.full(field.shape, float(field.high)).flatten() for fiel
 
 def potential(observations: Tensor) -> Tensor:
     """The lead of the observer's team: squares covered, with a bonus for each pawn in play and each pawn at home."""
-    pawns = observations[..., LAYOUT["pawns"].slice].float()
+    pawns = observations[..., LAYOUT["pawns"].slice]
     worth = pawns + 20 * (pawns > 0) + 25 * (pawns > Rules().track_length)
     return worth @ torch.tensor([[1.0], [-1.0], [1.0], [-1.0]]).repeat_interleave(4, dim=0) / 200
 

@@ -44,7 +44,7 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
         rules: Rules = DEFAULT_RULES,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
-        dtype: Any = "int8",
+        dtype: Any = "float32",
         events: bool = False,
         starts: StartsSpec | None = None,
         tally: bool = False,

@@ -45,7 +45,7 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
         threads: int = 1,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        dtype: Any = "int8",
+        dtype: Any = "float32",
         events: bool = False,
         starts: StartsSpec | None = None,
         tally: bool = False,

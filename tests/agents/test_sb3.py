@@ -144,7 +144,7 @@ def test_a_copy_keeps_the_games_in_progress(duplicate):
 
 
 def test_vec_normalize_keeps_its_fractions():
-    env = VecNormalize(TeamVecEnv(8, seed=0, dtype="float32", rules=Rules(max_rounds=1)))
+    env = VecNormalize(TeamVecEnv(8, seed=0, rules=Rules(max_rounds=1)))
     env.reset()
     for _ in range(60):
         observations, _, dones, infos = env.step(env.batch.random_actions())

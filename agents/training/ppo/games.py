@@ -64,6 +64,6 @@ class Games(TeamVecEnv):
     def __init__(
         self, settings: Settings, seed: int, opponent: Players, partner: Players, starts: Starts | None
     ) -> None:
-        super().__init__(settings.games, settings.team, rules=settings.rules, seed=seed)
+        super().__init__(settings.games, settings.team, rules=settings.rules, seed=seed, dtype="int8")
         self.batch = KeptBatch(settings, seed, Seating(settings.team, opponent, partner, settings.rules), starts)
         self._members = Members(self.batch, self.observation_space)

@@ -51,7 +51,7 @@ class PPOLearner(Learner[list[Rollout]]):
         settings = self.settings
         self._envs: list[Games] = []
         self._games: list[dict[str, Array]] = []  # as they stood when the last rollout ended
-        spaces = TeamVecEnv(1, rules=settings.rules)
+        spaces = TeamVecEnv(1, rules=settings.rules, dtype="int8")
         self._model = _make_model(settings, self.network, spaces, settings.device, 0, settings.threads)
         self._model.policy.optimizer = self.optimizer
         self._model.lr_schedule = lambda _: self.optimizer.param_groups[0]["lr"]

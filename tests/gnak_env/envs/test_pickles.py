@@ -32,11 +32,11 @@ def under_way():
     starts = [Record(1, [0]), {"phase": "deal", "to_move": "rose", "pawns": {"prune": [10, 30]}}]
     tables = {
         "aec": env(max_cycles=50, on_illegal="forfeit", **options),
-        "alone": TeamEnv("gris"),
+        "alone": TeamEnv("gris", dtype="int8"),
         "players": TeamEnv("blanc", Counting(), partner=[Remembering(), Remembering()], **options),
         "memories": TeamEnv(opponent=Remembering()),
         "aec from starts": env(starts=starts, tally=True),
-        "from starts": TeamEnv(starts=starts, tally=True, state=True),
+        "from starts": TeamEnv(starts=starts, tally=True, state=True, dtype="int8"),
     }
     for table in tables.values():
         table.reset(seed=3)
@@ -69,6 +69,12 @@ def test_stored_environments_keep_their_starts_and_what_they_were_asked_for():
             np.testing.assert_equal(stored[name].reset(), new[name].reset())
             assert play(stored[name]) == play(new[name])
     np.testing.assert_equal(stored["aec from starts"].last(), new["aec from starts"].last())
+
+
+@pytest.mark.parametrize("name", ["release/team-env", "99a58c6/team-env-new"])
+def test_an_old_pickle_keeps_its_int8(name):
+    table = pickle.loads((DATA / f"{name}.pickle").read_bytes())
+    assert table.reset(seed=0)[0].dtype == table.observation_space.dtype == np.int8
 
 
 def test_an_old_pickle_opens_in_a_process_that_has_imported_nothing():

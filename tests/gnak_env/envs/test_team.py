@@ -292,10 +292,11 @@ def test_a_copy_keeps_the_game_in_progress(make, duplicate):
 
 @pytest.mark.parametrize("make", [TeamEnv, lambda **options: TeamVectorEnv(2, **options)])
 def test_float_observations_are_the_same_numbers_and_masks_can_be_sampled(make):
-    small, wide = make(), make(dtype="float32")
+    small, wide = make(dtype="int8"), make()
     outcomes = [each.reset(seed=0) for each in (small, wide)]
     for _ in range(30):
         assert outcomes[1][0].dtype == wide.observation_space.dtype == np.float32
+        assert outcomes[0][0].dtype == small.observation_space.dtype == np.int8
         assert np.array_equal(outcomes[0][0], outcomes[1][0])
         action = wide.action_space.sample(wide.action_masks())
         outcomes = [each.step(action) for each in (small, wide)]
@@ -304,9 +305,23 @@ def test_float_observations_are_the_same_numbers_and_masks_can_be_sampled(make):
         make(dtype="float16")
 
 
+@pytest.mark.parametrize("make", [TeamEnv, lambda **options: TeamVectorEnv(2, **options)])
+def test_the_other_seats_get_int8_while_the_learner_gets_floats(make):
+    def first_move(observations, masks):
+        given.add(observations.dtype.name)
+        return masks.argmax(axis=1)
+
+    given = set()
+    env = make(opponent=first_move, partner=first_move, state=True)
+    env.reset(seed=0)
+    for _ in range(3):
+        observation, *_, info = env.step(env.action_masks().argmax(axis=-1))
+    assert (given, observation.dtype, info["state"].dtype) == ({"int8"}, np.float32, np.float32)
+
+
 def test_float_observations_rescale_without_rounding():
-    env = gymnasium.wrappers.RescaleObservation(gymnasium.make(ID, dtype=np.float32), np.float32(0), np.float32(1))
-    check_env(TeamEnv(dtype="float32"), skip_render_check=True)
+    env = gymnasium.wrappers.RescaleObservation(gymnasium.make(ID), np.float32(0), np.float32(1))
+    check_env(TeamEnv(dtype=np.int8), skip_render_check=True)
     observation, _ = env.reset(seed=0)
     assert observation == pytest.approx(TeamEnv().reset(seed=0)[0] / TeamEnv().observation_space.high)
 
