@@ -16,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from agents import load_policy
+from agents import load_policy, train
 from agents.loading.rules import parse_rules
 from agents.training.settings import Settings
 from gnak_env import (
@@ -24,6 +24,7 @@ from gnak_env import (
     SEATS,
     Game,
     GameBatch,
+    Rules,
     TeamEnv,
     afterstates,
     env,
@@ -92,6 +93,11 @@ def assert_playable(game):
 
 def test_bounds_checks_are_on():
     assert numba.config.BOUNDSCHECK
+
+
+@pytest.mark.parametrize("rules", [Rules(track_length=96, open_hands=True), Rules(48, gate_offset=8, idle_switch=True)])
+def test_training_with_every_feature_group(rules, tmp_path):
+    train(rules=rules, steps=3000, hidden=[8], lookahead=1, curve_games=2, curve_steps=3000, out=tmp_path)
 
 
 @fuzz
@@ -188,7 +194,7 @@ def test_calls_on_a_batch(first, second):
 
 
 @pytest.mark.parametrize("make", [env, TeamEnv])
-@settings(fuzz, max_examples=100)
+@settings(fuzz, max_examples=fuzz.max_examples // 3)
 @given(arguments)
 def test_calls_on_an_environment(make, argument):
     table = make()

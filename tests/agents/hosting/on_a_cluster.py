@@ -72,11 +72,13 @@ def results(gnak):
     return run
 
 
+@pytest.mark.slow
 def test_ray_local_gives_the_local_result(results):
     match = "greedy", "random", "--games", 20
     assert results(*match, "--ray", "local") == results(*match)
 
 
+@pytest.mark.slow
 def test_ray_local_keeps_to_the_jobs_cores():
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
@@ -87,6 +89,7 @@ def test_ray_local_keeps_to_the_jobs_cores():
         os.sched_setaffinity(0, cores)
 
 
+@pytest.mark.slow
 def test_a_policy_with_memory_gives_the_local_result(nodes, results):
     Path("mine.py").write_text(REMEMBERING.replace("True", "False"))
     match = "mine.py:Remembering", "random", "--games", 8, "--rules", "max_rounds=3"
@@ -105,6 +108,7 @@ def test_a_tournament_gives_the_local_result_with_no_shared_files(nodes, results
 
 
 @pytest.mark.parametrize("victim", ["worker", "os.getpid()"])
+@pytest.mark.slow
 def test_a_killed_worker_or_policy_costs_only_its_block(nodes, results, victim):
     Path("mine.py").write_text(HARMFUL.format(harm=f"os.kill({victim}, signal.SIGKILL)"))
     match = "mine.py:act", "random", "--games", 16, "--batch-size", 4
@@ -112,6 +116,7 @@ def test_a_killed_worker_or_policy_costs_only_its_block(nodes, results, victim):
     assert Path("harmed").exists()
 
 
+@pytest.mark.slow
 def test_a_failing_policy_is_reported_as_it_is_locally(nodes, gnak):
     Path("mine.py").write_text("def act(observations, masks):\n    return masks.argmin(axis=1)")
     code, _, error = gnak("evaluate", "mine.py:act", "greedy", "--games", 4, "--ray", nodes.address)
@@ -120,13 +125,21 @@ def test_a_failing_policy_is_reported_as_it_is_locally(nodes, gnak):
     assert Game.from_file("failure-1.json").to_move
 
 
-@pytest.mark.parametrize("kind", ["--algo=td", "--algo=ppo", f"--network={ROOT}/examples/own_network.py:Net"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "--algo=td",
+        pytest.param("--algo=ppo", marks=pytest.mark.slow),
+        pytest.param(f"--network={ROOT}/examples/own_network.py:Net", marks=pytest.mark.slow),
+    ],
+)
 def test_training_gives_the_local_weights(nodes, gnak, kind):
-    options = "train", kind, "--steps", 6000, "--set", "hidden=[8]", "--set", "games=32"
+    options = "train", kind, "--steps", 6000, "--set", "hidden=[8]", "--set", "games=32", "--curve-games", 2
     assert gnak(*options, "--out", "local")[0] == gnak(*options, "--out", "ray", "--ray", nodes.address)[0] == 0
     assert Path("ray/weights.safetensors").read_bytes() == Path("local/weights.safetensors").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_lost_node_costs_only_its_blocks(nodes, results):
     (node,) = nodes.worker_nodes
     raylet = str(node.all_processes["raylet"][0].process.pid)
@@ -151,6 +164,7 @@ def test_a_lost_node_costs_only_its_blocks(nodes, results):
     assert on_ray == results(*match)
 
 
+@pytest.mark.slow
 def test_an_unreachable_cluster_is_a_clear_error(refusal, monkeypatch):
     monkeypatch.setattr("agents.hosting.cluster._ANSWER_SECONDS", 3)
     with socket.create_server(("127.0.0.1", 0)) as silent:

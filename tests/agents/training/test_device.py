@@ -11,7 +11,6 @@ CAN_SIMULATE = hasattr(torch.utils.backend_registration, "_setup_privateuseone_f
 
 
 @pytest.mark.skipif(not CAN_SIMULATE, reason="this torch is too old to simulate a device")
-@pytest.mark.slow
 def test_training_and_playing_keep_their_tensors_on_the_device(tmp_path):
     finished = python(ROOT / "tests/agents/training/on_a_device.py", "facts.json", cwd=tmp_path)
     assert finished.returncode == 0, finished.stderr

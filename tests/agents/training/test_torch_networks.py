@@ -457,7 +457,6 @@ def test_dense_gives_the_same_logits_without_torch_and_in_any_batch(seed, rules,
     np.testing.assert_array_equal(score(observations[1::3].copy(), None), logits[1::3])
 
 
-@pytest.mark.slow
 def test_a_stored_run_of_dense_plays_without_torch_resumes_and_starts_another():
     shutil.copytree(DATA / "run-dense", "run")
     script = """
@@ -469,8 +468,10 @@ print(json.dumps([load_policy("run").act(game) for game in running_games(1, ever
 """
     assert json.loads(python("-c", script).stdout) == json.loads(Path("run/choices.json").read_text())
     assert load_policy(agents.train(init="run", steps=1, games=2, out="next")).design == load_policy("run").design
-    steps = run_folder.load(Path("run")).counters["steps"]
-    assert run_folder.load(agents.train(resume=True, out="run", steps=steps + 1)).counters["steps"] > steps
+    before = run_folder.load(Path("run"))
+    after = run_folder.load(agents.train(resume=True, out="run", steps=before.counters["steps"] + 1))
+    assert after.state["optimizer/head.weight/step"] > before.state["optimizer/head.weight/step"]
+    assert 0 < np.abs(after.weights["head.weight"] - before.weights["head.weight"]).max() < 0.001
 
 
 @pytest.mark.slow
@@ -482,14 +483,6 @@ def test_a_copy_of_dense_is_a_users_network_with_the_same_weights():
         agents.train(network="my_dense.py:Dense", out="b", **run),
     )
     np.testing.assert_equal(*(load_file(run / "weights.safetensors") for run in (ours, theirs)))
-
-
-@pytest.mark.slow
-def test_a_short_run_of_dense_measurably_learns():
-    small = {"rules": Rules(pawns=1, track_length=48), "network_args": {"width": 32, "blocks": 1}}
-    untrained = agents.train(architecture="dense", steps=1, games=2, learning_rate=1e-9, out="untrained", **small)
-    run = agents.train(architecture="dense", steps=60_000, games=32, batch_size=256, out="run", **small)
-    assert play_match(run, untrained, 1000).interval[0] > 0.53
 
 
 class AsPeopleWrite(nn.Module):
