@@ -94,7 +94,10 @@ def write_prompt(game: Game) -> str:
 def ask_for_answer(count: int) -> str:
     """It gives no example of a number, which a model might copy."""
     numbers = "which can only be 1" if count == 1 else f"from 1 to {count}"
-    return f'Reply with a last line of the form "Answer: N", where N is the number of your move, {numbers}.'
+    return (
+        f'Reply with a last line of the form "Answer: N", where N is the number of your move, {numbers}. '
+        "Write nothing after the number."
+    )
 
 
 def _seat_in_words(seen: dict[str, Any], rules: Rules, name: str, places: int) -> str:

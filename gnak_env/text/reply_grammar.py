@@ -1,4 +1,4 @@
-"""The small, closed grammar in which a reply can name a move. A clause with one word from outside it is not read.
+"""The small, closed grammar in which a reply can name a move. A text with one word from outside it is not read.
 
 Each phrase states a fact about the move, and a text fits the legal moves of which all its facts are true.
 """
@@ -34,7 +34,7 @@ _NOUN = r"(?:move|option|action|choice|number)"
 # Words that may stand before and after a choice, and say nothing of their own.
 _BEFORE = (
     r"ok|okay|well|so|sure|alright|please|thanks|i think|i|i'll|i'd|i'm|it's|will|would|like to|want to|let's|let me|"
-    r"choose|pick|select|play|take|go with|go for|going with|"
+    r"choose|pick|select|play|take|go with|go for|going with|boxed|"
     r"(?:my |the )?(?:final |best )?(?:answer|choice|move) is|(?:my |final )?(?:answer|choice|move$|move (?=$))"
 )
 _AFTER = r"please|it is|is (?:the )?best(?: move| choice| option)?|is my (?:final )?(?:move|choice|answer|pick)"
@@ -104,21 +104,13 @@ _PHRASES: list[tuple[re.Pattern[str], Callable[..., bool] | None]] = [
 ]  # fmt: skip
 
 
-def fit_whole(text: str, moves: Sequence[Move]) -> Fitting:
-    """The moves that fit a text of which every word is in the grammar."""
-    return _fit(text, moves, is_whole=True) if len(text) <= LONGEST else None
-
-
-def fit_opening(sentence: str, moves: Sequence[Move]) -> Fitting:
-    """The moves that fit a sentence's clauses, up to the first that is not in the grammar."""
-    return _fit(sentence, moves, is_whole=False) if len(sentence) <= LONGEST else None
-
-
-def _fit(text: str, moves: Sequence[Move], is_whole: bool) -> Fitting:
+def numbers_that_fit(text: str, moves: Sequence[Move]) -> Fitting:
     """In "5: move the pawn", the 5 is a card or the move's number. Where both fit, the prompt's own wording decides."""
+    if len(text) > LONGEST:
+        return None
     words = _words(text)
     as_card = re.sub(rf"(?<![\w-])(\d+) : (?=from |move (?:the|my|{_SEAT}'s) )", r"the \1 : ", words)
-    readings = [_fit_clauses(_CLAUSE_END.split(each), moves, is_whole) for each in {words, as_card}]
+    readings = [_fit_clauses(_CLAUSE_END.split(each), moves) for each in {words, as_card}]
     if all(reading is None for reading in readings):
         return None
     fitting = set[int]().union(*filter(None, readings))
@@ -126,25 +118,24 @@ def _fit(text: str, moves: Sequence[Move], is_whole: bool) -> Fitting:
     return quoted if as_card != words and quoted else fitting
 
 
-def _fit_clauses(clauses: Iterable[str], moves: Sequence[Move], is_whole: bool) -> Fitting:
+def _fit_clauses(clauses: Iterable[str], moves: Sequence[Move]) -> Fitting:
     facts: list[set[int]] = []
-    has_described = False
-    for clause in clauses:
+    has_described = is_complete = False
+    for clause in filter(None, clauses):
         words = _FRAME.fullmatch(clause)[1]  # type: ignore[index]
         numbered = _NUMBER.match(words)
         if numbered and has_described and numbered["number"] and not numbered["named"]:
             numbered = None  # as in "give: 2"
         described = _fit_phrases(words[numbered.end() :] if numbered else words, moves)
         if described is None:
-            if is_whole:
-                return None
-            break
+            return None
         if numbered:
             number = numbered["number"] or numbered["ordinal"].removesuffix("th")
             facts.append({len(moves) if number == "last" else int(number)} & {*range(1, len(moves) + 1)})
         facts += described
         has_described |= bool(described)
-    return set.intersection(*facts) if facts else None
+        is_complete = bool(words or re.fullmatch(f"(?:{_AFTER}) ", clause))  # unlike "4. Well, I'd choose"
+    return set.intersection(*facts) if facts and is_complete else None
 
 
 def _fit_phrases(words: str, moves: Sequence[Move]) -> list[set[int]] | None:

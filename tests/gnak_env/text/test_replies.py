@@ -61,7 +61,7 @@ def test_every_move_is_read_from_its_number_and_from_its_words(seed, rules):
         for n, words in listed:
             marked = [mark.format(answer) for mark in MARKS for answer in (n, words, f"{n}. {words}")]
             replies = [form.format(n=n, words=words) for form in PLAIN + WORDED]
-            for reply in [*replies, words.upper(), *(f"Move 1 is slow.\n{each}\n2 is bad." for each in marked)]:
+            for reply in [*replies, words.upper(), *(f"Move 1 is slow.\n{each}" for each in marked)]:
                 assert read(game, reply) == int(n), reply
 
 
@@ -110,90 +110,61 @@ def test_plain_words_are_read(game, reply, words):
     assert game.parse(reply) == action_of(game, words)
 
 
+ENDINGS = [
+    "ANSWER: 3",
+    "answer:3",
+    "Answer\uff1a3",
+    "Answer: three",
+    "Answer: #3",
+    "Answer: [3]",
+    "Answer: <3>",
+    'Answer: "3"',
+    "Answer: $3$",
+    "__Answer__: _3_",
+    "`Answer: 3`",
+    "- Answer: Move 3",
+    "### Final Answer:\n\n3",
+    "Answer: 3<|im_end|>",
+    "Answer: 3\r\n",
+    "Answer:\n```\n3\n```",
+    "Answer: 3 (move the pawn on 10 forward by 5)",
+    "3. Answer: 3",
+    "(Move 4 is risky.) Answer: 3.",
+    "Answer: 4. No, that is risky. Final answer: 3",
+    "\\textbf{Answer:} 3",
+    "I will use <answer> tags. <answer>3</answer>",
+    "<final_answer>\n3\n</final_answer>",
+    "<answer>\\boxed{3}</answer>",
+    "<move>3</move>",
+    "Final Answer: The final answer is $\\boxed{3}$.",
+    "\\[\n\\boxed{\\text{Move 3}}\n\\]",
+    '```json\n{\n  "reasoning": "Not 4. Answer: 4 is risky",\n  "final_answer": 3\n}\n```',
+    'The form is {"move": N}, so: {"move": 3}',
+    json.dumps({"move": 3, "why": 'a } and a " and \\(x\\) ' * 200, "alternatives": [{"move": 4}]}),
+    '{"action": "move the pawn on 10", "move_number": "3"}',
+]
+
+
+@pytest.mark.parametrize("ending", ENDINGS, ids=lambda ending: ending[:30])
+def test_a_reply_that_ends_with_its_answer_is_read(ending):
+    assert read(ONE_PAWN, ending) == read(ONE_PAWN, f"Answer: 4\nNo, it is risky.\n{ending}") == 3
+
+
 @pytest.mark.parametrize(
     "reply",
     [
-        "ANSWER: 3",
-        "answer:3",
-        "Answer = 3",
-        "Answer - 3",
-        "Answer\uff1a3",
-        "Answer: three",
-        "Answer: #3",
-        "Answer: [3]",
-        "Answer: <3>",
-        'Answer: "3"',
-        "Answer: $3$",
-        "__Answer__: _3_",
-        "`Answer: 3`",
-        "- Answer: Move 3",
-        "Answer: 3<|im_end|>",
-        "Answer: 3 \N{WHITE HEAVY CHECK MARK}",
-        "Not 4.\r\nAnswer: 3\r\n",
-        "Not 4.\n\n### Final Answer\n\n3",
-        "Not 4.\nAnswer:\n```\n3\n```",
-        "1. Move 4 is risky.\n2. Move 1 is slow.\n3. Answer: 3",
-        "Answer: 3, because move 4 is risky",
-        "Answer: 3 since 4 is risky",
-        "Answer: 3 (4 is tempting, but risky)",
-        "Answer: 3 (not 4)",
-        "Answer: 3 (move the pawn on 10 forward by 5)",
-        "Answer: 3 - it gains 5 squares",
-        "Answer: 3: it is the safest",
-        "Answer: 3. It is safe, so I play 3.",
-        "Answer: 3\nActually, move 4 was tempting too.",
-        "Answer: 3. First, it is safe.",
-        "Answer: 3. Move 4 gains more, however.",
-        "Answer: 3, which is safer than move 4, and keeps the 7.",
-        "Answer: 3 (10 \N{RIGHTWARDS ARROW} 15)",
-        "Answer: **3** (5: 10 -> 15)",
-        "Answer: 3 - moving my pawn from 10 to 15",
-        "Answer: 3\nIf I play 4, blanc eats my pawn.",
-        "Answer: 3\nWait, let me check:\n1. It is legal.\n2. It keeps the 7.",
-        "<|begin_of_thought|>\nAnswer: 4\n<|end_of_thought|>3",
-        "<|channel|>analysis<|message|>Answer: 4<|end|><|start|>assistant<|channel|>final<|message|>3",
-        "<seed:think>\nAnswer: 4\n</seed:think>3",
-        "\\boxed{3}\nIt gains \\boxed{5} squares.",
-        "Answer: 3. No other move is as good.",
-        "Answer: 3 Move 4 was the runner-up.",
-        "Answer: 3\n\nReasons:\n1. It is safe.\n2. It keeps the ace.",
-        "Answer: 3\nThe answer is based on 2 things.",
-        "Answer: 3\nAlternative answer: 4",
-        "Answer: 3\nIf blanc had a jack, the answer is 4.",
-        'Answer: 3\nYou asked for "Answer: N".',
-        "Answer: 3\n<think>or was it 4",
-        "Answer: 4\nWait, that is risky.\nAnswer: 3",
-        "Answer: 4. No, that is risky. Final answer: 3",
-        "Answer: 4\nHm. Corrected answer: 3",
-        "Answer: Let me think about move 4.\nAnswer: 3",
-        "Move: 4\nThat is risky.\nAnswer: 3",
-        "move 4 is risky so my final answer is 3",
-        "Move 4 is not safe Answer: 3",
-        "If I enter I lose the ace, so Final answer: 3",
-        "Answer: N = 3",
-        "Answer: 3 to keep the ace",
-        "Move: 3\nReason: it is better, with no risk",
-        "Move 4 is risky, so here is my answer: 3",
-        "Move 4 is risky, so the answer is 3.",
-        "The answer is 3. Move 4 is risky.",
-        "Thought: move 4 is risky.\nAction: 3",
-        "Move 4 is risky.\n\n**My move:** 3",
         "<think>Answer: 4</think>Answer: 3",
         "<thinking>Answer: 4</thinking>\n<thinking>\\boxed{4}</thinking>\nI play 3",
         "<reasoning>4?</reasoning>\n<answer>\n3\n</answer>",
-        "I will use <answer> tags. <answer>3</answer>",
-        "Not 4. <answer>3",
-        "Not 4. <move>3</move>",
-        "Final Answer: The final answer is $\\boxed{3}$. I hope it is correct.",
-        "\\[\n\\boxed{\\text{Move 3}}\n\\]",
-        "Not 4.\n\\textbf{Answer:} 3",
-        'Sure!\n```json\n{\n  "reasoning": "Answer: 4 is risky",\n  "final_answer": 3\n}\n```',
-        '{"move": 3, "alternatives": [{"move": 4}]}',
-        '{"action": "play", "move_number": "3"}',
-        "{'move': 3}",
+        "<seed:think>\nAnswer: 4\n</seed:think>3",
+        "<|begin_of_thought|>\nAnswer: 4\n<|end_of_thought|>3",
+        "<|channel|>analysis<|message|>Answer: 4<|end|><|start|>assistant<|channel|>final<|message|>3",
+        "<|channel>thought\nAnswer: 4<channel|>3",
+        "analysisHm. Answer: 4assistantfinal3",
+        "Answer: 3\n<think>or was it 4",
     ],
 )
-def test_a_marked_answer_is_read_whatever_stands_around_it(reply):
+def test_thoughts_are_dropped(reply):
     assert read(ONE_PAWN, reply) == 3
 
 
@@ -217,7 +188,13 @@ def test_a_marked_answer_is_read_whatever_stands_around_it(reply):
         (ONE_PAWN, ["Answer:\n1. I have one pawn.\n2. Entering adds one.", "Answer: 3\nFinal answer: the other one"]),
         (ONE_PAWN, ["Wrong answer: 4", "Wrong Answer: 4", "For example, Answer: 1", "That is not my final answer: 4"]),
         (ONE_PAWN, ["So the answer is 4.\nWait, 3 is safer.", "Answer: 4\nWait, the answer is 3.", "Worst move: 2"]),
-        (ONE_PAWN, ["Move: 1\nslow\nMove: 4\nrisky", "\\boxed{3} or \\boxed{4}", "<answer>3\n4</answer>"]),
+        (ONE_PAWN, ["Move: 1\nslow\nMove: 4\nrisky", "\\boxed{3 or 4}", "<answer>3\n4</answer>", "Not 4. <answer>3"]),
+        (ONE_PAWN, ["Not 4. Move: 3", "Not 4. The answer is 3.", "4 is bad, so Answer: 3", 'Not this. "Answer: 4"']),
+        (
+            ONE_PAWN,
+            ["Answer: 4. Well, I'd choose", "Answer: 4\nLet me", "Answer: 3, because 4 is risky", "\\boxed{3}?"],
+        ),
+        (ONE_PAWN, ["<|channel>thought\nHm.\nAnswer: 2", "analysisHm.\nAnswer: 2", '{"rejected": {"move": 4}']),
         (ONE_PAWN, ["<think>Answer: 4", "<think>Answer: 4</think>", "3 <think>or", ONE_PAWN.prompt()]),
         (ONE_PAWN, ['[{"move": 1}, {"move": 4}]', '{"weighed": [{"move": 1}, {"move": 4}', '{"move": 3, "move": 4}']),
         (ONE_PAWN, ['{"move": true}', '{"move": null}', '{"move": {"pawn": 1}}', '{"card": 5}', '{"move": [3, 4]}']),
@@ -227,7 +204,6 @@ def test_a_marked_answer_is_read_whatever_stands_around_it(reply):
             ["Answer: First, let me look.", "Answer: Move 4: risky. Move 3: safe.", "Answer:\n4: risky\n3: safe"],
         ),
         (ONE_PAWN, ["The answer is 4, but 3 is safer.", "Choice: 4, risky; 3, safe", "Answer: 3\nRunner-up Answer: 4"]),
-        (ONE_PAWN, ['{"move": 3, "verdict": "good"}\n{"move": 4, "verdict": "bad"}']),
         (ONE_PAWN, ["Answer: 4 - too risky. Better 3.", "Answer: 4 (oops, 3)", "Answer: 4. However, 3 is better."]),
         (ONE_PAWN, ["Answer: 4, if it is safe; otherwise 3", "Answer: 1, 3 or 4 would do", "Answer: 4 (incorrect)"]),
         (ONE_PAWN, ["Answer: 4\nCorrection: 3", "Answer: 4\nWait, it should be 3.", "Answer: 4\nIt loses. I play 3."]),
@@ -254,54 +230,39 @@ def test_a_refusal_gives_its_cause_and_asks_again_as_the_prompt_does(reply, caus
     assert str(refusal.value).endswith(TWO_PAWNS.prompt().splitlines()[-1])
 
 
-PIECES = [
-    "Answer",
-    ": ",
-    "<think>",
-    "</think>",
-    "<answer>",
-    "\\boxed{",
-    "}",
-    '{"move": ',
-    '"',
-    "[",
-    "\n",
-    " ",
-    ". ",
-    "*",
-]
-PIECES += [
-    "the ",
-    "move ",
-    "a",
-    "3",
-    "12",
-    "-",
-    "(",
-    ", ",
-    "is ",
-    "or ",
-    "give ",
-    "final ",
-    "_",
-    "\\",
-    "\u0663",
-    "\u00b2",
-]
+PIECES = ["Answer", ": ", "<think>", "</think>", "<answer>", "\\boxed{", "}", '{"move": ', '"', "[", "\n", " ", ". "]
+PIECES += ["*", "the ", "move ", "a", "3", "12", "-", "(", ", ", "is ", "or ", "give ", "_", "\\", "\u0663", "\u00b2"]
 pieces = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
+marks = st.sampled_from(MARKS)
+
+
+@settings(max_examples=200)
+@given(st.text() | pieces, marks)
+def test_any_text_is_read_or_refused_and_an_answer_after_it_decides(text, mark):
+    read(ONE_PAWN, text)
+    assert read(ONE_PAWN, f"{text}</think>{mark.format(3)}") == 3
+    assert "think>" in text or read(ONE_PAWN, f"{text}\n.\n{mark.format(3)}") == 3
 
 
 @settings(max_examples=300)
-@given(st.text() | pieces)
-def test_any_text_is_read_or_refused_and_a_last_line_after_it_decides(text):
-    read(ONE_PAWN, text)
-    assert read(ONE_PAWN, f"{text}</think>\nAnswer: 3") == 3
-    assert "think>" in text or read(ONE_PAWN, f"{text}\n.\nAnswer: 3") == 3
+@given(
+    st.sampled_from(ENDINGS),
+    st.sampled_from([" ", ". ", ", ", "\n", " - ", " ("]),
+    st.lists(st.sampled_from(["I", "play", "3", "move", "so", "well", ",", ".", "\n", "the", "pawn"]), max_size=4),
+    st.sampled_from(["no", "oops", "jamais", "4", "enter a pawn", "?", "\N{CROSS MARK}"]),
+    st.integers(0, 4),
+)
+def test_nothing_that_follows_an_answer_is_ignored(ending, joint, harmless, objection, place):
+    comment = " ".join([*harmless[:place], objection, *harmless[place:]])
+    assert read(ONE_PAWN, f"Let me see.\n{ending}{joint}{comment}") is None
 
 
-@pytest.mark.parametrize("piece", ["<think>", "<answer>", "\\boxed{", '{"move": [', "Answer: ", "I ", "3", " ", "a: "])
+@pytest.mark.parametrize(
+    "piece",
+    ["<think>", "<answer>", "\\boxed{", '{"move": [', '\\"', "}", "Answer: ", ". ", "- ", "I ", "3", " ", "a: "],
+)
 def test_a_huge_reply_is_read(piece):
     """In quadratic time, this would take hours."""
     huge = piece * (600_000 // len(piece))
-    assert read(ONE_PAWN, huge) is None
-    assert read(ONE_PAWN, f"Answer: 3\n{huge}") in (3, None)
+    assert read(ONE_PAWN, huge) is read(ONE_PAWN, huge + "}") is None
+    assert read(ONE_PAWN, f"{huge}</think>{huge.replace('think', '')}\nAnswer: 3") == 3
