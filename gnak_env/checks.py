@@ -2,8 +2,8 @@
 
 import difflib
 import reprlib
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,11 @@ def shown(value: object) -> str:
 
 def is_integer(value: object) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool | np.timedelta64)
+
+
+def is_list(value: object) -> TypeGuard[Sequence[Any]]:
+    """Any sequence but text: a list, a tuple, or a config library's own list."""
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
 
 
 def check_integer(name: str, value: Any, low: int, high: int) -> int:
