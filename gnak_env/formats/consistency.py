@@ -10,6 +10,7 @@ from gnak_env.engine.state import (
     LARGE_HAND,
     NO_CARD,
     NOBODY,
+    NUM_PAWNS,
     NUM_RANKS,
     NUM_SEATS,
     NUM_SUITS,
@@ -37,6 +38,16 @@ def check_consistent(state: State) -> None:
         _check_play(state)
     if state["phase"] != DEALING and state["dealt"] == 0:
         raise ValueError('a whole deck is left only in the "deal" phase')
+
+
+def check_pawns_left(state: State, seat: int) -> None:
+    """The engine can play on with more, but that is not the game that the rules name."""
+    left, most = np.count_nonzero(state["pawns"][seat] <= state["track_length"]), NUM_PAWNS - state["pawns_home"]
+    if left > most:
+        raise ValueError(
+            f"{SEATS[seat]} has {left} pawns to bring home, but the rules have pawns={most}: "
+            f"list no more than {most}, and the others start at home"
+        )
 
 
 def _check_squares(state: State) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gnak_env.checks import check_integer, check_keys, check_name, check_seed, is_integer, shown
+from gnak_env.checks import check_integer, check_keys, check_name, check_seed, is_integer, is_list, shown
 from gnak_env.engine import loops
 from gnak_env.engine.board import plays_for, team_has_won
 from gnak_env.engine.state import (
@@ -27,8 +27,8 @@ from gnak_env.engine.state import (
     State,
     blank_states,
 )
-from gnak_env.formats.consistency import check_consistent
-from gnak_env.formats.places import place_of, places_of, progress_at, read_place
+from gnak_env.formats.consistency import check_consistent, check_pawns_left
+from gnak_env.formats.places import LANE_PLACES, place_of, places_of, progress_at, read_place
 from gnak_env.rules import CARDS, PHASES, SEATS, Rules, as_stored, seat_index
 
 POSITION_VERSION = 1
@@ -94,16 +94,19 @@ def read_position(position: object, seed: int) -> tuple[Array, Rules]:
 
 
 def _read_pawns(state: State, fields: dict[str, Any]) -> None:
-    state["pawns"] = STORE  # the option `pawns` is for the start of a game alone
-    for seat, values in _by_seat(fields, "pawns"):
-        values = _as_list(f"{SEATS[seat]}'s pawns", values)
+    """A pawn that is left out stands where the rules start it. Four that are listed are taken as they are."""
+    listed = dict(_by_seat(fields, "pawns"))
+    at_home = LANE_PLACES[::-1][: state["pawns_home"]]
+    for seat, name in enumerate(SEATS):
+        values = _as_list(f"{name}'s pawns", listed.get(seat, []))
         if len(values) > NUM_PAWNS:
-            raise ValueError(f"{SEATS[seat]} has {len(values)} pawns, but a seat has only {NUM_PAWNS}")
+            raise ValueError(f"{name} has {len(values)} pawns, but a seat has only {NUM_PAWNS}")
         places = [read_place(value, int(state["track_length"])) for value in values]
+        places = [*places, *(home for home in at_home if home not in places), *["store"] * NUM_PAWNS][:NUM_PAWNS]
         state["entrant"][seat] = "entrant" in places
-        state["pawns"][seat, : len(places)] = sorted(
-            (progress_at(state, seat, place) for place in places), reverse=True
-        )
+        state["pawns"][seat] = sorted((progress_at(state, seat, place) for place in places), reverse=True)
+        if len(values) < NUM_PAWNS:
+            check_pawns_left(state, seat)
 
 
 def _read_cards(state: State, fields: dict[str, Any]) -> None:
@@ -174,7 +177,7 @@ def _by_seat(fields: dict[str, Any], key: str) -> Iterator[tuple[int, Any]]:
 
 def _as_list(what: str, values: object) -> list[Any]:
     values = values.tolist() if isinstance(values, np.ndarray) else values
-    if not isinstance(values, list | tuple):
+    if not is_list(values):
         raise ValueError(f"{what} must be a list, not {shown(values)}")
     return list(values)
 

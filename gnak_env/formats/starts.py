@@ -17,6 +17,7 @@ from gnak_env.engine.chance import FIRST_DEALER, PLAYERS
 from gnak_env.engine.layout import observation_size
 from gnak_env.engine.loops import is_random_seat_to_move, random_action
 from gnak_env.engine.state import DEALING, EXCHANGING, NUM_SEATS, OVER, blank_states
+from gnak_env.formats.consistency import check_pawns_left
 from gnak_env.formats.position import POSITION_KEYS, read_position, write_position
 from gnak_env.rules import Rules
 
@@ -41,10 +42,17 @@ def read_start(position: object, rules: Rules, seed: int = 0) -> Stretch:
     states, own_rules = read_position({**fields, "rules": fields.get("rules") or rules}, seed)
     if own_rules != rules:
         raise ValueError(f"the position has {own_rules}, but the games have {rules}")
-    if (phase := states["phase"][0]) == OVER:
-        raise ValueError("an episode cannot start from a game that is over")
+    check_can_start(states)
+    phase = states["phase"][0]
     is_dealer_open = "dealer" not in fields and phase not in (DEALING, EXCHANGING)
     return Stretch(states, left_open=(is_dealer_open, "deck" not in fields and phase == DEALING))
+
+
+def check_can_start(states: Array) -> None:
+    if states["phase"][0] == OVER:
+        raise ValueError("an episode cannot start from a game that is over")
+    for seat in range(NUM_SEATS):
+        check_pawns_left(states[0], seat)
 
 
 class Starts:

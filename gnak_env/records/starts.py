@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gnak_env.checks import shown
 from gnak_env.formats.files import parse_json, read_data, whole_if_possible
-from gnak_env.formats.starts import Starts, StartsSpec, Stretch, read_start
+from gnak_env.formats.starts import Starts, StartsSpec, Stretch, check_can_start, read_start
 from gnak_env.game import Game, states_of
 from gnak_env.records.files import numbered_lines
 from gnak_env.records.record import Record, record_from
@@ -66,6 +66,5 @@ def _stretch(entry: object, rules: Rules) -> Stretch:
         return read_start(entry.to_position() if isinstance(entry, Game) else entry, rules)
     if entry.rules != rules:
         raise ValueError(f"the record has {entry.rules}, but the games have {rules}")
-    if (first := entry.game_after(0)).to_move is None:
-        raise ValueError("an episode cannot start from a game that is over")
-    return Stretch(states_of(first), bytes(entry.actions if entry.result == "unfinished" else entry.actions[:-1]))
+    check_can_start(first := states_of(entry.game_after(0)))
+    return Stretch(first, bytes(entry.actions if entry.result == "unfinished" else entry.actions[:-1]))

@@ -245,3 +245,33 @@ def test_games_that_were_reset_to_one_position_go_on_to_deals_of_their_own():
     games = vector.get_attr("game")
     assert len({game.seed for game in games}) == 3
     assert games[2].to_position() == single.game.to_position()
+
+
+ONE_PAWN = Rules(pawns=1, track_length=48)
+DOORS = {
+    "batch": lambda start: GameBatch(1, rules=ONE_PAWN, starts=[start]).game(0),
+    "record": lambda start: GameBatch(1, rules=ONE_PAWN, starts=[Record(0, [], ONE_PAWN, position=start)]).game(0),
+    "starts": lambda start: reset(TeamEnv(rules=ONE_PAWN, starts=[start])),
+    "reset": lambda start: reset(env(rules=ONE_PAWN), position=start),
+}
+
+
+def reset(table, **options):
+    table.reset(seed=0, options=options)
+    return table.game
+
+
+@pytest.mark.parametrize("door", DOORS.values(), ids=DOORS)
+def test_a_start_has_no_more_pawns_to_bring_home_than_the_rules(door):
+    board = {"phase": "deal", "to_move": "prune", "pawns": {"prune": [10], "blanc": [30]}}
+    pawns = door(board).to_position()["pawns"]
+    assert [*pawns.values()] == [[*HOME[::-1], last] for last in (10, 30, "store", "store")]
+    with pytest.raises(ValueError, match="gris has 4 pawns to bring home, but the rules have pawns=1"):
+        door(board | {"pawns": {"gris": ["store"] * 4}})
+
+
+def test_a_stored_game_with_more_pawns_than_its_rules_opens_whole():
+    stored = Game(0, Rules(track_length=48)).to_position()
+    stored["rules"]["pawns"] = 1
+    game = pickle.loads(pickle.dumps(Game.from_position(stored)))
+    assert game.to_position() == Record(0, [], position=stored).position == stored

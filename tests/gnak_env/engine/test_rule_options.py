@@ -23,10 +23,26 @@ def test_the_other_pawns_start_at_the_top_of_the_lane(pawns):
     assert game.to_position()["deck"] == Game(3).to_position()["deck"]
 
 
-def test_a_position_has_four_pawns_whatever_the_option():
-    assert (
-        position({"prune": [5]}, {"prune": ["2"]}, rules={"pawns": 1}).to_position()["pawns"]["rose"] == ["store"] * 4
-    )
+@pytest.mark.parametrize(
+    ("pawns", "listed", "whole"),
+    [
+        (1, [], ["home4", "home3", "home2", "store"]),
+        (1, [5], ["home4", "home3", "home2", 5]),
+        (1, ["home1"], ["home4", "home3", "home2", "home1"]),
+        (2, [5, "home3"], ["home4", "home3", 5, "store"]),
+        (3, [5, 9], ["home4", 9, 5, "store"]),
+        (1, [5, "store", "store", "store"], [5, "store", "store", "store"]),
+    ],
+)
+def test_the_pawns_that_a_position_leaves_out_stand_where_the_rules_start_them(pawns, listed, whole):
+    written = position({"prune": listed}, {"prune": ["2"]}, rules={"pawns": pawns}).to_position()["pawns"]
+    assert written["prune"] == whole
+    assert written["rose"] == Game(0, Rules(pawns=pawns)).to_position()["pawns"]["rose"]
+
+
+def test_a_position_cannot_leave_out_pawns_and_list_too_many():
+    with pytest.raises(ValueError, match="prune has 2 pawns to bring home, but the rules have pawns=1"):
+        position({"prune": [5, 9]}, {"prune": ["2"]}, rules={"pawns": 1})
 
 
 def test_with_no_exchange_play_starts_straight_after_the_deal():
