@@ -9,9 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from agents.evaluation.teams import TeamSpec
+from gnak_env.checks import is_list
 
 STEPS = "{steps}"
 _BLANK = "\0"  # no path holds it
+_BEFORE_A_PATH, _AFTER_A_PATH = re.compile(r"(?:^|[,@+])\s*"), re.compile(r"[/\\:+]|\s*(?:,|\Z)")
+_LONGEST_PATH = 1000
 
 GroupSpec: TypeAlias = "TeamSpec | Sequence[TeamSpec]"
 
@@ -19,34 +22,55 @@ GroupSpec: TypeAlias = "TeamSpec | Sequence[TeamSpec]"
 class Run(NamedTuple):
     policy: TeamSpec  # of a series, the last
     checkpoints: Mapping[int, str] = {}  # by rising steps
+    files: Sequence[str] = ()  # of the checkpoints
 
 
 def runs_of(group: GroupSpec) -> list[Run]:
-    """From `POLICY[,POLICY...]`, or from a list of policies."""
-    if isinstance(group, str) and not os.path.exists(group):
-        group = [*filter(None, map(str.strip, group.split(",")))]
-    parts: Sequence[Any] = group if isinstance(group, list | tuple) else [group]
+    """From `POLICY[,POLICY...]`, or from a list of policies. A path that exists is always read as it is written."""
+    parts: Sequence[Any] = _split(group) if isinstance(group, str) else group if is_list(group) else [group]
     names = (os.fspath(part) if isinstance(part, os.PathLike) else part for part in parts)
     return [run for name in names for run in (_expanded(name) if isinstance(name, str) else [Run(name)])]
 
 
+def _split(text: str) -> list[str]:
+    """At each comma that is in no path that exists."""
+    marked = [_BLANK if letter == "," else letter for letter in text]
+    for start in (found.end() for found in _BEFORE_A_PATH.finditer(text)):
+        for end in (found.start() for found in _AFTER_A_PATH.finditer(text, start, start + _LONGEST_PATH)):
+            if "," in (path := text[start:end]) and os.path.exists(os.path.expanduser(path)):
+                marked[start:end] = path
+    return [*filter(None, map(str.strip, "".join(marked).split(_BLANK)))]
+
+
 def _expanded(policy: str) -> list[Run]:
-    """In `search@runs/*` or `mine.py:load@models/*`, the pattern comes after the last @."""
-    before, at, pattern = policy.rpartition("@")
-    if STEPS in before:
-        raise ValueError(f"{STEPS} belongs in the path after the last @, and {policy} has it before")
-    if os.path.exists(pattern) or (glob.escape(pattern) == pattern and STEPS not in pattern):
-        return [Run(policy)]
-    pattern = os.path.expanduser(pattern)
-    paths = sorted(glob.glob(pattern.replace(STEPS, "[0-9]*")))
-    if STEPS in pattern:
-        series = [{steps: before + at + each[steps] for steps in sorted(each)} for each in _series(pattern, paths)]
-        runs = [Run(each[max(each)], each) for each in series]
-    else:
-        runs = [Run(before + at + path) for path in paths]
-    if not runs:
-        raise ValueError(f"nothing matches {pattern}")
-    return runs
+    """The pattern is the whole, or else follows an @, as in `search@runs/*`: the first of these that matches."""
+    for start in [0, *(found.end() for found in re.finditer("@", policy))]:
+        before, (folder, pattern) = policy[:start], _in_folder(os.path.expanduser(policy[start:]))
+        if STEPS in before:
+            raise ValueError(f"{STEPS} belongs in the path after the last @, and {policy} has it before")
+        if os.path.exists(folder + pattern) or (glob.escape(pattern) == pattern and STEPS not in pattern):
+            return [Run(policy)]
+        if runs := _matches(before, folder, pattern):
+            return runs
+    raise ValueError(f"nothing matches {policy}")
+
+
+def _in_folder(path: str) -> tuple[str, str]:
+    """The longest folder that exists, with its last separator, and the rest."""
+    ends = (found.end() for found in re.finditer(r"[/\\]", path))
+    end = max((end for end in ends if os.path.isdir(path[:end])), default=0)
+    return path[:end], path[end:]
+
+
+def _matches(before: str, folder: str, pattern: str) -> list[Run]:
+    escaped = glob.escape(folder) + pattern
+    paths = sorted(glob.glob(escaped.replace(STEPS, "[0-9]*")))
+    if STEPS not in pattern:
+        return [Run(before + path) for path in paths]
+    return [
+        Run(before + each[max(each)], {steps: before + each[steps] for steps in sorted(each)}, [*each.values()])
+        for each in _series(escaped, paths)
+    ]
 
 
 def _series(pattern: str, paths: Sequence[str]) -> list[dict[int, str]]:

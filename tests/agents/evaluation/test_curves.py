@@ -56,6 +56,18 @@ def test_a_curve_is_measured_from_checkpoints_by_rising_steps(save):
     assert Path("paper/curves.pdf").exists()
 
 
+@pytest.mark.parametrize("folder", ["me@corp.fr", "lr=1, bs=2", "sweep[1]", "a@b,c/[d]"])
+def test_a_folder_that_exists_is_read_as_it_is_written(folder, save, gnak):
+    save(*(f"{folder}/m-{seed}/{steps}.w" for seed in (1, 2) for steps in (5, 40)), f"{folder}/other.w")
+    groups = f"m={folder}/m-[12]/{{steps}}.w", f"rest=random,search:1@{folder}/m-*/5.w, {folder}/other.w"
+    options = "--against", "greedy", "--games", 2, "--rules", "pawns=1,track_length=48,max_rounds=1", "--json"
+    series, rest = json.loads(gnak("compare", *groups, *options)[1])["groups"]
+    assert [run["name"] for run in series["runs"]] == [f"{folder}/m-{seed}/40.w" for seed in (1, 2)]
+    assert [point["steps"] for point in series["curve"]] == [5, 40]
+    searches = [f"search:1@{folder}/m-{seed}/5.w" for seed in (1, 2)]
+    assert [run["name"] for run in rest["runs"]] == ["random", *searches, f"{folder}/other.w"]
+
+
 def test_runs_that_saved_at_other_steps_meet_at_those_of_the_sparsest(save):
     save("a/0/0.w", "a/30/30.w", "a/35/35.w", "a/40/40.w", "a/40/41.w", "b/10/10.w", "b/40/40.w")
     (group,) = agents.compare({"m": "*/{steps}/{steps}.w"}, "greedy", **SMALL)["groups"]
