@@ -16,7 +16,7 @@ from agents.network.inputs import FeatureLayout, compact_rows, layout_of_design,
 from agents.policies.network import BOARD_OPTIONS, NetworkPolicy, boards_of
 from agents.storage.runs import warn_if_hidden, warn_if_unfinished
 from gnak_env import Rules
-from gnak_env.checks import shown
+from gnak_env.checks import is_list, shown
 from gnak_env.engine import Array
 from gnak_env.extras import require_extra
 from gnak_env.results import check_observations
@@ -32,7 +32,7 @@ def features(observations: ArrayLike, network: Any = "champion") -> Array:
     """
     checked = check_observations(observations, are_afterstates=True)
     boards = boards_of(checked)
-    layout = feature_layout(network, boards[0] if boards and isinstance(network, list | tuple) else None)
+    layout = feature_layout(network, boards[0] if boards and is_list(network) else None)
     reads_hands = layout.rules.open_hands or not layout.slots
     for board in boards:
         for option in (*BOARD_OPTIONS, *["open_hands"] * reads_hands):
@@ -54,7 +54,7 @@ def feature_layout(network: Any = "champion", rules: Rules | None = None) -> Fea
     """
     if rules is not None and not isinstance(rules, Rules):
         raise ValueError(f"rules must be a Rules, not {shown(rules)}")
-    if isinstance(network, list | tuple):
+    if is_list(network):
         return FeatureLayout(check_groups("the feature groups", network), rules or Rules())
     layout = getattr(network, "feature_layout", network)
     if not isinstance(layout, FeatureLayout):

@@ -15,7 +15,7 @@ from agents.network import layers as compiled_layers
 from agents.network.architectures import ARCHITECTURES
 from agents.network.layers import NUM_OUTPUTS, SCORE, Weights, depth_of
 from agents.network.row_sums import SLOTS
-from gnak_env.checks import check_integer, check_name, shown
+from gnak_env.checks import check_integer, check_name, is_list, shown
 from gnak_env.engine import Array
 from gnak_env.engine.state import copy_of
 
@@ -139,7 +139,7 @@ def check_hidden(hidden: object) -> tuple[int, ...]:
 
 
 def check_groups(name: str, groups: object) -> tuple[str, ...]:
-    if not isinstance(groups, list | tuple):
+    if not is_list(groups):
         raise ValueError(f"{name} must be a list, not {shown(groups)}")
     return tuple(check_name("feature group", group, GROUPS) for group in groups)
 
