@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 
 from gnak_env import Rules
-from gnak_env.checks import is_integer
+from gnak_env.checks import is_integer, is_list
 from gnak_env.engine import Array
 from gnak_env.envs import spaces
 from gnak_env.envs.episodes import episode_seed, first_seeds
@@ -70,11 +70,12 @@ class TeamVecEnv(OwnsArrays, HasPlayersInBatch, VecEnv):
         return first_seeds(self._next_seed, self.num_envs).tolist()
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
-        if isinstance(options, list) and len(options) != self.num_envs:
-            raise ValueError(f"a list of options must have {self.num_envs}, one for each game, not {len(options)}")
-        for each in options if isinstance(options, list) else [options]:
+        given: Sequence[Any] = options if is_list(options) else [options] * self.num_envs
+        if len(given) != self.num_envs:
+            raise ValueError(f"a list of options must have {self.num_envs}, one for each game, not {len(given)}")
+        for each in {id(each): each for each in given}.values():
             self.batch.check_start(each)
-        super().set_options(options)
+        super().set_options([*given])
 
     def reset(self) -> Array:
         if self._next_seed is None:
