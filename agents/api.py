@@ -23,10 +23,11 @@ from agents.loading.rules import RulesSpec, given_rules, parse_rules, rules_file
 from agents.storage.runs import CHECKPOINT_FILE, WEIGHTS_FILE, newest_run
 from agents.training.passed import PLAYERS, set_aside
 from agents.training.progress import Callback
-from gnak_env.checks import check_keys, check_name, is_list, shown
+from gnak_env.checks import check_keys, check_name, shown
 from gnak_env.extras import require_extra
 from gnak_env.formats.files import read_data
 from gnak_env.formats.starts import StartsSpec
+from gnak_env.play.players import as_choices
 
 PathLike = str | os.PathLike[str]
 
@@ -161,7 +162,7 @@ def compare(
     or a list of them, and each keyword is the command's flag of that name (docs/papers.md).
     """
     require_extra("compare", "scipy", "matplotlib")
-    opponents, partners = _listed(against), _listed(partner)
+    opponents, partners = ([] if each is None else as_choices(each) for each in (against, partner))
     if suite is not None:
         suite = check_name("suite", suite, SUITES)
         if seed is not None or opponents or partners or starts is not None:
@@ -217,10 +218,6 @@ def setting_names() -> list[str]:
     from agents.training.settings import Settings
 
     return [setting.name for setting in fields(Settings)]
-
-
-def _listed(policies: Any) -> list[TeamSpec]:
-    return [] if policies is None else [*policies] if is_list(policies) else [policies]
 
 
 def _as_setting(name: str, value: Any) -> Any:

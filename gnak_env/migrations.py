@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import product
 from pkgutil import resolve_name
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-STATE_KEY, STATE_VERSION = "gnak_gnak", 3
+STATE_KEY, STATE_VERSION = "gnak_gnak", 4
 """Where a pickled environment has its state. Version 1 had none: it was the private attributes of release 0.1.0."""
 
 _NEW_IN_VERSION_3 = {"starts": None, "start": -1, "tallies": None, "gives_tally": False, "gives_state": False}
@@ -21,6 +22,7 @@ OLD_NAMES = {
     "gnak_env.history:Event": "gnak_env.history.past:Event",
     "gnak_env.memory:Memories": _AS_ATTRIBUTES,
     "gnak_env.moves:Move": "gnak_env.history.moves:Move",
+    "gnak_env.play.copies:Copies": f"{__name__}:OldCopies",
     "gnak_env.players:PolicyError": "gnak_env.play.players:PolicyError",
     "gnak_env.records:Examples": "gnak_env.records.record:Examples",
     "gnak_env.records:Record": "gnak_env.records.record:Record",
@@ -70,9 +72,40 @@ def upgrade_environment(pickled: dict[str, Any]) -> dict[str, Any]:
         raise ValueError(f"this release opens pickled environments up to version {STATE_VERSION}, not {version}")
     if isinstance(pickled.get("_renderer"), SimpleNamespace):
         pickled = _from_version_1(pickled)
+    if version < 4 and "seating" in pickled.get(STATE_KEY, {}):
+        pickled = pickled | {
+            STATE_KEY: {"lineups": _copies_at_their_seats(pickled[STATE_KEY]["seating"])} | pickled[STATE_KEY]
+        }
     if STATE_KEY in pickled:
         return pickled | {STATE_KEY: _NEW_IN_VERSION_3 | pickled[STATE_KEY]}
     return {f"_{name}": value for name, value in _NEW_IN_VERSION_3.items()} | pickled  # a subclass's own `__dict__`
+
+
+def upgrade_seating(stored: dict[str, Any]) -> dict[str, Any]:
+    """Up to version 3, it had "copies", and a list of players was kept as a tuple."""
+    if "copies" not in stored:
+        return stored
+    players = {role: stored[role] for role in ("opponent", "partner")}
+    return {"team": stored["team"]} | {role: [*each] if type(each) is tuple else each for role, each in players.items()}
+
+
+def _copies_at_their_seats(seating: dict[str, Any]) -> list[list[Any]] | None:
+    """Up to version 3, each seat had a copy of any object. These finish the game under way."""
+    if not seating["copies"]:
+        return None
+    rivals, mates = (
+        [own or [player] * 4 for player, own in zip(given if type(given) is tuple else [given], copies, strict=True)]
+        for given, copies in zip((seating["opponent"], seating["partner"]), seating["copies"], strict=True)
+    )
+    learner = ("prune", "blanc", "rose", "gris").index(seating["team"])
+    return [
+        [([None] * 4, rival, mate, rival)[(seat - learner) % 4][seat] for seat in range(4)]
+        for rival, mate in product(rivals, mates)
+    ]
+
+
+class OldCopies:
+    """Only a subclass that pickled its own `__dict__` names it, and the runner there has the copies themselves."""
 
 
 def _from_version_1(pickled: dict[str, Any]) -> dict[str, Any]:
@@ -101,7 +134,12 @@ def _from_version_1(pickled: dict[str, Any]) -> dict[str, Any]:
 def _memories_by_seat(runner: Any, game: Any) -> list[Any] | None:
     if runner is None or runner.batch.only is not game:
         return None
-    held = [runner._memories[number] if number >= 0 else None for number in runner.player_at[0]]
     return [
-        (tuple(each._parts) if each._is_tuple else each._parts[0]) if each and each._parts else None for each in held
+        _memory_of(runner.players[each], runner._memories[each]) if each >= 0 else None for each in runner.player_at[0]
     ]
+
+
+def _memory_of(player: Any, held: Any) -> Any:
+    if not held:
+        return player  # an agent that takes games was asked itself, and so finishes the game under way
+    return (tuple(held._parts) if held._is_tuple else held._parts[0]) if held._parts else None

@@ -1,12 +1,24 @@
 """Tells the user's own modules from installed ones."""
 
 import os
+import site
 import sys
 import sysconfig
 
 OUR_PACKAGES = ("gnak_env", "agents")
 
-_STANDARD_LIBRARY = tuple(sysconfig.get_path(kind) + os.sep for kind in ("stdlib", "platstdlib"))
+_LIBRARY_FOLDERS = [
+    *map(sysconfig.get_path, ("stdlib", "platstdlib", "purelib", "platlib")),
+    os.path.join(sys.base_exec_prefix, "DLLs"),  # the compiled part of the standard library, on Windows
+    *site.getsitepackages(),
+    site.getusersitepackages(),
+    *(entry for entry in sys.path if os.path.basename(entry) in ("site-packages", "dist-packages")),  # as under Nix
+]
+_INSTALLED = tuple(
+    os.path.normcase(form(folder)) + os.sep
+    for folder in _LIBRARY_FOLDERS
+    for form in (os.path.abspath, os.path.realpath)
+)
 
 
 def is_users_own(name: str) -> bool:
@@ -19,4 +31,4 @@ def is_users_own(name: str) -> bool:
 
 
 def is_installed(path: str) -> bool:
-    return path.startswith(_STANDARD_LIBRARY) or f"-packages{os.sep}" in path
+    return os.path.normcase(path).startswith(_INSTALLED)

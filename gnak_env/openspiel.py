@@ -30,8 +30,15 @@ from gnak_env.game import Game
 from gnak_env.history.moves import action_name
 from gnak_env.history.past import fields_in_words
 from gnak_env.migrations import set_openspiel_game
-from gnak_env.play.copies import with_copies
-from gnak_env.play.players import Player, check_player, check_plays_under, has_memory
+from gnak_env.play.players import (
+    Player,
+    at_seat,
+    check_can_start,
+    check_player,
+    check_plays_under,
+    has_memory,
+    members_of,
+)
 from gnak_env.play.runner import RunnerOfOne, run_one
 from gnak_env.rules import CARDS, DEFAULT_RULES, SEATS, Rules
 
@@ -216,9 +223,10 @@ class PolicyBot(pyspiel.Bot):
 
     def __init__(self, policy: Player, seed: int = 0) -> None:
         super().__init__()
-        check_player("the bot's policy", policy)
+        for member in members_of(policy):
+            check_player("the bot's policy", member)
+            check_can_start(member)
         self._policy, self._seed, self._draws = policy, check_seed(seed), 0
-        self._copies = with_copies(policy)
         self._last_asked: dict[int, tuple[RunnerOfOne, list[int]]] = {}  # by seat, with the state's history
 
     def restart(self) -> None:
@@ -236,10 +244,10 @@ class PolicyBot(pyspiel.Bot):
             raise ValueError("a bot is asked at a player's decision, and not at a chance node or at the end")
         runner, known = self._last_asked.pop(seat, (None, history))
         if runner is None or len(history) == len(known) or history[: len(known)] != known:
-            check_plays_under(self._policy, state.game.rules)
-            lineup = [self._copies if each == seat else None for each in range(NUM_SEATS)]
+            check_plays_under(at_seat(self._policy, seat), state.game.rules)
+            lineup = [self._policy if each == seat else None for each in range(NUM_SEATS)]
             runner, known = run_one(Game(0, state.game.rules), lineup), []
-        if has_memory(self._policy):
+        if has_memory(runner.players[0]):
             for missed in _decisions_before(state, after=len(known)):
                 self._ask(runner, missed)
         action = self._ask(runner, state.game)

@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
             )
         return saved.get(other) or default_policy(start.rules)
 
-    opponents = opponents or load_team([unnamed(other, "--against") for other in (left, right)], seed=1).members
+    opponents = opponents or load_team((unnamed(left, "--against"), unnamed(right, "--against")), seed=1).members
     bots = {left: opponents[0], partner: ally or load_policy(unnamed(partner, "--partner")), right: opponents[1]}
     adviser = adviser or load_policy(default_policy(start.rules))
     for policy in (*bots.values(), adviser):

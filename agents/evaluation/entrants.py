@@ -8,6 +8,7 @@ from dataclasses import asdict
 from agents.evaluation.teams import Team, TeamSpec
 from agents.policies.base import Policy
 from gnak_env import Rules
+from gnak_env.play.players import members_of
 from gnak_env.rules import DEFAULT_RULES
 
 
@@ -54,7 +55,7 @@ def numbered_apart(names: Sequence[str]) -> list[str]:
 
 def _sources(team: Team, spec: TeamSpec) -> list[Hashable]:
     """One name loads one policy, however often. An object may hold anything, so it equals only itself."""
-    parts = team.members if isinstance(spec, Team) else spec if isinstance(spec, list | tuple) else [spec]
+    parts = team.members if isinstance(spec, Team) else members_of(spec)
     return [
         (member.name, member.sha256) if isinstance(part, str | os.PathLike) else id(part)
         for part, member in zip((parts[0], parts[-1]), team.members, strict=True)

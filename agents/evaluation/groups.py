@@ -79,7 +79,7 @@ class Comparison:
         }
         self.files = [
             *(path for team in teams for member in team.members for path in member.files),
-            *(Path(name.rpartition("@")[2]) for each in self._entrants for name in each.run.checkpoints.values()),
+            *(Path(file) for each in self._entrants for file in each.run.files),
         ]
 
     @property
@@ -97,9 +97,9 @@ class Comparison:
 
     def _check_counted_once(self) -> None:
         for flag, teams in (("--against", self._opponents), ("--partner", self._partners)):
-            check_each_once(teams, [f"after {flag}"] * len(teams), self.protocol)
+            check_each_once(teams, [f"after {flag}"] * len(teams))
         places = [f"in the group {name}" for name, group in self._groups.items() for _ in group]
-        check_each_once([entrant.team for entrant in self._entrants], places, self.protocol)
+        check_each_once([entrant.team for entrant in self._entrants], places)
         for group in self._groups.values():
             check_seeds_differ([entrant.team for entrant in group])
 

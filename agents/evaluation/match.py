@@ -25,7 +25,7 @@ from gnak_env.engine import Array
 from gnak_env.formats.starts import StartsSpec
 from gnak_env.game import check_starts
 from gnak_env.jit.threads import MAX_THREADS
-from gnak_env.play.players import check_plays_under, takes_games
+from gnak_env.play.players import check_can_start, check_plays_under, takes_games
 from gnak_env.play.stopping import StoppablePool
 from gnak_env.rules import DEFAULT_RULES, check_rules
 
@@ -148,6 +148,7 @@ class Protocol:
         protocol = replace(self, rules=rules_of_runs(members) if rules is None else rules)
         for member in members:
             check_plays_under(member, protocol.rules)
+            check_can_start(member)
         return replace(protocol, starts=protocol.checked_starts)
 
     def play(self, first: Team, second: Team, on_chunk: Callable[[ChunkResult], None] | None = None) -> MatchResult:
@@ -224,7 +225,7 @@ def play_match(
     """Play two teams against each other on duplicate deals. An odd number of games is rounded up.
 
     A team is anything that `load_policy` takes, `"A+B"`, a function `(observations, masks) -> actions`,
-    an object as in docs/your-agent.md, or a pair of these. Without `rules`, runs play under their own.
+    an object as in docs/your-agent.md, or a tuple of two of these. Without `rules`, runs play under their own.
     With `starts`, both games of a deal begin from one of those positions.
     """
     protocol = Protocol(games, seed, batch_size=batch_size, threads=threads, device=device, starts=starts)

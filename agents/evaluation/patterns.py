@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from agents.evaluation.teams import TeamSpec
-from gnak_env.checks import is_list
+from gnak_env.play.players import as_choices
 
 STEPS = "{steps}"
 _BLANK = "\0"  # no path holds it
@@ -27,7 +27,7 @@ class Run(NamedTuple):
 
 def runs_of(group: GroupSpec) -> list[Run]:
     """From `POLICY[,POLICY...]`, or from a list of policies. A path that exists is always read as it is written."""
-    parts: Sequence[Any] = _split(group) if isinstance(group, str) else group if is_list(group) else [group]
+    parts: Sequence[Any] = _split(group) if isinstance(group, str) else as_choices(group)
     names = (os.fspath(part) if isinstance(part, os.PathLike) else part for part in parts)
     return [run for name in names for run in (_expanded(name) if isinstance(name, str) else [Run(name)])]
 

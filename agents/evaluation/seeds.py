@@ -2,10 +2,8 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
-from agents.evaluation.match import Protocol
 from agents.evaluation.teams import Team
 from agents.policies.base import Policy
 from agents.policies.custom import unwrapped
@@ -13,11 +11,9 @@ from agents.policies.network import are_one_network
 from agents.storage.runs import BUDGETS, OF_NO_BEARING, fact_of, run_of
 
 
-def check_each_once(teams: Sequence[Team], places: Sequence[str], protocol: Protocol) -> None:
+def check_each_once(teams: Sequence[Team], places: Sequence[str]) -> None:
     """`places` say where each team was named, such as "in the group td"."""
     for (one, here), (other, there) in itertools.combinations(zip(teams, places, strict=True), 2):
-        if _are_one_team(one, other) and any(path.suffix == ".py" for member in one.members for path in member.files):
-            replace(protocol, games=2).play(one, other)  # weights that it reads only in play count from then on
         if _are_one_team(one, other):
             raise ValueError(
                 f"{one.name} {here} and {other.name} {there} are the same policy, which would count twice: "

@@ -1,7 +1,6 @@
 """A team: one policy in both seats, or `A+B`."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -10,11 +9,12 @@ import numpy as np
 from agents.loading.names import load_policy
 from agents.loading.pairs import split_pair
 from agents.policies.base import Policy
-from agents.policies.custom import as_policy, for_a_match
+from agents.policies.custom import as_policy
 from agents.storage.runs import WEIGHTS_FILE
-from gnak_env.play.players import Player
+from gnak_env.checks import shown
+from gnak_env.play.players import Player, is_several, members_of
 
-TeamSpec: TypeAlias = "str | os.PathLike[str] | Player | Team | Sequence[str | Player]"
+TeamSpec: TypeAlias = "str | os.PathLike[str] | Player | Team | tuple[str | os.PathLike[str] | Player, ...]"
 
 
 class Team(NamedTuple):
@@ -41,19 +41,19 @@ class Team(NamedTuple):
         return Team("+".join(names), (self.members[0], other.members[0]), names)
 
     def anew(self) -> "Team":
-        """For a new match, in which no copy of a policy may know the deals from an earlier one."""
+        """For a new match, in which nothing that is made for a seat may know the deals from an earlier one."""
         fresh = {id(member): member for member in self.members}
-        fresh = {key: for_a_match(member) for key, member in fresh.items()}
+        fresh = {key: member.anew() for key, member in fresh.items()}
         return self._replace(members=(fresh[id(self.members[0])], fresh[id(self.members[1])]))
 
 
 def load_team(spec: TeamSpec, seed: int = 0, device: str = "cpu") -> Team:
-    """From a policy, a pair of policies, or their names."""
+    """From a policy, a tuple of two, or their names."""
     if isinstance(spec, Team):
         return spec
-    parts = split_pair(spec) if isinstance(spec, str) else list(spec) if isinstance(spec, list | tuple) else [spec]
-    if not 1 <= len(parts) <= 2:
-        raise ValueError(f"a team has one policy or two, but {spec} has {len(parts)}")
+    if is_several(spec):
+        raise ValueError(f"a list is no team: for a team of two, pass a tuple or A+B, and not {shown(spec)}")
+    parts = split_pair(spec) if isinstance(spec, str) else members_of(spec)
     members = [
         load_policy(part, derived_seed(seed, place), device=device)
         if isinstance(part, str | os.PathLike)

@@ -20,6 +20,8 @@ from gnak_env.jit.threads import MAX_THREADS
 
 RETRIES = 5  # of a task whose worker dies; a task that kills every worker must not run for ever
 _CONNECT_SECONDS, _ANSWER_SECONDS = 5, 15
+is_worker = False
+"""Whether this process runs Ray's tasks."""
 
 
 class Cluster(Executor):
@@ -72,7 +74,7 @@ def _make_task() -> Callable[[str, bytes], bytes]:
     def run_on_worker(code: str, packed: bytes) -> bytes:
         """Returns bytes, since Ray would make arrays read-only, and wrap an error in a traceback."""
         try:
-            from agents.hosting import packing
+            from agents.hosting import cluster, packing
             from agents.hosting.remote import Crashed
             from agents.storage import code_hash
         except ImportError as error:
@@ -80,6 +82,7 @@ def _make_task() -> Callable[[str, bytes], bytes]:
         try:
             if (found := code_hash.code_sha256()) != code:
                 raise ValueError(f"a Ray worker has other code of Gnak Gnak: {found:.12}, and not {code:.12}")
+            cluster.is_worker = True
             function, arguments = packing.unpack(packed)
             return packing.pack(function(*arguments))
         except ImportError as error:

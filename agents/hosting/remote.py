@@ -1,7 +1,5 @@
 """An object that lives in a process of its own, as the program sees it."""
 
-import atexit
-import itertools
 import os
 import pickle
 import secrets
@@ -11,18 +9,34 @@ import sys
 import threading
 import warnings
 import weakref
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing.connection import Client, Connection
 from pathlib import Path
-from typing import IO, Any, ClassVar, cast
+from typing import Any
 
-from agents.hosting.host import RAISED, READS, RETURNED, SECONDS_TO_LEAVE, WARNED, WROTE
-from agents.hosting.launcher import GREETING, environment
-from gnak_env.modules import is_installed
+from agents.hosting.host import GREETING, RAISED, READS, RETURNED, SECONDS_TO_STOP, WARNED, WROTE
+from gnak_env.modules import OUR_PACKAGES
 
 _SECONDS_BETWEEN_LOOKS = 0.1
-_LAUNCH = "import sys; sys.path[:] = sys.argv[1:]; from agents.hosting.launcher import main; main()"
+_DEFAULTS = {
+    "OMP_WAIT_POLICY": "PASSIVE",  # the processes take turns, so one's idle threads must not spin on the cores
+    "OPENBLAS_THREAD_TIMEOUT": "4",
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # or JAX takes most of a GPU
+}
+# Our packages begin empty, since importing them takes longer than all the rest, and many policies need neither.
+_START = f"""
+import sys, types
+root, *sys.path[:] = sys.argv[1:]
+for name in {OUR_PACKAGES}:
+    sys.modules[name] = types.ModuleType(name)
+    sys.modules[name].__path__ = [root + name]
+from agents.hosting.host import main
+main()
+"""
+_remotes: weakref.WeakSet["Remote"] = weakref.WeakSet()
+_warned: dict[Any, Any] = {}
 
 
 class Crashed(RuntimeError):
@@ -30,97 +44,100 @@ class Crashed(RuntimeError):
 
 
 class Remote:
-    """Holds `make(*arguments)`. Its process ends when this is dropped, and when a call is interrupted.
+    """Holds `make(*arguments)`, whose modules must not need our packages' `__init__`. It ends when this is dropped."""
 
-    `libraries` are those of `launcher.LIBRARIES` that it is expected to import.
-    """
-
-    def __init__(self, make: Callable[..., Any], *arguments: Any, libraries: Iterable[str] = ()) -> None:
-        self._launcher = _Launcher.running()
-        if isinstance(started := self._launcher.ask("start", list(libraries)), OSError):
-            raise Crashed(f"its process could not start: {started}")
-        self._pid, self._address = started
-        self._idle: list[Connection] = []
-        self._first = self._launcher.connect(self._address)
-        self._first_is_busy, self._has_ended = threading.Lock(), False
-        try:
-            self.call(make, *arguments)
-        except Exception:
-            self._end()
-            raise
+    def __init__(self, make: Callable[..., Any], *arguments: Any, environment: Mapping[str, str]) -> None:
+        self._key, self._connecting, self.is_ours = secrets.token_bytes(32), threading.Lock(), True
+        self._idle: deque[tuple[Connection, bool]] = deque()  # the last is the one to the main thread, if that is idle
+        process: Any = subprocess.Popen(
+            [sys.executable, "-c", _START, f"{Path(__file__).parents[2]}{os.sep}", *map(os.path.abspath, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**_DEFAULTS, **environment},
+            start_new_session=True,  # Ctrl-C is for the program alone
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        self._process, self.end = process, weakref.finalize(self, _end, process)
+        _remotes.add(self)
+        pickle.dump((self._key, os.getpid(), make, arguments), self._process.stdin)
+        self._process.stdin.flush()
+        with self._process.stdout as lines:  # a site's start-up code may print first
+            if not (greeting := next((line for line in lines if line.startswith(GREETING)), None)):
+                raise self._crash()
+        self._address = os.fsdecode(greeting.removeprefix(GREETING).rstrip())
 
     @property
-    def is_open(self) -> bool:
-        """False also in a fork of the program that started it."""
-        return not (self._first.closed or self._has_ended)
+    def has_ended(self) -> bool:
+        return self.is_ours and self._process.poll() is not None
 
-    def call(self, method: Any, *arguments: Any) -> Any:
+    def call(self, method: str, *arguments: Any) -> Any:
         """Calls from several threads run at once."""
         request = pickle.dumps((method, arguments), pickle.HIGHEST_PROTOCOL)
         try:
-            kind, content = self._exchange(request)
-        except _Lost:
-            raise Crashed(f"its process {_fate(self._end())}") from None
-        except BaseException:
-            self._end()
-            raise
-        if kind == RETURNED:
-            return content
-        try:
-            raise content
-        finally:
-            del content  # or the error and this frame would keep each other, and the process, alive
-
-    def _exchange(self, request: bytes) -> tuple[int, Any]:
-        if self._first_is_busy.acquire(blocking=False):
-            try:
-                return _converse(self._first, request)
-            finally:
-                self._first_is_busy.release()
-        try:
-            connection = self._idle.pop()
+            connection, is_main = self._idle.pop()
         except IndexError:
-            connection = _or_lost(self._launcher.connect, self._address)
-        reply = _converse(connection, request)
-        self._idle.append(connection)
-        return reply
+            with self._connecting:  # one at a time, since macOS refuses a connection when the listen queue is full
+                connection = self._or_crash(Client, self._address, None, self._key)
+                is_main = self._or_crash(connection.recv)
+        try:
+            kind, content = self._converse(connection, request)
+        except BaseException:
+            self._dismiss(connection, is_main)
+            raise
+        (self._idle.append if is_main else self._idle.appendleft)((connection, is_main))
+        if kind == RAISED:
+            raise pickle.loads(content)
+        return content
 
-    def _end(self) -> int:
-        self._has_ended = True
-        with suppress(Crashed):
-            return self._launcher.ask("end", self._pid)
-        return 0
+    def _converse(self, connection: Connection, request: bytes) -> tuple[int, Any]:
+        self._or_crash(connection.send_bytes, request)
+        while True:
+            # A wait with no end is not woken by every signal, nor by a crash while a fork has the connection too.
+            while not self._or_crash(connection.poll, _SECONDS_BETWEEN_LOOKS):
+                if self.has_ended:
+                    raise self._crash()
+            kind, content = pickle.loads(self._or_crash(connection.recv_bytes))
+            if kind in (RETURNED, RAISED):
+                return kind, content
+            if kind == WROTE:
+                print(content[1], end="", file=getattr(sys, content[0]), flush=True)
+            elif kind == WARNED:
+                warnings.warn_explicit(*content, registry=_warned)  # type: ignore[call-overload]
+            elif kind == READS:
+                self._or_crash(connection.send, _next_line())
+
+    def _dismiss(self, connection: Connection, is_main: bool) -> None:
+        """Stop a call that nobody waits for any more. If it will not stop, end the process."""
+        with connection, suppress(EOFError, OSError):
+            if is_main and self.is_ours and not self.has_ended:
+                self._process.send_signal(getattr(signal, "SIGHUP", signal.SIGTERM))
+                while connection.poll(SECONDS_TO_STOP):
+                    connection.recv_bytes()  # until the other side closes it
+                self._process.kill()
+                self.end()
+
+    def _or_crash(self, operation: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return operation(*arguments)
+        except (EOFError, OSError):
+            raise self._crash() from None
+
+    def _crash(self) -> Crashed:
+        self.end()
+        if (code := self._process.returncode or 0) < 0:
+            return Crashed(f"its process was ended by signal {-code} ({signal.strsignal(-code)})")
+        return Crashed(f"its process ended with the exit code {code}" if code else "its process ended")
 
 
-class _Lost(Exception):
-    """The connection broke, which is not the same as our own standard output breaking."""
-
-
-def _or_lost(operation: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        return operation(*arguments)
-    except (EOFError, ConnectionError):
-        raise _Lost from None
-
-
-_warned: dict[Any, Any] = {}
-
-
-def _converse(connection: Connection, request: bytes) -> tuple[int, Any]:
-    _or_lost(connection.send_bytes, request)
-    while True:
-        while not _or_lost(connection.poll, _SECONDS_BETWEEN_LOOKS):
-            pass  # a wait with no end is not woken by every signal
-        kind, content = pickle.loads(_or_lost(connection.recv_bytes))
-        if kind in (RETURNED, RAISED):
-            return kind, content
-        if kind == WROTE:
-            print(content[1], end="", file=getattr(sys, content[0]), flush=True)
-        elif kind == WARNED:
-            message, category, file, line = content
-            warnings.warn_explicit(message, category, file, line, registry=_warned)
-        elif kind == READS:
-            _or_lost(connection.send, _next_line())
+def _end(process: Any) -> None:
+    """It gets a moment to close its files. The processes that it started go with it."""
+    with suppress(OSError, subprocess.TimeoutExpired):
+        process.stdin.close()
+        process.wait(SECONDS_TO_STOP)
+    process.kill()
+    with suppress(OSError, AttributeError):  # the group is empty, or the system has no groups
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
 def _next_line() -> str:
@@ -130,85 +147,14 @@ def _next_line() -> str:
         return ""
 
 
-def _fate(code: int) -> str:
-    if code < 0:
-        return f"was ended by signal {-code} ({signal.strsignal(-code)})"
-    return f"ended with the exit code {code}" if code else "ended"
+def _disown() -> None:
+    """In a fork of the program, which must neither use its connections nor keep its processes alive."""
+    for remote in _remotes:
+        remote.is_ours, remote._idle, remote._connecting = False, deque(), threading.Lock()
+        remote._process.returncode = 0  # it is no child of the fork
+        remote._process.stdin.close()
+        remote.end.detach()
 
 
-class _Launcher:
-    """The program's end of agents/hosting/launcher.py."""
-
-    _current: "_Launcher | None" = None
-    _starting = threading.Lock()
-    _connections: ClassVar[weakref.WeakSet[Connection]] = weakref.WeakSet()
-
-    @classmethod
-    def running(cls) -> "_Launcher":
-        with cls._starting:
-            if cls._current is None or cls._current._process.poll() is not None:
-                cls._current = cls()
-            return cls._current
-
-    def __init__(self) -> None:
-        self._key, self._asking, self._numbers = secrets.token_bytes(32), threading.Lock(), itertools.count()
-        ours = str(Path(__file__).parents[2])
-        path = [*([] if is_installed(ours + os.sep) else [ours]), *map(os.path.abspath, sys.path)]
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _LAUNCH, *path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=environment(),
-            start_new_session=True,  # Ctrl-C is for the program alone
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-        try:
-            with cast(IO[bytes], self._process.stdin) as pipe:
-                pickle.dump((self._key, os.getpid()), pipe)
-            self._connection = self.connect(self._read_address())
-        except BaseException:
-            self._process.kill()
-            self._process.wait()
-            raise
-
-    def _read_address(self) -> str:
-        with cast(IO[bytes], self._process.stdout) as lines:
-            for line in lines:  # a site's start-up code may print first
-                if line.startswith(GREETING):
-                    return line.removeprefix(GREETING).decode().rstrip()
-        raise Crashed(f"{sys.executable} could not start a process for it")
-
-    def connect(self, address: str) -> Connection:
-        self._connections.add(connection := Client(address, authkey=self._key))
-        return connection
-
-    def ask(self, method: str, argument: Any) -> Any:
-        with self._asking:
-            try:
-                self._connection.send((number := next(self._numbers), method, argument))
-                while (reply := self._connection.recv())[0] != number:  # the answer to one that was interrupted
-                    pass
-            except (EOFError, OSError):
-                raise Crashed("the process that starts policies has ended") from None
-        return reply[1]
-
-    @classmethod
-    def stop(cls) -> None:
-        if cls._current:
-            cls._current._connection.close()
-            with suppress(subprocess.TimeoutExpired):
-                cls._current._process.wait(SECONDS_TO_LEAVE + 1)
-
-    @classmethod
-    def forget(cls) -> None:
-        """In a fork of the program, which must neither use its hosts nor keep them alive."""
-        for connection in list(cls._connections):
-            connection.close()
-        if cls._current:
-            cls._current._process.returncode = 0  # it is no child of the fork
-        cls._current, cls._starting = None, threading.Lock()
-
-
-atexit.register(_Launcher.stop)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_Launcher.forget)
+    os.register_at_fork(after_in_child=_disown)

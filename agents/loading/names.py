@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agents.loading.hosted import LoadedPolicy
+from agents.loading.named import load_named
 from agents.loading.pairs import split_pair
-from agents.loading.user_code import NAMED_CODE, NamedCode, name_of_class
+from agents.loading.user_code import NAMED_CODE, name_of_class
 from agents.network.files import is_weights_file, weights_file
 from agents.policies.base import Policy, digest_of
 from agents.policies.determinization import DEFAULT_WORLDS, DeterminizedSearch, SearchWith
@@ -135,7 +135,7 @@ def load_policy(
     if search:
         return _load_search(search[1], search[2], seed, device)
     if ":" in spec:
-        return LoadedPolicy(NamedCode.parse(spec), spec, seed, device)
+        return load_named(spec, spec, seed, device)
     known = STYLES if spec.lower().startswith("partner") else BUILT_IN
     raise ValueError(f"{unknown('policy', spec, known)}, or give a run folder or file.py:name")
 
@@ -164,5 +164,5 @@ def _load_search(worlds: str | None, inner: str | None, seed: int, device: str) 
     around = SearchWith(DEFAULT_WORLDS if worlds is None else int(worlds), seed)
     name = "search" + (f":{worlds}" if worlds else "") + (f"@{inner}" if inner else "")
     if inner and NAMED_CODE.fullmatch(inner) and not os.path.exists(inner) and not _OF_THIS_PROGRAM.fullmatch(inner):
-        return LoadedPolicy(NamedCode.parse(inner), name, seed, device, around)
+        return load_named(inner, name, seed, device, around)
     return _named(name, Search(inner or "champion", *around, device=device))

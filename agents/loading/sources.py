@@ -3,11 +3,11 @@
 import ast
 import hashlib
 import os
-import re
 import sys
+import tempfile
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, source_from_cache
 from pathlib import Path
@@ -15,15 +15,15 @@ from types import CodeType
 from typing import Any
 
 from agents.storage.writing import sha256_of
-from gnak_env.jit.cache import writable_root
 from gnak_env.modules import OUR_PACKAGES, is_installed
 
 HASHED = "agents.hashed"
 """An audit event with a mapping of files to hashes, for files that another process has read on this one's behalf."""
 
-_OURS = tuple(f"{Path(__file__).parents[2] / package}{os.sep}" for package in OUR_PACKAGES)
-_SYSTEM = ("/dev/", "/etc/", "/proc/", "/run/", "/sys/", "/usr/lib", "/usr/share/")
-_OF_A_LIBRARY = re.compile(r"__pycache__|torchinductor_|\.(dist|egg)-info")
+_ROOT = Path(__file__).parents[2]
+_OURS = tuple(f"{_ROOT / package}{os.sep}" for package in OUR_PACKAGES)
+_SYSTEM = ("/dev/", "/etc/", "/proc/", "/run/", "/sys/", "/usr/lib", "/usr/share/", f"~{os.sep}.", "~/Library/")
+_CACHES = ("SYSTEMROOT", "APPDATA", "LOCALAPPDATA", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR")
 
 
 class Sources:
@@ -33,16 +33,19 @@ class Sources:
     """
 
     def __init__(self, package: str | None, hashes: Mapping[Path, str]) -> None:
-        self._package, self.hashes = package, dict(hashes)
-        self.written: set[Path] = set()
-        self._hashing = threading.local()
+        self._package, self.hashes, self._written = package, dict(hashes), set[Path]()
+        self._hashing, self._is_noting = threading.local(), False
+        self.after_import: dict[str, Callable[[Any], None]] = {}
 
     def install(self) -> None:
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path, target)
-        if spec and spec.origin and spec.loader and self._is_users(name, spec.origin):
+        spec: Any = PathFinder.find_spec(name, [str(_ROOT)] if name in OUR_PACKAGES else path, target)
+        if spec and name in self.after_import:
+            run = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: (run(module), self.after_import[name](module))
+        elif spec and spec.origin and spec.loader and self._is_users(name, spec.origin):
             if type(spec.loader) is SourceFileLoader:
                 spec.loader = _FromSource(name, spec.origin, self)
             else:
@@ -84,11 +87,18 @@ class Sources:
                 stem = root.joinpath(*parts[:count])
                 yield from filter(Path.is_file, (stem / "__init__.py", stem.with_name(f"{stem.name}.py")))
 
-    def note_what_is_read(self) -> None:
-        """Also note the data, such as weights, that Python opens from now on. This lasts as long as the process."""
+    @contextmanager
+    def noting_what_is_read(self) -> Iterator[None]:
+        """Also note the data, such as weights, that Python opens meanwhile."""
+        tempfile.gettempdir()  # which opens files the first time
+        self._is_noting = True
         sys.addaudithook(self._hear)
+        yield
+        self._is_noting = False
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if not self._is_noting:  # a hook cannot be removed
+            return
         if event == HASHED:
             self.hashes.update(arguments[0])
         elif event == "open" and not isinstance(arguments[0], int) and not hasattr(self._hashing, "path"):
@@ -101,13 +111,20 @@ class Sources:
         if path.suffix == ".pyc":
             path = Path(source_from_cache(str(path)))
         if flags & (os.O_WRONLY | os.O_RDWR):
-            self.written.add(path)
-        elif path not in self.hashes and path not in self.written and _is_input(path) and path.is_file():
+            self._written.add(path)
+        elif path not in self.hashes and path not in self._written and self._is_input(path) and path.is_file():
             self.hashes[path] = sha256_of(path)
+
+    def _is_input(self, path: Path) -> bool:
+        """Not a library's, nor the system's. The deepest folder that holds it decides, so code may lie anywhere."""
+        of_a_library = path.parent.name == "__pycache__" or path.parent.suffix in (".dist-info", ".egg-info")
+        users = [os.path.join(folder, "") for folder in (Path.cwd(), *(file.parent for file in self.hashes.copy()))]
+        holding = [folder for folder in (*users, *_folders_of_others()) if str(path).startswith(folder)]
+        return not (of_a_library or is_installed(str(path))) and (not holding or max(holding, key=len) in users)
 
     def inputs(self) -> dict[Path, str]:
         """A file that the code writes itself, such as a log, is none."""
-        return {path: digest for path, digest in self.hashes.copy().items() if path not in self.written}
+        return {path: digest for path, digest in self.hashes.copy().items() if path not in self._written}
 
 
 class _FromSource(SourceFileLoader):
@@ -133,10 +150,9 @@ def _imports(nodes: list[ast.AST]) -> Iterator[tuple[str, int]]:
             yield from ((".".join(filter(None, (node.module, alias.name))), node.level) for alias in node.names)
 
 
-def _is_input(path: Path) -> bool:
-    """Not one of a library's or of the system's, nor in a library's cache or settings, which are hidden at home."""
-    elsewhere = (*_OURS, *_SYSTEM, os.path.join(os.path.expanduser("~"), "."), f"{writable_root()}{os.sep}")
-    return not (is_installed(str(path)) or str(path).startswith(elsewhere) or _OF_A_LIBRARY.search(str(path)))
+def _folders_of_others() -> list[str]:
+    caches = [os.path.join(os.environ[name], "") for name in _CACHES if os.environ.get(name)]
+    return [*_OURS, *map(os.path.expanduser, _SYSTEM), *caches, os.path.join(tempfile.gettempdir(), "torchinductor_")]
 
 
 def files_in(folder: Path) -> list[Path]:

@@ -7,8 +7,10 @@ import re
 import sys
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -27,7 +29,7 @@ _left_on_path: list[str] = []
 
 @dataclass(frozen=True)
 class NamedCode:
-    """A name in a user's file or module. A file is read once, so every copy runs the same code."""
+    """A name in a user's file or module. A file is read once, so that what is hashed is what runs."""
 
     spec: str
     source: str
@@ -56,6 +58,13 @@ class NamedCode:
             return self.source
         return f"gnak_policy_{hashlib.sha256(os.fsencode(self.source)).hexdigest()[:12]}"
 
+    def importable_name(self) -> str:
+        """The name by which a `spawn` pool's workers find the file: its own if that is free, and else the main one."""
+        with suppress(ImportError, ValueError):
+            if self.code is None or getattr(find_spec(Path(self.source).stem), "origin", None) == self.source:
+                return self.source if self.code is None else Path(self.source).stem
+        return "__mp_main__"
+
     def sources(self, known: Mapping[Path, str]) -> Sources:
         return Sources(self.module_name.partition(".")[0], known)
 
@@ -64,15 +73,17 @@ class NamedCode:
         installed = [entry for entry in entries if is_installed(entry + os.sep)]
         return list(dict.fromkeys([*installed, str(self.folder), *entries]))
 
-    def run(self, sources: Sources) -> tuple[Any, Path | None]:
+    def run(self, sources: Sources, module_name: str) -> tuple[Any, Path | None]:
         """Returns what has the name, and the file that has it. `sources` must be installed."""
         importlib.invalidate_caches()
         try:
             if self.code is None:
                 module = importlib.import_module(self.source)
             else:
-                module = sys.modules[self.module_name] = ModuleType(self.module_name)
+                module = sys.modules[module_name] = ModuleType(module_name)
                 module.__file__ = self.source
+                if module_name == "__mp_main__":
+                    sys.modules["__main__"] = module
                 exec(sources.compiled(Path(self.source), self.code), vars(module))
         except (Exception, SystemExit) as error:
             raise self.failure(error) from error
@@ -83,6 +94,15 @@ class NamedCode:
         if file and file not in sources.hashes:
             sources.hashes[file] = sha256_of(file)
         return found, file
+
+    def make(self, found: Any) -> Any:
+        """The policy that the name stands for."""
+        try:
+            if self.argument is not None:
+                return found(self.argument)
+            return found() if isinstance(found, type) else found
+        except (Exception, SystemExit) as error:
+            raise self.failure(error) from error
 
     def import_here(self) -> tuple[Any, dict[Path, str]]:
         """Run the code and the user's modules that it imports afresh, in this process, as training must.
@@ -95,7 +115,7 @@ class NamedCode:
             sys.path[:] = self.import_path(path)
             sources.install()
             try:
-                found, file = self.run(sources)
+                found, file = self.run(sources, self.module_name)
                 sources.note_late_imports()
             finally:
                 sys.meta_path.remove(sources)

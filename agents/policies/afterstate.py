@@ -29,6 +29,10 @@ class AfterstatePolicy(WholeTurnPolicy):
         super().__init__()
         self.value, self.name = value, name_of(value)
 
+    @property
+    def values_by_chance(self) -> bool:
+        return getattr(self, "algo", "td") == "td"
+
     def logits(self, observations: Array, turns: Turns) -> Array:
         """The mover's chance of winning after each turn, as the logits that search works in."""
         chances = self._score_turns(observations, turns)
@@ -55,8 +59,6 @@ class AfterstatePolicy(WholeTurnPolicy):
 
 def values_by_chance(policy: object) -> bool:
     """Whether it can value afterstates as chances of winning. A PPO network only ranks them."""
-    if isinstance(policy, AfterstatePolicy):
-        return getattr(policy, "algo", "td") == "td"
     return getattr(policy, "values_by_chance", False) is True
 
 

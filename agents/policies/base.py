@@ -30,7 +30,7 @@ class Policy(ABC):
     trained_rules: tuple[Rules, ...] = ()
     """The rules of each run or weights file of the user's that it plays with."""
     is_stateless = False
-    """Whether `act_batch` keeps nothing between calls, so that threads and seats can share the policy."""
+    """Whether it keeps nothing between calls, so that threads may call it at once, and no game needs a copy."""
     games_at_once = 8192
     """How many games a match should run together. A slow policy takes fewer, so that progress shows."""
 
@@ -44,7 +44,7 @@ class Policy(ABC):
         return {action: float(action == chosen) for action in game.legal_actions()}
 
     def anew(self) -> "Policy":
-        """The policy for a new match. One that keeps a copy for each seat gets fresh copies."""
+        """The policy for a new match. One that makes a policy for each seat makes new ones."""
         return self
 
     def check_rules(self, rules: Rules) -> None:  # noqa: B027

@@ -11,9 +11,20 @@ from agents.policies.base import Policy
 from gnak_env import SEATS, Game, Rules
 from gnak_env.checks import shown
 from gnak_env.engine import Array
-from gnak_env.play.copies import copy_of_player, needs_copies
-from gnak_env.play.players import check_player, check_plays_under, has_memory, name_of, seat_to_move, takes_games
+from gnak_env.engine.events import SEAT
+from gnak_env.game import past_of
+from gnak_env.play.players import (
+    check_player,
+    check_plays_under,
+    has_memory,
+    is_stateless,
+    name_of,
+    seat_to_move,
+    takes_games,
+)
 from gnak_env.play.runner import ask_one
+
+_MOST_FOLLOWED = 1024  # agents that a policy keeps for the games that it is asked about directly
 
 
 class ObjectPolicy(Policy):
@@ -23,7 +34,7 @@ class ObjectPolicy(Policy):
 
     def __init__(self, player: Any) -> None:
         self.player, self.name = player, name_of(player)
-        self.is_stateless = getattr(player, "is_stateless", False) is True
+        self.is_stateless = is_stateless(player)
         self.games_at_once = getattr(player, "games_at_once", self.games_at_once)
         self.trained_rules = player.trained_rules if isinstance(player, Policy) else ()
 
@@ -85,10 +96,10 @@ def as_policy(player: Any) -> Policy:
 
 
 class PerSeat(Policy):
-    """Gives each seat a policy of its own from `factory()`, and new ones in every match.
+    """Gives each seat a policy of its own from `factory()`, which is never copied.
 
-    So what a policy keeps of one seat's cards cannot reach another seat. It guards against accidents, and is no
-    sandbox: whatever the policies share, such as a global variable, stays shared.
+    A batch policy is made anew for each match, and an agent with `act(game)` for each game. It guards against
+    accidents, and is no sandbox: whatever the policies share, such as a global variable, stays shared.
     """
 
     def __init__(self, factory: Callable[[], Any]) -> None:
@@ -100,7 +111,7 @@ class PerSeat(Policy):
     def _hold(self, unseated: Policy) -> None:
         self._copies: dict[int, Policy] = {}
         self.unseated = unseated
-        """The copy that answers a direct call on a batch, which names no seat."""
+        """The one that answers a direct call on a batch, which names no seat."""
         for fact in ("name", "argument_sha256", "trained_rules", "is_stateless", "games_at_once"):
             setattr(self, fact, getattr(self.unseated, fact))
 
@@ -112,28 +123,46 @@ class PerSeat(Policy):
     def files(self) -> Mapping[Path, str]:  # type: ignore[override]
         return self.unseated.files
 
-    def copy_for_seat(self, seat: int) -> Policy:
+    def _make(self, seat: int) -> Policy:
+        return as_policy(self._factory())
+
+    def new_for_seat(self, seat: int) -> Policy:
         if self.is_stateless:
             return self.unseated
-        if seat not in self._copies:
-            self._copies[seat] = self._make_copy()
-        return self._copies[seat]
+        # An environment that an earlier release pickled has the agents of its game here.
+        return self._copies.pop(seat) if takes_games(self) and seat in self._copies else self._make(seat)
 
-    def _make_copy(self) -> Policy:
-        return as_policy(self._factory())
+    def copy_for_seat(self, seat: int) -> Policy:
+        if takes_games(self) and not self.is_stateless:
+            return self  # which is then asked for an agent in each game
+        if seat not in self._copies:
+            self._copies[seat] = self.new_for_seat(seat)
+        return self._copies[seat]
 
     def anew(self) -> Policy:
         fresh = object.__new__(type(self))
-        vars(fresh).update(vars(self), _copies={})
-        if not self.is_stateless:  # now, since a Ray worker may lack the factory's files
-            fresh._copies = {seat: self._make_copy() for seat in range(len(SEATS))}
+        vars(fresh).update(vars(self), _copies={}, _followed={})
+        for seat in range(len(SEATS)):  # now, since a Ray worker may lack the factory's files
+            fresh.copy_for_seat(seat)
         return fresh
 
     def act(self, game: Game) -> int:
-        return self.copy_for_seat(SEATS.index(seat_to_move(game))).act(game)
+        """The action for the seat to move. An agent goes on only in a game that continues what it has seen."""
+        seat = SEATS.index(seat_to_move(game))
+        if self.is_stateless or not takes_games(self):
+            return self.copy_for_seat(seat).act(game)
+        followed, seen = vars(self).setdefault("_followed", {}), _seen_by(seat, game)
+        earlier = (key for key in list(followed) if len(key[0]) < len(seen) and seen.startswith(key[0]))
+        agent = followed.pop(max(earlier, default=None), None) or self.new_for_seat(seat)
+        action = agent.act(game)
+        followed[seen, id(agent)] = agent
+        for oldest in list(followed)[:-_MOST_FOLLOWED]:
+            followed.pop(oldest, None)
+        return action
 
     def rate(self, game: Game) -> dict[int, float]:
-        return self.copy_for_seat(SEATS.index(seat_to_move(game))).rate(game)
+        seat = SEATS.index(seat_to_move(game))
+        return (self.new_for_seat(seat) if takes_games(self) else self.copy_for_seat(seat)).rate(game)
 
     def check_rules(self, rules: Rules) -> None:
         for policy in (self.unseated, *self._copies.values()):
@@ -143,25 +172,22 @@ class PerSeat(Policy):
         return self.unseated(observations, masks)  # type: ignore[operator]
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("rate_batch", "value"):
+        if name in ("rate_batch", "value", "logits", "rows_at_once", "values_by_chance", "rates_by_chance"):
             return getattr(unwrapped(self), name)
         if name not in ("act_batch", "initial_memory", "act_with_memory"):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         return getattr(self.unseated, name)
 
 
-class CopiedPolicy(PerSeat):
-    def __init__(self, original: Policy) -> None:
-        self._hold(original)
-
-    def _make_copy(self) -> Policy:
-        return copy_of_player(self.unseated)
+def _seen_by(seat: int, game: Game) -> bytes:
+    """The seat, who moved first, and its history. At its next decision in the same game, these bytes go on."""
+    past = past_of(game)
+    known = past.known_to(seat, past.states)
+    first = past.log[0, SEAT] if past.length else seat
+    return bytes([seat, first]) + b"".join(known.openings or ()) + known.log[: known.length].tobytes()
 
 
 def for_a_match(policy: Policy) -> Policy:
-    """With fresh copies for the seats, unless it keeps nothing. An object that a user has passed never plays itself."""
-    if needs_copies(policy) and needs_copies(policy.player if isinstance(policy, ObjectPolicy) else policy):
-        return CopiedPolicy(policy).anew()
     return policy.anew()
 
 

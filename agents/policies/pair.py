@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agents.policies.base import Policy, digest_of
 from gnak_env import SEATS, Game, Rules
-from gnak_env.play.players import at_seat, check_plays_under, seat_to_move
+from gnak_env.play.players import at_seat, check_plays_under, new_for_seat, seat_to_move
 
 
 class Pair(Policy):
@@ -26,7 +26,10 @@ class Pair(Policy):
         return {**self.members[0].files, **self.members[1].files}
 
     def copy_for_seat(self, seat: int) -> Policy:
-        return at_seat(self.members[seat // 2], seat)
+        return at_seat(self.members, seat)
+
+    def new_for_seat(self, seat: int) -> Policy:
+        return new_for_seat(self.members[seat // 2], seat)
 
     def anew(self) -> Policy:
         return Pair(*(member.anew() for member in self.members))

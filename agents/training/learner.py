@@ -19,7 +19,7 @@ from agents.training.settings import Settings
 from agents.training.trainable import trainable
 from gnak_env import Starts
 from gnak_env.engine import Array
-from gnak_env.envs.seating import as_choices
+from gnak_env.play.players import as_choices
 from gnak_env.play.stopping import StoppablePool
 
 POOL_SNAPSHOTS = 32  # in the course of a run; the pool keeps the latest
@@ -29,7 +29,7 @@ _FINAL_RATE = 0.01  # of the first learning rate
 _LARGEST_SANE_WEIGHT = 1e5  # beyond it, the next sums overflow
 
 Played = TypeVar("Played")
-Players = Policy | tuple[Policy, ...] | None  # of several, each game draws one
+Players = Policy | list[Policy] | None  # of several, each game draws one
 
 
 class Learner(ABC, Generic[Played]):

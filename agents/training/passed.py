@@ -11,8 +11,7 @@ from agents.loading.user_code import name_of_class
 from agents.policies.base import Policy
 from agents.policies.custom import as_policy, for_a_match
 from gnak_env import Game, Rules
-from gnak_env.envs.seating import as_choices
-from gnak_env.play.players import check_player, name_of
+from gnak_env.play.players import as_choices, check_player, name_of
 from gnak_env.play.runner import ask_one
 
 PLAYERS = ("opponent", "partner", "curve_opponents")

@@ -26,9 +26,8 @@ from agents.training.run_folder import Checkpoint
 from agents.training.settings import Settings
 from agents.training.warm_start import warm_start
 from gnak_env import Rules, Starts, read_starts
-from gnak_env.envs.seating import as_choices
 from gnak_env.formats.starts import StartsSpec
-from gnak_env.play.players import check_plays_under
+from gnak_env.play.players import as_choices, check_plays_under
 
 
 class Provenance:
@@ -72,7 +71,7 @@ class Provenance:
                         raise changed
                 for policy in policies:
                     check_plays_under(policy, settings.rules)
-                return policies[0] if isinstance(names, str) else policies
+                return policies[0] if isinstance(names, str) else [*policies]
             except (ValueError, OSError) as error:
                 failures.insert(0 if error is changed else len(failures), error)
         raise next((failure for failure in failures if isinstance(failure, ValueError)), failures[0])

@@ -58,6 +58,8 @@ class LiveGame:
         self._start, self._actions = replace(start, players=players), list(start.actions)
         self._history = History(self._start, len(self._actions))
         self._runner: RunnerOfOne | None = None
+        # So that a call that hangs in the last game does not hold up this one.
+        self._bots, self.adviser = {seat: bot.anew() for seat, bot in self._bots.items()}, self.adviser.anew()
         self._game_id = secrets.token_hex(4)
         self._saved = SavedGame(self._folder, self._hints, resumed)
         self._play([])

@@ -1,7 +1,6 @@
 """Who plays which seat, when a learner is on one team."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import product
 from typing import Any, TypeAlias
 
@@ -11,17 +10,21 @@ from gnak_env.checks import check_name
 from gnak_env.engine import loops
 from gnak_env.engine.state import NUM_SEATS, Array
 from gnak_env.game import Game
-from gnak_env.play.copies import Copies, with_copies
-from gnak_env.play.players import Player, check_player, check_plays_under
+from gnak_env.migrations import upgrade_seating
+from gnak_env.play.players import (
+    Player,
+    as_choices,
+    check_can_start,
+    check_player,
+    check_plays_under,
+    is_several,
+    members_of,
+)
 from gnak_env.play.runner import Lineup
 from gnak_env.rules import SEATS, Rules
 
-Players: TypeAlias = Player | Sequence[Player] | None
-"""Of a list, each game draws one by its seed."""
-
-
-def as_choices(players: Any) -> tuple[Any, ...]:
-    return tuple(players) if isinstance(players, list | tuple) else (players,)
+Players: TypeAlias = Player | Sequence[Any] | None
+"""A tuple is a team, whose first member has prune or blanc. Of a list, each game draws one by its seed."""
 
 
 class Seating:
@@ -32,79 +35,47 @@ class Seating:
         for role, given in (("opponent", opponent), ("partner", partner)):
             if not as_choices(given):
                 raise ValueError(f"a list for {role} must hold at least one policy")
-            for player in () if given is None else as_choices(given):
-                check_player(role, player)
-                check_plays_under(player, rules)
+            for choice in () if given is None else as_choices(given):
+                for player in members_of(choice):
+                    check_player(role, player)
+                    check_plays_under(player, rules)
+                    check_can_start(player)
 
     def _place(self, team: str, opponent: Any, partner: Any) -> None:
         self.team, self.seat = team, SEATS.index(team)
-        self.opponent: Players = tuple(opponent) if isinstance(opponent, list) else opponent
-        self.partner: Players = tuple(partner) if isinstance(partner, list) else partner
+        self.opponent: Players = list(opponent) if is_several(opponent) else opponent
+        self.partner: Players = list(partner) if is_several(partner) else partner
+        self._rivals, self._mates = as_choices(opponent), as_choices(partner)
         self.has_policies = opponent is not None or partner is not None
-        self.has_lists = isinstance(self.opponent, tuple) or isinstance(self.partner, tuple)
-        self.random_seats = sum(1 << seat for seat in self._seats_at(1, 3)) if opponent is None else 0
-        self.copies: list[list[Any]] | None = None  # what is seated for each opponent and partner, once it is made
-
-    def _seats_at(self, *places: int) -> list[int]:
-        return [(self.seat + place) % NUM_SEATS for place in places]
-
-    def stored(self) -> dict[str, Any]:
-        """For a pickle. Of each opponent and partner, "copies" has those by seat, or None if it needs none."""
-        copies = self.copies and [
-            [each.by_seat if type(each) is Copies else None for each in role] for role in self.copies
-        ]
-        return {"team": self.team, "opponent": self.opponent, "partner": self.partner, "copies": copies}
-
-    @classmethod
-    def restored(cls, team: str, opponent: Players, partner: Players, copies: Any) -> "Seating":
-        """The inverse of `stored`. It calls no player, since one may still be half unpickled."""
-        seating = cls.__new__(cls)
-        seating._place(team, opponent, partner)
-        seating.copies = copies and [
-            [Copies(player, own) if own else player for player, own in zip(as_choices(given), role, strict=True)]
-            for given, role in zip((opponent, partner), copies, strict=True)
-        ]
-        return seating
-
-    @property
-    def lineups(self) -> list[Lineup]:
-        """One for each opponent and partner that can be drawn."""
-        return self._lineups_of(as_choices(self.opponent), as_choices(self.partner))
-
-    @cached_property
-    def copied_lineups(self) -> list[Lineup]:
-        """What an environment seats: an object that may keep state has a copy for each of its seats."""
-        self.copies = self.copies or [
-            [with_copies(player, self._seats_at(*places)) for player in as_choices(given)]
-            for given, places in ((self.opponent, (1, 3)), (self.partner, (2,)))
-        ]
-        return self._lineups_of(*self.copies)
-
-    def copied_now(self) -> "Seating":
-        """So that an object that cannot be copied is refused before anything has changed."""
-        _ = self.copied_lineups
-        return self
-
-    def _lineups_of(self, rivals: Sequence[Any], mates: Sequence[Any]) -> list[Lineup]:
-        return [
+        self.has_lists = is_several(opponent) or is_several(partner)
+        self.random_seats = sum(1 << (self.seat + place) % NUM_SEATS for place in (1, 3)) if opponent is None else 0
+        self.lineups: list[Lineup] = [
             [(None, rival, mate, rival)[(seat - self.seat) % NUM_SEATS] for seat in range(NUM_SEATS)]
-            for rival, mate in product(rivals, mates)
+            for rival, mate in product(self._rivals, self._mates)
         ]
+        """One for each opponent and partner that can be drawn."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"team": self.team, "opponent": self.opponent, "partner": self.partner}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """It calls no player, since one may still be half unpickled."""
+        self._place(**upgrade_seating(state))
 
     def draw_lineups(self, seeds: Array) -> Array:
         lineups = np.empty(len(seeds), np.int64)
-        loops.draw_lineups(seeds, len(as_choices(self.opponent)), len(as_choices(self.partner)), lineups)
+        loops.draw_lineups(seeds, len(self._rivals), len(self._mates), lineups)
         return lineups
 
     def draws(self, seeds: Array) -> dict[str, Array]:
         """For the infos: where a role has a list, which of it each game has."""
-        drawn = divmod(self.draw_lineups(seeds), len(as_choices(self.partner)))
+        drawn = divmod(self.draw_lineups(seeds), len(self._mates))
         roles = zip(("opponent", "partner"), (self.opponent, self.partner), drawn, strict=True)
-        return {role: indices for role, players, indices in roles if isinstance(players, tuple)}
+        return {role: indices for role, players, indices in roles if isinstance(players, list)}
 
     def changed(self, opponent: Players, partner: Players, rules: Rules) -> "Seating":
         """With other players, who can take over the games under way."""
-        seating = Seating(self.team, opponent, partner, rules).copied_now()
+        seating = Seating(self.team, opponent, partner, rules)
         if (partner is None) != (self.partner is None):
             raise ValueError("a partner can be replaced, but not added or removed")
         return seating

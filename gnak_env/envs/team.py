@@ -1,5 +1,6 @@
 """The Gymnasium environment: one learner plays a team."""
 
+from copy import deepcopy
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -16,6 +17,7 @@ from gnak_env.formats.starts import NO_START, StartsSpec
 from gnak_env.game import Game, IllegalAction, play_random_seats, seed_array
 from gnak_env.history.tally import by_name, no_counts
 from gnak_env.migrations import STATE_KEY
+from gnak_env.play.copies import copy_of_agent
 from gnak_env.play.runner import ONLY_GAME, BatchOfOne, Lineup, RunnerOfOne, run_one
 from gnak_env.render.renderer import RENDER_FPS, RENDER_MODES
 from gnak_env.rules import DEFAULT_RULES, SEATS, Rules
@@ -52,7 +54,7 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
     ) -> None:
         self._set_up(rules, on_illegal, render_mode, events, starts)
         self._gives_tally, self._gives_state = bool(tally), bool(state)
-        self._seating = Seating(team, opponent, partner, rules).copied_now()
+        self._seating = Seating(team, opponent, partner, rules)
         self.observation_space = spaces.observation_space(rules, dtype)
         self.action_space = spaces.action_space()
         self._runner, self._has_forfeited = None, False
@@ -115,7 +117,7 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
         """Change the other seats' policies, in the game under way too, as self-play needs."""
         seating = self._seating.changed(opponent, partner, self.rules)
         if runner := self._runner:
-            runner.seat(_lineup_in(runner.batch.only, seating, seating.copied_lineups))
+            runner.seat(_lineup_in(runner.batch.only, seating, seating.lineups))
             runner.batch.random_seats = seating.random_seats
         self._seating = seating
 
@@ -126,8 +128,7 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
             play_random_seats(game, seating.random_seats)
         if seating.has_policies:
             if (runner := self._runner) is None or runner.batch.only is not game:
-                lineup = _lineup_in(game, seating, seating.copied_lineups)
-                runner = self._runner = run_one(game, lineup, seating.random_seats)
+                runner = self._runner = run_one(game, _lineup_in(game, seating, seating.lineups), seating.random_seats)
             runner.play(ONLY_GAME)
 
     def _view(self, counter: Counter | None = None) -> tuple[Array, dict[str, Any]]:
@@ -160,26 +161,38 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
         runner = self._runner
         pickled = super().__getstate__()
         del pickled["_runner"]
-        pickled[STATE_KEY]["seating"] = pickled.pop("_seating").stored()
-        pickled[STATE_KEY]["memories"] = runner.memories() if runner and runner.batch.only is self._game else None
+        pickled[STATE_KEY] |= {"seating": pickled.pop("_seating").__getstate__(), "lineups": None, "memories": None}
+        if runner and runner.batch.only is self._game:
+            pickled[STATE_KEY] |= {"lineups": [runner.lineup()], "memories": _Memories(runner.memories())}
         return pickled
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
-        self._seating = Seating.restored(**state["seating"])
-        self._unseated = state["game"], state["memories"]
+        self._seating = Seating.__new__(Seating)
+        self._seating.__setstate__(state["seating"])
+        self._unseated = state["game"], state["lineups"], state["memories"]
 
     @cached_property
     def _runner(self) -> RunnerOfOne | None:
         """After unpickling, the players are seated on first use, by when all of them are whole."""
-        seating, (game, memories) = self._seating, vars(self).pop("_unseated")
+        seating, (game, lineups, memories) = self._seating, vars(self).pop("_unseated")
         if memories is None:
             return None
-        lineup = _lineup_in(game, seating, seating.copied_lineups if seating.copies else seating.lineups)
+        lineup = _lineup_in(game, seating, lineups or seating.lineups)
         runner = RunnerOfOne(BatchOfOne(game, seating.random_seats), lineup)
         runner.take_memories(memories)
         return runner
 
 
+class _Memories(list[Any]):
+    """By seat. In a copy of the environment, an agent's closures must belong to its copy."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> list[Any]:
+        return [copy_of_agent(each) if hasattr(each, "act") else deepcopy(each, memo) for each in self]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (), None, iter(self)
+
+
 def _lineup_in(game: Game, seating: Seating, lineups: list[Lineup]) -> Lineup:
-    return lineups[seating.draw_lineups(seed_array(game.seed))[0]]
+    return lineups[seating.draw_lineups(seed_array(game.seed))[0] % len(lineups)]

@@ -83,14 +83,14 @@ class TeamBatch(GameBatch):
         self._allocate(size, seed, rules, threads, False, starts, asked.tally)
         if asked.events:
             self._keep_events(are_whole=False)
-        self._runner = Runner(self, *seating.copied_lineups)
+        self._runner = Runner(self, *seating.lineups)
         self.seat(seating)
         self.reseed(seed)
 
     def seat(self, seating: Seating) -> None:
         self.seating, self._random_seats = seating, seating.random_seats
         self.own_seatings: list[Seating] = []  # one for each game, if they differ
-        self._runner.seat(*seating.copied_lineups)
+        self._runner.seat(*seating.lineups)
         self._runner.lineup_of[:] = seating.draw_lineups(self.seeds)
 
     def seating_in(self, index: int) -> Seating:
@@ -116,7 +116,7 @@ class TeamBatch(GameBatch):
             )
         numbers = {each: number for number, each in enumerate(distinct.values())}
         self.seating, self.own_seatings, self._random_seats = seatings[0], seatings, seatings[0].random_seats
-        self._runner.seat(*(each.copied_lineups[0] for each in numbers))
+        self._runner.seat(*(each.lineups[0] for each in numbers))
         self._runner.lineup_of[:] = [numbers[each] for each in seatings]
 
     def reset(self, games: ArrayLike | None = None, seeds: ArrayLike | None = None) -> None:

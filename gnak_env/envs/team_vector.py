@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from gnak_env.checks import shown, unknown
+from gnak_env.checks import is_list, shown, unknown
 from gnak_env.engine.state import Array
 from gnak_env.envs import spaces
 from gnak_env.envs.episodes import check_limit, episode_seed, first_seeds
@@ -190,9 +190,9 @@ class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array
 
     def set_attr(self, name: str, values: Any) -> None:
         """A list or a tuple has a value for each game. Anything else is for all of them."""
-        if name == "starts" and isinstance(values, list | tuple):
+        if name == "starts" and is_list(values):
             raise ValueError("all the games share their starts: pass read_starts(...), or set the attribute starts")
-        if not isinstance(values, list | tuple):
+        if not is_list(values):
             values = [values] * self.num_envs
         if len(values) != self.num_envs:
             raise ValueError(f"a list of values must have {self.num_envs}, one for each game, not {len(values)}")

@@ -13,15 +13,10 @@ from gnak_env.pickling import OwnsArrays
 class Memories(OwnsArrays):
     """They keep the form that `initial_memory` gave them: an array or tensor, or a tuple of those."""
 
-    def __init__(self, player: Any, games: int, owner: tuple[Any, int] | None = None) -> None:
-        """`owner` is the object that the player is a copy of, and the seat. A later copy takes the memories over."""
-        self._player, self._owner, self._is_tuple = player, owner, False
+    def __init__(self, player: Any, games: int) -> None:
+        self._player, self._is_tuple = player, False
         self._parts: list[Any] = []
         self._is_stale = np.ones(games * NUM_SEATS, np.bool_)
-
-    @property
-    def key(self) -> object:
-        return (id(self._owner[0]), self._owner[1]) if self._owner else id(self._player)
 
     def forget(self, games: Array) -> None:
         self._is_stale.reshape(-1, NUM_SEATS)[games] = True

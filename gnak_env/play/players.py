@@ -7,9 +7,10 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from gnak_env.batch import GameBatch
-from gnak_env.checks import shown
-from gnak_env.engine.state import Array
+from gnak_env.checks import is_list, shown
+from gnak_env.engine.state import NUM_SEATS, Array
 from gnak_env.game import Game, IllegalAction
+from gnak_env.play.copies import action_of, copy_of_agent
 from gnak_env.play.memory import Memories
 from gnak_env.play.stopping import stop_if_cancelled
 from gnak_env.rules import Rules
@@ -52,6 +53,24 @@ class PolicyError(ValueError):
 
     def __str__(self) -> str:
         return f"the policy {self.policy} {self.cause}"
+
+
+def is_several(players: object) -> bool:
+    """Whether they are a list of policies. A tuple is one team."""
+    return is_list(players) and not isinstance(players, tuple)
+
+
+def as_choices(players: Any) -> list[Any]:
+    return list(players) if is_several(players) else [players]
+
+
+def members_of(player: Any) -> tuple[Any, ...]:
+    """The one or two of a tuple, or else the player alone."""
+    if not isinstance(player, tuple):
+        return (player,)
+    if len(player) not in (1, 2):
+        raise ValueError(f"a tuple is a team, of one policy or two, and {shown(player)} has {len(player)}")
+    return player
 
 
 def check_player(role: str, player: object) -> None:
@@ -97,9 +116,54 @@ def takes_games(player: object) -> bool:
     return hasattr(player, "act") and not hasattr(player, "act_batch") and not has_memory(player)
 
 
+def is_stateless(player: object) -> bool:
+    return getattr(player, "is_stateless", False) is True
+
+
 def at_seat(player: Any, seat: int) -> Any:
-    """A player that may keep state gives each seat a copy of its own, as `agents.PerSeat` does."""
+    """The member of a team that has the seat, or what an `agents.PerSeat` has made for it."""
+    if isinstance(player, tuple):
+        return at_seat(player[seat // 2 % len(player)], seat)
     return player.copy_for_seat(seat) if hasattr(player, "copy_for_seat") else player
+
+
+def new_for_seat(player: Any, seat: int) -> Any:
+    """Who plays the seat in a new game. An agent that takes games starts fresh, and any other is asked itself."""
+    if hasattr(player, "new_for_seat"):
+        return player.new_for_seat(seat)
+    if is_stateless(player) or not takes_games(player):
+        return player
+    try:
+        return copy_of_agent(player)
+    except Exception as error:  # copying raises whatever the object's own code does
+        raise ValueError(
+            f"the policy {name_of(player)} cannot be copied for each game ({type(error).__name__}: {error}). Use "
+            "agents.PerSeat(factory) to make one for each, or set is_stateless = True if it keeps nothing between calls"
+        ) from error
+
+
+def check_can_start(player: Any) -> None:
+    """So that an agent that cannot be copied is refused before any game begins. No factory is called."""
+    if not hasattr(player, "copy_for_seat"):
+        new_for_seat(player, 0)
+
+
+class Agents:
+    """What a player that takes games has in the place of `Memories`: a fresh agent for each seat of each game."""
+
+    def __init__(self, player: Any) -> None:
+        self._player = player
+        self.by_row: dict[int, Any] = {}
+
+    def at(self, game: int, seat: int) -> Any:
+        if (row := game * NUM_SEATS + seat) not in self.by_row:
+            self.by_row[row] = new_for_seat(self._player, seat)
+        return self.by_row[row]
+
+    def forget(self, games: Array) -> None:
+        for game in games.tolist():
+            for seat in range(NUM_SEATS):
+                self.by_row.pop(game * NUM_SEATS + seat, None)
 
 
 def fair_view(game: Game, seed: int) -> Game:
@@ -113,17 +177,21 @@ def seat_to_move(game: Game) -> str:
     return game.to_move
 
 
-def ask(player: Any, batch: GameBatch, games: Array, memories: Memories | None = None) -> Array:
-    """The player's legal actions in these games of the batch. It gets only copies, and no game moves."""
+def ask(player: Any, batch: GameBatch, games: Array, kept: Any = None) -> Array:
+    """The player's legal actions in these games of the batch. It gets only copies, and no game moves.
+
+    `kept` are its `Memories` or its `Agents`.
+    """
     game = None
     try:
         if takes_games(player):
             actions = []
             for game, seed in zip(games.tolist(), batch.decision_seeds(games), strict=True):
                 stop_if_cancelled()
-                actions.append(_as_scalar(player.act(fair_view(batch.game(game), seed))))
+                agent = kept.at(game, int(batch.states["to_move"][game])) if kept else player
+                actions.append(_as_scalar(action_of(agent, fair_view(batch.game(game), seed))))
         else:
-            actions = _ask_about_batch(player, batch, games, memories)
+            actions = _ask_about_batch(player, batch, games, kept)
     except CancelledError:
         raise
     except (Exception, SystemExit) as error:

@@ -11,9 +11,8 @@ from gnak_env.engine import loops
 from gnak_env.engine.state import NOBODY, Array, copy_of
 from gnak_env.game import Game, arrays_of, game_at, origin_of, past_of, play_random_seats
 from gnak_env.pickling import OwnsArrays
-from gnak_env.play.copies import Copies
 from gnak_env.play.memory import Memories
-from gnak_env.play.players import Player, ask, at_seat, has_memory, seat_to_move, takes_games
+from gnak_env.play.players import Agents, Player, ask, at_seat, has_memory, seat_to_move, takes_games
 from gnak_env.play.retracing import earlier_decisions
 from gnak_env.play.stopping import stop_if_cancelled
 from gnak_env.rules import SEATS
@@ -28,27 +27,26 @@ class Runner(OwnsArrays):
     def __init__(self, batch: GameBatch, *lineups: Lineup) -> None:
         self.batch = batch
         self.players: list[Any] = []
-        self._memories: list[Memories | None] = []
+        self._memories: list[Any] = []  # for each player, its `Memories`, its `Agents` or None
         self.seat(*lineups)
 
     def seat(self, *lineups: Lineup) -> None:
-        """Change the players. One that stays keeps its memories."""
-        kept = {memories.key: memories for memories in filter(None, self._memories)}
+        """Change the players. One that stays keeps its memories, or its agents."""
+        kept = dict(zip(map(id, self.players), self._memories, strict=True))
         seated = [[at_seat(player, seat) for seat, player in enumerate(lineup)] for lineup in lineups]
         self.players = list({id(each): each for lineup in seated for each in lineup if each is not None}.values())
         numbers = {id(player): number for number, player in enumerate(self.players)}
         self.player_at = np.array([[numbers.get(id(player), NOBODY) for player in lineup] for lineup in seated])
         self.lineup_of = np.arange(len(self.batch)) % len(lineups)
         self.seconds = np.zeros(len(self.players))  # that each player has taken
-        self._memories = [None] * len(self.players)
-        for lineup, copies in zip(lineups, seated, strict=True):
-            for seat, (player, copy) in enumerate(zip(lineup, copies, strict=True)):
-                if has_memory(copy):
-                    owner = (player.original, seat) if isinstance(player, Copies) else None
-                    memories = Memories(copy, len(self.batch), owner)
-                    self._memories[numbers[id(copy)]] = kept.setdefault(memories.key, memories)
-        if any(self._memories) or any(map(takes_games, self.players)):
+        self._memories = [kept.get(id(player)) or self._blank_memories(player) for player in self.players]
+        if any(self._memories):
             self.batch._keep_events(are_whole=any(map(takes_games, self.players)))
+
+    def _blank_memories(self, player: Any) -> Memories | Agents | None:
+        if has_memory(player):
+            return Memories(player, len(self.batch))
+        return Agents(player) if takes_games(player) else None
 
     def play(self, games: Array, before_step: Callable[[Array, Array], None] | None = None, but: int = 0) -> None:
         """Play until these games, but for so many, are over or wait. `before_step(games, actions)` sees every move."""
@@ -101,19 +99,25 @@ class RunnerOfOne(Runner):
         return int(self.choose(ONLY_GAME)[1][0])
 
     def memories(self) -> list[Any]:
-        """For each seat, the whole memory of its player, or None."""
-        return [held and held.whole() for held in self._memories_by_seat()]
+        """For each seat, its agent, the whole memory of its player, or None."""
+        by_seat = enumerate(self._memories_by_seat())
+        return [held.by_row.get(seat) if isinstance(held, Agents) else held and held.whole() for seat, held in by_seat]
+
+    def lineup(self) -> Lineup:
+        return [None if number == NOBODY else self.players[number] for number in self.player_at[0]]
 
     def take_memories(self, memories: Sequence[Any]) -> None:
-        for held, memory in zip(self._memories_by_seat(), memories, strict=True):
-            if held and memory is not None:
+        for seat, (held, memory) in enumerate(zip(self._memories_by_seat(), memories, strict=True)):
+            if isinstance(held, Agents) and memory is not None:
+                held.by_row[seat] = memory
+            elif held and memory is not None:
                 held.begin_with(memory)
 
     def catch_up(self) -> None:
         """Take the players with memory through their seats' earlier decisions."""
-        if not any(self._memories):
+        if not any(map(has_memory, self.players)):
             return
-        game, seats = self.batch.only, [seat for seat, held in enumerate(self._memories_by_seat()) if held]
+        game, seats = self.batch.only, [seat for seat, player in enumerate(self.lineup()) if has_memory(player)]
         for seat in seats:
             for earlier in earlier_decisions(game, seat):
                 self.batch.hold(earlier)
@@ -126,7 +130,7 @@ class RunnerOfOne(Runner):
             again.step(action)
         self.batch.hold(game)
 
-    def _memories_by_seat(self) -> list[Memories | None]:
+    def _memories_by_seat(self) -> list[Any]:
         return [None if number == NOBODY else self._memories[number] for number in self.player_at[0]]
 
 

@@ -3,8 +3,11 @@
 import json
 import pickle
 
+import pytest
+
 from agents import Search, load_policy
 from gnak_env import Game
+from tests.gnak_env.envs.test_pickles import play
 from tests.support import DATA, python
 
 PLAY_ON = """
@@ -21,6 +24,18 @@ def test_an_opponent_with_a_users_network_plays_on_in_a_fresh_process():
     assert run.returncode == 0, run.stderr
     expected = json.loads((DATA / "99a58c6/own-network-env.json").read_text())
     assert json.loads(run.stdout) == Game.from_position(expected).to_position()
+
+
+@pytest.mark.parametrize("sample", ["players-v3", "players-v4"])
+def test_each_seat_of_a_stored_environment_goes_on_with_the_state_that_it_had(sample):
+    """Named, passed and per-seat players whose choices depend on their counts of calls. The named file is gone."""
+    tables, expected = pickle.loads((DATA / f"{sample}.pickle").read_bytes())
+    for name, table in tables.items():
+        assert json.dumps(play(pickle.loads(pickle.dumps(table)))) == json.dumps(play(table)) == expected[name], name
+        table.reset()
+        play(table)
+    assert [type(each).__name__ for each in tables["passed"].opponent] == ["CountingCalls", "Counting", "CountingCalls"]
+    assert tables["named function"].opponent.sha256.startswith("f69383298886")
 
 
 def test_a_network_and_a_search_of_the_first_release_rate_as_their_run_does():

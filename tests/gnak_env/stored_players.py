@@ -23,3 +23,13 @@ class Remembering:
     def act_with_memory(self, observations, masks, events, memory):
         actions = [np.flatnonzero(mask)[count % mask.sum()] for mask, count in zip(masks, memory[0], strict=True)]
         return np.array(actions), (memory[0] + 1,)
+
+
+class CountingCalls:
+    """The same as a batch policy."""
+
+    count = 0
+
+    def __call__(self, observations, masks):
+        self.count += 1
+        return [mask.nonzero()[0][self.count % mask.sum()] for mask in masks]

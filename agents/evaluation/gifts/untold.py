@@ -8,7 +8,6 @@ import numpy as np
 from agents.evaluation.gifts.decoys import GIVEN, Decoys, before_giving, with_decoy
 from agents.evaluation.teams import Team
 from agents.policies.base import Policy
-from agents.policies.custom import for_a_match
 from gnak_env import Game, Rules
 from gnak_env.checks import check_integers
 from gnak_env.engine import Array, layout
@@ -16,7 +15,7 @@ from gnak_env.engine.actions import GIVE
 from gnak_env.engine.events import KIND, MOST_UNSEEN, NUM_FIELDS, RECEIVES
 from gnak_env.engine.state import EXCHANGING, NUM_RANKS
 from gnak_env.play.memory import as_kind_of
-from gnak_env.play.players import at_seat, has_memory, takes_games
+from gnak_env.play.players import at_seat, has_memory, new_for_seat, takes_games
 from gnak_env.play.runner import ask_one
 
 
@@ -31,7 +30,7 @@ class Untold(Policy):
         return type(self)(copy_of(self._giver), copy_of(self._player), self._decoys, self._rules)
 
     def anew(self) -> Policy:
-        return self._with(for_a_match)
+        return self._with(lambda policy: policy.anew())
 
     def copy_for_seat(self, seat: int) -> Policy:
         return self if self.is_stateless else self._with(lambda policy: at_seat(policy, seat))
@@ -49,6 +48,9 @@ class Untold(Policy):
 
 
 class UntoldGames(Untold):
+    def new_for_seat(self, seat: int) -> Policy:
+        return self._with(lambda policy: new_for_seat(policy, seat))
+
     def act(self, game: Game) -> int:
         return (self._giver if game.phase == "exchange" else self._player).act(self._decoys.in_game(game))
 

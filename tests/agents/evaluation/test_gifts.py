@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from agents import load_policy
+from agents import PerSeat, load_policy
 from agents.evaluation.gifts.decoys import Decoys
 from agents.evaluation.gifts.study import STRONG_CARDS, parse_questions, study
 from agents.evaluation.match import Protocol
@@ -245,7 +245,7 @@ class KeepsItsHand:
 
 
 def test_a_policy_that_needs_what_it_kept_from_the_exchange_gets_all_but_that_figure():
-    results = studied(KeepsItsHand(), 2)
+    results = studied(PerSeat(KeepsItsHand), 2)
     assert list(results["untold"]) == ["refused"]
     assert "it never gave" in in_words(results)
     assert sum(results["shares"].values()) == pytest.approx(1)

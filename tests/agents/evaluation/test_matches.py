@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents import load_policy, play_match
+from agents import PerSeat, load_policy, play_match
 from agents.evaluation.chunks import Chunk, play_chunk
 from agents.evaluation.match import Protocol
 from agents.evaluation.ratings import bradley_terry, rate
@@ -121,7 +121,9 @@ def test_an_object_gets_neither_the_hidden_cards_nor_the_coming_deals():
             return game.legal_actions()[0]
 
     spy = Spy()
-    played = play_chunk(load_team(spy), load_team("greedy"), Chunk(0, Rules(max_rounds=1), range(1), True))
+    played = play_chunk(
+        load_team(PerSeat(lambda: spy)), load_team("greedy"), Chunk(0, Rules(max_rounds=1), range(1), True)
+    )
     game, compared = Game(int(played.seeds[0]), Rules(max_rounds=1)), 0
     for action in played.actions[0]:
         if game.to_move in ("prune", "rose"):

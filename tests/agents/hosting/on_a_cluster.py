@@ -42,7 +42,7 @@ MARK = Path("harmed").resolve()
 def act(observations, masks):
     if "RAY_RAYLET_PID" in os.environ and masks[:, 94:126].any() and not MARK.exists():
         MARK.write_text(os.environ["RAY_RAYLET_PID"])
-        worker = int(Path(f"/proc/{{os.getppid()}}/stat").read_text().rpartition(")")[2].split()[1])
+        worker = os.getppid()
         {harm}
     return masks.argmax(axis=1)
 """

@@ -1,12 +1,14 @@
-"""Each copy of a named policy runs in a process of its own, and its hash says what it came from."""
+"""A named policy is loaded once, in a process of its own, and its hash says what it came from."""
 
 import os
 import pickle
 import py_compile
+import random
 import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -14,9 +16,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from agents import Search, load_policy, play_match
 from agents.evaluation.failure import PolicyFailure
+from agents.hosting import remote
 from agents.loading.user_code import NamedCode
 from gnak_env import Game, GameBatch, Rules, afterstates
 from tests.agents.loading.test_entering import FIRST, LAST, write
@@ -61,7 +65,7 @@ def wait_until(is_so):
     [
         "from model import act",
         "def act(*views):\n    from model import act\n    return act(*views)",
-        "import importlib\ndef act(*views):\n    return importlib.import_module('mod' + 'el').act(*views)",
+        "import importlib\nact = importlib.import_module('mod' + 'el').act",
     ],
 )
 def test_two_repositories_each_play_their_own_model_under_their_own_hash(code):
@@ -69,9 +73,10 @@ def test_two_repositories_each_play_their_own_model_under_their_own_hash(code):
         write({f"{name}/scripts/enter.py": FROM_THE_REPOSITORY + code, f"{name}/model.py": ACT.format(move)})
     shutil.copytree("v1", "moved")
     path, policies = sys.path.copy(), [load_policy(f"{name}/scripts/enter.py:act") for name in ("v1", "v2", "moved")]
-    assert (policies[0].sha256 != policies[1].sha256) == ("importlib" not in code)
+    hashes = [policy.sha256 for policy in policies]
     assert [choice(policy) for policy in policies] == [0, 1, 0]
-    assert policies[2].sha256 == policies[0].sha256 != policies[1].sha256
+    assert [policy.sha256 for policy in policies] == hashes
+    assert hashes[2] == hashes[0] != hashes[1]
     assert Path("v2/model.py").absolute() in policies[1].files
     assert (sys.path, "model" in sys.modules) == (path, False)
 
@@ -108,15 +113,141 @@ def test_every_seat_plays_the_checkpoint_that_was_newest_at_loading():
     assert choice(policy) == 0
 
 
-def test_a_policy_that_cannot_be_pickled_may_change_its_own_cache_but_not_its_code():
-    code = "import threading, helper\nLOCK, CACHE = threading.Lock(), open('cache').read()\n"
-    moves = f"LOCK and open('cache', 'a').write('x') and {FIRST}"
-    write({"mine.py": code + ACT.format(moves), "cache": "", "helper.py": ""})
-    policy = load_policy("mine.py:act")
-    assert [choice(policy.anew()) for _ in range(2)] == [0, 0]
+@pytest.mark.parametrize("folder", ["my-packages", ".hidden", "DLLs", "torchinductor_runs", "x.egg-info/mine"])
+def test_the_hash_does_not_depend_on_the_folders_name(folder, monkeypatch):
+    monkeypatch.setenv("HOME", os.getcwd())
+    code = "import pathlib\nfrom helper import act\npathlib.Path(__file__).with_name('data').read_text()"
+    for each in (folder, "plain"):
+        write({f"{each}/mine.py": code, f"{each}/helper.py": ACT.format(FIRST), f"{each}/data": "1"})
+    policy = load_policy(f"{folder}/mine.py:act")
+    assert policy.sha256 == load_policy("plain/mine.py:act").sha256
+    assert {path.name for path in policy.files} == {"mine.py", "helper.py", "data"}
+
+
+LOADED_ONCE = """
+import os, numpy as np
+from safetensors.numpy import load_file
+log = open("log", "w")
+log.write(f"loaded {os.getpid()}\\n")
+
+class Mine:
+    def __init__(self):
+        self.weights = os.environ["STYLE"], load_file("w.safetensors")["w"].item(), np.random.random()
+
+    def __call__(self, observations, masks):
+        log.write(f"{os.getpid()} {id(self)} {self.weights}\\n")
+        return masks.argmax(axis=1)
+
+one = Mine()
+"""
+
+
+@pytest.mark.parametrize(("name", "instances"), [("one", 1), ("Mine", 4)])
+def test_what_was_loaded_is_what_plays_at_every_seat(name, instances, monkeypatch):
+    def set_up(style):
+        monkeypatch.setenv("STYLE", str(style))
+        save_file({"w": np.array([style])}, "w.safetensors")
+
+    write({"mine.py": LOADED_ONCE})
+    set_up(1)
+    policy = load_policy(f"mine.py:{name}")
+    set_up(2)
+    for _ in range(2):
+        play_match(policy, "random", 2, rules=SHORT)
+    del policy
+    loaded, *calls = Path("log").read_text().splitlines()
+    pids, selves, weights = (set(column) for column in zip(*(call.split(" ", 2) for call in calls), strict=True))
+    assert (len(selves), len(weights), pids) == (instances, 1, {loaded.split()[1]})
+    assert weights.pop().startswith("('1', 1, ")
+    assert not is_running(pids.pop())
+
+
+def test_a_policy_that_cannot_be_pickled_is_loaded_again_only_from_the_same_files():
+    code = f"import threading, helper\nLOCK = threading.Lock()\n{ACT.format(f'LOCK and {LAST}')}"
+    write({"mine.py": code, "helper.py": ""})
+    pickled = pickle.dumps(policy := load_policy("mine.py:act"))
     write({"helper.py": "EDITED = True"})
-    with pytest.raises(ValueError, match=r"mine\.py:act cannot be pickled, nor loaded again: .*helper\.py has changed"):
-        choice(policy.anew())
+    assert choice(policy) == 1
+    with pytest.raises(ValueError, match=r"mine\.py:act has to be loaded again, and .*helper\.py has changed"):
+        choice(pickle.loads(pickled))
+
+
+@pytest.mark.parametrize("file", ["mine.py", "random.py", "agents.py", "my.policy.py"])
+def test_a_spawn_pool_works_whatever_the_file_is_called(file):
+    code = """
+import multiprocessing
+def work(mask):
+    return int(mask.nonzero()[0][-1])
+class Pooled:
+    def act(self, game):
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            return pool.apply_async(work, [game.action_mask()]).get(100)
+"""
+    write({f"own/{file}": code})
+    assert choice(load_policy(f"own/{file}:Pooled")) == 1
+
+
+@pytest.mark.parametrize("name", ["act", "Agent"])
+def test_a_call_that_hangs_does_not_block_the_next_game(name):
+    code = """
+import os, time
+def act(observations, masks):
+    while os.path.exists("hang") and not os.path.exists("hanging"):
+        open("hanging", "w").close()
+        while os.path.exists("hang"):
+            time.sleep(0.01)
+    return masks.argmax(axis=1)
+class Agent:
+    def act(self, game):
+        return act(None, game.action_mask()[None])[0]
+"""
+    write({"mine.py": code, "hang": ""})
+    policy = load_policy(f"mine.py:{name}")
+    with ThreadPoolExecutor(2) as pool:
+        try:
+            hung = pool.submit(choice, policy)
+            wait_until(Path("hanging").exists)
+            assert pool.submit(play_match, policy, "random", 2, rules=SHORT).result(120).games == 2
+            assert not hung.done()
+        finally:
+            Path("hang").unlink()
+
+
+def test_many_threads_take_turns_in_a_batch_policy_and_connect_one_at_a_time(monkeypatch):
+    code = f"""
+import threading, time
+inside = threading.Lock()
+def act(observations, masks):
+    assert inside.acquire(blocking=False)
+    time.sleep(0.001)
+    inside.release()
+    return {LAST}
+class Stateless:
+    is_stateless, together = True, threading.Barrier(24)
+    def __call__(self, observations, masks):
+        self.together.wait(120)
+        return {LAST}
+"""
+    connect, queue = remote.Client, threading.Lock()
+
+    def as_on_macos(*arguments):
+        if not queue.acquire(blocking=False):
+            raise ConnectionRefusedError
+        connection = connect(*arguments)
+        queue.release()
+        return connection
+
+    write({"mine.py": code})
+    monkeypatch.setattr(remote, "Client", as_on_macos)
+    with ThreadPoolExecutor(24) as pool:
+        for name in ("act", "Stateless"):
+            assert list(pool.map(choice, [load_policy(f"mine.py:{name}")] * 24)) == [1] * 24
+
+
+def test_a_plain_function_loads_no_engine_and_jax_would_take_no_memory_in_advance():
+    checks = "'numba' not in sys.modules and os.environ['XLA_PYTHON_CLIENT_PREALLOCATE'] == 'false'"
+    write({"mine.py": "import os, sys\n" + ACT.format(f"{checks} and {FIRST}")})
+    assert play_match("mine.py:act", "random", 2, rules=SHORT).games == 2
 
 
 def test_a_policy_calls_another_from_a_thread_pool():
@@ -131,32 +262,6 @@ def act(*views):
     policy, batch = load_policy("outer.py:act"), GameBatch(2)
     assert policy(batch.observations, batch.masks).tolist() == [1, 1]
     assert Path("inner.py").absolute() in policy.files
-
-
-def test_threads_are_inside_one_stateless_policy_at_once():
-    code = f"""
-import threading
-class Mine:
-    is_stateless, both = True, threading.Barrier(2)
-    def __call__(self, observations, masks):
-        self.both.wait(120)
-        return {LAST}
-"""
-    write({"mine.py": code})
-    with ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(choice, [load_policy("mine.py:Mine")] * 2)) == [1, 1]
-
-
-def test_the_copies_of_a_match_end_with_it_and_close_their_files():
-    write({"mine.py": f"{NOTES_ITS_PROCESS}log = open('log', 'a')\nlog.write('x')\n{ACT.format(FIRST)}"})
-    policy = load_policy("mine.py:act")
-    results = [play_match(policy, "random", 2, rules=SHORT) for _ in range(2)]
-    first, *seats = noted_processes()
-    wait_until(lambda: not any(map(is_running, seats)))
-    assert (len(set(seats)), is_running(first)) == (8, True)
-    del policy, results
-    wait_until(lambda: not is_running(first))
-    assert Path("log").read_text() == "x" * 9
 
 
 @pytest.mark.parametrize(("harm", "cause"), [("os._exit(3)", "exit code 3"), ("os.kill(os.getpid(), 9)", "signal 9")])
@@ -203,13 +308,18 @@ class Mine:
         play_match(("greedy", policy), "random")
 
 
-def test_global_draws_differ_between_seats_and_repeat_with_the_programs_seed():
-    write({"mine.py": "import numpy\nprint(numpy.random.random(), file=open('draws', 'a'))\n" + ACT.format(FIRST)})
-    for _ in range(2):
-        np.random.seed(1)
-        play_match("mine.py:act", "random", 2, rules=SHORT)
-    draws = Path("draws").read_text().split()
-    assert (draws[:5], len(set(draws))) == (draws[5:], 5)
+def test_each_generator_is_seeded_from_the_programs_however_torch_is_reached():
+    import torch
+
+    draws = "import numpy, random\nfrom model import draw\n"
+    draws += "print(random.random(), numpy.random.random(), draw(), file=open('draws', 'a'))\n"
+    write({"mine.py": draws + ACT.format(FIRST), "model.py": "draw = lambda: __import__('to' + 'rch').rand(1).item()"})
+    for seeds in ((1, 1, 1), (1, 2, 1), (2, 1, 2)):
+        for seed, each in zip((random.seed, np.random.seed, torch.manual_seed), seeds, strict=True):
+            seed(each)
+        load_policy("mine.py:act")
+    first, *others = np.loadtxt("draws")
+    assert (others == first).tolist() == [[True, False, True], [False, True, False]]
 
 
 def test_a_named_value_rates_and_searches_as_it_does_in_the_program():
@@ -260,13 +370,12 @@ class Mine:
     def act(self, game):
         return 1
     def rate(self, game):
-        print(os.getppid(), subprocess.Popen(["sleep", "600"]).pid, file=open("pids", "a"))
+        print(subprocess.Popen(["sleep", "600"]).pid, file=open("pids", "a"))
         print("hanging")
         sum(range(10**15)) if game.seed else time.sleep(600)
 """
 
 
-@pytest.mark.slow
 def test_a_program_forks_goes_on_after_ctrl_c_and_leaves_no_process_when_it_is_killed():
     write({"program.py": PROGRAM, "mine.py": NOTES_ITS_PROCESS + HANGING})
     options = {"env": {**os.environ, "PYTHONPATH": str(ROOT)}, "stdout": subprocess.PIPE, "text": True}
@@ -275,6 +384,7 @@ def test_a_program_forks_goes_on_after_ctrl_c_and_leaves_no_process_when_it_is_k
             assert [program.stdout.readline() for _ in range(2)] == ["11\n", "hanging\n"]
             program.send_signal(signal.SIGINT)
             assert [program.stdout.readline() for _ in range(2)] == ["1\n", "hanging\n"]
+            assert len(noted_processes()) == 3  # it was loaded once, and has started two others
         finally:
             program.kill()
     wait_until(lambda: not any(map(is_running, noted_processes())))

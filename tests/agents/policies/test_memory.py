@@ -4,10 +4,8 @@ import gc
 import importlib
 import pickle
 import random
-import threading
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents import AfterstatePolicy, PerSeat, evaluate, load_policy, play_match
+from agents import evaluate, load_policy, play_match
 from agents.evaluation.failure import PolicyFailure
 from gnak_env import SEATS, Game, Rules, TeamEnv, TeamVectorEnv, read_records
 from gnak_env.engine import STATE
@@ -203,147 +201,6 @@ def test_a_memory_comes_back_as_it_was_returned_or_is_refused(library, began, re
     with nullcontext() if is_kept else pytest.raises(ValueError, match=f"began as .*{began}.* would become"):
         ask_one(Storing(), running_games(0, SHORT)[20])
     np.testing.assert_equal(handed[-1], value if is_kept else 0)
-
-
-# It keeps every hand that it is shown, in each place where state can hide, and fails on seeing a second seat's.
-HOARDER = """
-import notes
-SEEN = set()
-
-class Hoarder:
-    seen = set()
-
-    def __init__(self):
-        self.own = set()
-
-    def act(self, game):
-        import late
-        for seen in (SEEN, Hoarder.seen, self.own, notes.SEEN, late.SEEN):
-            state = game.information_state(game.to_move)
-            assert state not in seen or len(game.history(game.to_move)) < 20, "it knows this deal"
-            seen |= {state}
-            assert len({each.partition(",")[0] for each in seen}) == 1, "it saw two seats"
-        return game.legal_actions()[0]
-"""
-
-
-@pytest.mark.parametrize("name", ["hoarder.py:Hoarder", "hoarder:Hoarder"])
-def test_a_policy_loaded_by_name_sees_one_seat_and_each_deal_once(gnak, name):
-    Path("hoarder.py").write_text(HOARDER)
-    for helper in ("notes.py", "late.py"):
-        Path(helper).write_text("SEEN = set()")
-    code, _, error = gnak("evaluate", name, "greedy", "greedy", "--games", 2, "--rules", "max_rounds=1")
-    assert code == 0, error
-    env = TeamEnv(opponent=(policy := load_policy(name)), partner=policy)
-    env.reset(seed=0)
-    for _ in range(10):
-        env.step(env.game.legal_actions()[0])
-
-
-class Watcher:
-    """Tells the test how many hands of one game it has been shown."""
-
-    def __init__(self, report):
-        self.report, self.seats = report, set()
-
-    def act(self, game):
-        self.seats.add(game.to_move)
-        self.report(len(self.seats))
-        return game.legal_actions()[0]
-
-
-def in_a_match(player):
-    play_match(player, player, 2, rules=SHORT)
-
-
-def in_an_environment(make):
-    def play(player):
-        env = make(opponent=[player], partner=player)
-        env.reset(seed=0)
-        for _ in range(10):
-            env.step(env.action_masks().argmax(axis=-1))
-
-    return play
-
-
-@pytest.mark.parametrize("play", [in_a_match, in_an_environment(TeamEnv), in_an_environment(partial(TeamVectorEnv, 2))])
-def test_each_seat_gets_its_own_copy_of_an_object(play):
-    counts = []
-    play(watcher := Watcher(lambda count: counts.append(count)))
-    assert (set(counts), watcher.seats) == ({1}, set())
-    play(PerSeat(lambda: watcher))
-    assert max(counts) > 2
-
-
-class Hoard:
-    def __init__(self, report):
-        self.report, self.calls = report, []
-
-    def __call__(self, observations, masks):
-        self.calls.append(1)
-        self.report(self)
-        return masks.argmax(axis=1)
-
-    def value(self, observations):
-        self(observations, observations)
-        return np.zeros(len(observations))
-
-
-@pytest.mark.parametrize("enter", [lambda it: it.__call__, partial, lambda it: AfterstatePolicy(it.value)])
-def test_an_object_behind_a_method_is_copied_too(enter):
-    asked = set()
-    play_match(enter(hoard := Hoard(lambda it: asked.add(it))), "greedy", 2, rules=SHORT)
-    assert (len(asked), hoard.calls) == (4, [])
-
-
-def test_a_copy_keeps_the_ties_between_its_parts():
-    reports = []
-
-    class Tied:
-        def __init__(self):
-            self.by_closure, self.by_method, self.by_view = set(), set(), np.zeros((2, 4), bool)
-            self.note = lambda seat: self.by_closure.add(seat)
-            self.add, self.row = self.by_method.add, self.by_view[1]
-            self.count = lru_cache(self._count)
-
-        def _count(self, seat):
-            return len(self.by_closure), len(self.by_method), self.by_view[1].sum()
-
-        def act(self, game):
-            self.note(game.to_move)
-            self.add(game.to_move)
-            self.row[SEATS.index(game.to_move)] = True
-            reports.append(self.count(game.to_move))
-            return game.legal_actions()[0]
-
-    play_match(original := Tied(), "random", 2, rules=Rules(max_rounds=1))
-    assert set(reports) == {(1, 1, 1)}
-    assert not (original.by_closure or original.by_method or original.by_view.any())
-
-
-def test_copies_share_parameters_and_generators_and_follow_set_players():
-    import torch
-
-    asked = set()
-    hoard = Hoard(lambda it: asked.add(it))
-    hoard.net, hoard.generator, hoard.level = torch.nn.Linear(2, 2), np.random.default_rng(0), 0
-    hoard.last, hoard.library = hoard.net(torch.ones(2)), np
-    env = TeamEnv(opponent=hoard)
-    for hoard.level in (1, 2):
-        env.set_players(hoard)
-        env.reset(seed=0)
-        env.step(env.game.legal_actions()[0])
-        env.step(env.game.legal_actions()[0])
-    assert sorted(it.level for it in asked) == [1, 1, 2, 2]
-    assert all(it.net.weight is hoard.net.weight and it.generator is hoard.generator for it in asked)
-
-
-def test_an_object_that_cannot_be_copied_is_refused_and_nothing_changes():
-    env, hoard = TeamEnv(), Hoard(threading.Lock())
-    for enter in (in_a_match, env.set_players, lambda it: TeamEnv(partner=it)):
-        with pytest.raises(ValueError, match=r"Hoard cannot be copied .*PerSeat"):
-            enter(hoard)
-    assert env.opponent is None
 
 
 def reachable(root):

@@ -53,7 +53,7 @@ def test_a_copy_plays_on_with_each_seats_own_player_and_memory(duplicate):
         assert play_two_episodes(twin) == play_two_episodes(table)
 
 
-@pytest.mark.parametrize("sample", ["environments-v1", "environments-v2", "environments-v3"])
+@pytest.mark.parametrize("sample", ["environments-v1", "environments-v2", "environments-v3", "environments-v4"])
 def test_stored_environments_play_on_as_they_did(sample):
     tables, expected = pickle.loads((DATA / f"{sample}.pickle").read_bytes())
     for name, table in tables.items():
