@@ -1,4 +1,4 @@
-"""What a process for each copy of a named policy costs, against the same policy passed in Python."""
+"""What the process of a named policy costs, against the same policy passed in Python."""
 
 import argparse
 import runpy
@@ -60,15 +60,19 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         (plain := Path(folder, "plain.py")).write_text(POLICIES)
         (network := Path(folder, "network.py")).write_text(NETWORK)
-        load = partial(load_policy, f"{plain}:batch")
-        print(f"the first load {seconds(load):.3f} s, a later one {seconds(load, repeats + 1):.3f} s")
-        for file, name, games in ((plain, "batch", 2000), (plain, "OneGame", 20), (network, "network", 2000)):
+        for file, name, games in ((plain, "batch", 4000), (plain, "OneGame", 20), (network, "network", 2000)):
             found = runpy.run_path(str(file))[name]
-            ways = {"named": load_policy(f"{file}:{name}"), "passed": found() if isinstance(found, type) else found}
-            for way, policy in ways.items():
-                match = seconds(partial(play_match, policy, "greedy", games), repeats)
-                step = seconds(steps(policy), repeats)
-                print(f"{name}, {way}: {games} games {match:.2f} s, a TeamEnv step {step:.3f} ms")
+            passed, named = found() if isinstance(found, type) else found, f"{file}:{name}"
+            print(f"{name}: loading takes {seconds(partial(load_policy, named), repeats):.2f} s")
+            for opponent in ("greedy", "random"):  # a match by name includes the loading
+                matches = [partial(play_match, policy, opponent, games) for policy in (named, passed)]
+                times = [[seconds(match) for match in matches] for _ in range(repeats)]
+                by_name, itself = map(min, zip(*times, strict=True))
+                print(
+                    f"  {games} games against {opponent}: {by_name:.2f} s by name, {itself:.2f} s passed, {by_name / itself:.2f} times"
+                )
+            by_name, itself = (seconds(steps(policy), repeats) for policy in (load_policy(named), passed))
+            print(f"  a TeamEnv step: {by_name:.3f} ms by name, {itself:.3f} ms passed")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,9 @@ from agents.evaluation.stats import sequential
 from agents.evaluation.tally import EVENTS
 from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
 from agents.hosting.cluster import Cluster
+from agents.loading.named import NamedPolicy
 from agents.policies.base import Policy
+from agents.policies.custom import FunctionPolicy
 from agents.policies.network import MORE_ON_AN_ACCELERATOR, check_device
 from gnak_env import Rules, Starts
 from gnak_env.checks import check_integer, check_seed
@@ -34,6 +36,7 @@ MAX_GAMES = 10**9
 MAX_BATCH_SIZE = 2**16
 _CHUNKS_AHEAD = 3  # for each worker, so that one slow chunk leaves none idle
 _GAMES_WITH_HISTORIES = 256  # at once, since each keeps all its events for a policy that takes a Game
+_GAMES_FOR_A_PROCESS = 4096  # at once, since each call of a named policy goes to its process and back
 DEAL_GROUPS = 1000
 """Deals are summed into this many groups, which the bootstrap resamples. So memory does not grow with the games."""
 
@@ -153,7 +156,7 @@ class Protocol:
 
     def play(self, first: Team, second: Team, on_chunk: Callable[[ChunkResult], None] | None = None) -> MatchResult:
         members = [*first.members, *second.members]
-        size = self.batch_size or min(map(self._games_at_once, members))
+        size = self.batch_size or self._batch_size_for(members)
         deals, workers = self.games // 2, self._workers(members)
         per_chunk = max(1, min(size // 2, -(-deals // workers)))
         chunks = (
@@ -179,6 +182,15 @@ class Protocol:
                 if last is not None:
                     break
         return result
+
+    def _batch_size_for(self, members: list[Policy]) -> int:
+        size = min(map(self._games_at_once, members))
+        is_quick = size >= FunctionPolicy.games_at_once
+        return (
+            max(size, _GAMES_FOR_A_PROCESS)
+            if is_quick and any(isinstance(each, NamedPolicy) for each in members)
+            else size
+        )
 
     def _games_at_once(self, policy: Policy) -> int:
         if takes_games(policy):
