@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from types import FrameType
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -33,13 +34,17 @@ def result_of(future: Future[Result]) -> Result:
 
 
 class Signals:
-    """While it is entered on the main thread, either signal raises `Interrupted`."""
+    """While it is entered on the main thread, either signal raises `Interrupted`.
+
+    A handler that the caller had set hears of the signal when the `with` ends, and so after all is saved.
+    """
 
     _first_at: float | None = None  # shared, since an echo may reach a command after its trainer has left
     _depth = 0
 
     def __init__(self) -> None:
         self._is_holding, self._held = False, 0
+        self._received: dict[int, FrameType | None] = {}
 
     def __enter__(self) -> "Signals":
         Signals._first_at = Signals._first_at if Signals._depth else None
@@ -55,6 +60,12 @@ class Signals:
         sys.unraisablehook = self._hook
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
+        for received, frame in self._received.items():
+            handler = self._handlers[signal.Signals(received)]
+            if isinstance(outer := getattr(handler, "__self__", None), Signals):
+                outer._received[received] = frame
+            elif callable(handler) and handler is not signal.default_int_handler:
+                handler(received, frame)
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -68,7 +79,8 @@ class Signals:
             self._held = 0
             raise Interrupted(number)
 
-    def _receive(self, number: int, frame: object) -> None:
+    def _receive(self, number: int, frame: FrameType | None) -> None:
+        self._received[number] = frame
         if Signals._first_at is None:
             Signals._first_at = time.monotonic()
             if self._is_holding:
