@@ -119,8 +119,10 @@ def _pack(task: object) -> bytes:
 
 
 def usable_cores() -> int:
-    """Those that this job may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this job may run on, by its affinity and by its container's quota."""
+    import joblib  # which is slow to import
+
+    return joblib.cpu_count()
 
 
 def default_threads() -> int:
