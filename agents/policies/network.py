@@ -1,6 +1,6 @@
 """The policy of a trained network."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,9 @@ _BOARD_ENTRIES = np.array([*BOARD_OPTIONS.values()])
 
 class NetworkPolicy(AfterstatePolicy):
     """Plays the whole turn whose afterstate the network scores best. Scores are logits, as TD makes them."""
+
+    details: Mapping[str, Any] = {}
+    """What its weights file says of its training, besides the algorithm."""
 
     def __init__(self, weights: Weights, rules: Rules, design: Design, algo: str = "td") -> None:
         WholeTurnPolicy.__init__(self)  # as an attribute, `value` would hold the weights in a reference cycle
@@ -84,7 +87,8 @@ class NetworkPolicy(AfterstatePolicy):
         return self.score(self.design.encode(afterstates), rows)
 
     def save(self, path: Path) -> None:
-        save_tensors(path, self.weights, self.rules, self.design.header(self.weights), {"algo": self.algo})
+        details = {**self.details, "algo": self.algo}
+        save_tensors(path, self.weights, self.rules, self.design.header(self.weights), details)
 
 
 def boards_of(observations: Array) -> list[Rules]:
@@ -134,7 +138,7 @@ def load_network(path: Path, design_of: Callable[[Stored], Design] | None = None
     algo = stored.details.get("algo") or fact_of(file, "settings", "algo") or "td"
     policy = NetworkPolicy(stored.tensors, stored.rules, design, algo)
     policy.sha256, policy.files = stored.sha256, {file.absolute(): stored.sha256}
-    policy.trained_rules = (stored.rules,)
+    policy.trained_rules, policy.details = (stored.rules,), stored.details
     return policy
 
 
