@@ -19,11 +19,11 @@ from agents.evaluation.suite import SUITES, suite_schedule
 from agents.evaluation.teams import TeamSpec
 from agents.evaluation.tournament import schedule_of
 from agents.hosting.cluster import default_threads, open_cluster
-from agents.loading.rules import RulesSpec, given_rules, parse_rules, rules_files
+from agents.loading.rules import RulesSpec, given_rules, rules_files
 from agents.storage.runs import CHECKPOINT_FILE, WEIGHTS_FILE, newest_run
-from agents.training.passed import PLAYERS, set_aside
+from agents.training.passed import set_aside
 from agents.training.progress import Callback
-from gnak_env.checks import check_keys, check_name, shown
+from gnak_env.checks import check_keys, check_name, is_list, shown
 from gnak_env.extras import require_extra
 from gnak_env.formats.files import read_data
 from gnak_env.formats.starts import StartsSpec
@@ -57,6 +57,8 @@ def train(
     from agents.training.settings import Settings
 
     values = {name: _as_setting(name, value) for name, value in check_keys("the settings", settings, names).items()}
+    if values.get("rules") is None:  # which leaves the choice to the runs that are named
+        values.pop("rules", None)
     from_file = check_keys(str(config), read_data(config), names) if config else {}
     if "steps" in values or "minutes" in values:
         from_file = {name: value for name, value in from_file.items() if name not in ("steps", "minutes")}
@@ -69,7 +71,7 @@ def train(
         if folder is None:
             raise ValueError("--resume auto needs --out, so that the job finds its own run again")
         resume = (folder / CHECKPOINT_FILE).exists()
-    if not resume:
+    if not resume and values.get("init") is None:  # which gives settings of its own
         Settings.from_dict(set_aside(values)[0])  # a mistake shows before the slow import of torch
     from agents.training import trainer
 
@@ -221,15 +223,22 @@ def setting_names() -> list[str]:
 
 
 def _as_setting(name: str, value: Any) -> Any:
-    """Settings are stored as JSON, so paths become text."""
-    if name == "rules":
-        return parse_rules(value)
-    if name in PLAYERS and isinstance(value, list | tuple):
-        names = [_as_setting(name, each) for each in value]
-        return names[0] if len(names) == 1 else names
     if name == "device" and type(value).__module__ == "torch":
         return str(value)
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+    return given_rules(_plain(value)) if name == "rules" else _plain(value)
+
+
+def _plain(value: Any) -> Any:
+    """Settings are stored as JSON, so paths become text, and the containers of a library such as Hydra our own."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if callable(value):
+        return value
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if is_list(value):
+        return (tuple if isinstance(value, tuple) else list)(map(_plain, value))
+    return value
 
 
 def _require_training() -> None:

@@ -1,12 +1,15 @@
-"""All that opens an older file or pickle of this package. Only old pickles make it import any other part."""
+"""All that opens an older file or pickle of this package. It imports other parts only when it needs them."""
 
 import hashlib
 import itertools
+import os
 import pickle
+import re
 import sys
 from abc import ABC
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 OLD_NAMES = {
@@ -52,6 +55,7 @@ MARKS_OF_UNLISTED_FILES = {
 """What tells the files of a report whose page does not list them: the first lines, and the height of our pictures."""
 
 _MOST_FILES_TRIED = 18
+_FOLDERS = re.compile(r"[^@+]*[/\\]")
 
 
 def upgraded_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
@@ -59,6 +63,41 @@ def upgraded_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
     if saved.get("network") and "network_args" not in saved:  # it was trained on whole games, so this had no effect
         settings.pop("rollout_steps", None)
     return settings
+
+
+def is_input_of_older_run(
+    role: str, origin: Mapping[str, Any], old_name: Any, name: Any, contents: list[Any], hashes: Collection[str]
+) -> bool:
+    """It recorded the hash of its starts, the files of its players, and nothing of `init`. So the names count too."""
+    if role == "starts" and role in origin:
+        return contents == [origin[role]]
+    if role == "init" or not (recorded := origin.get(role)):
+        return _as_texts(name) == _as_texts(old_name)
+    has_files = is_digest_of_some(recorded, hashes) if isinstance(recorded, str) else {*recorded.values()} <= {*hashes}
+    now, before = ([_FOLDERS.sub("", text) for text in _as_texts(each)] for each in (name, old_name))
+    return has_files and now == before
+
+
+def _as_texts(names: str | Iterable[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else [*(names or ())]
+
+
+def partners_of_older_run(weights: Path) -> set[str]:
+    """Its weights do not say whom they were trained beside, so its settings must, and those of its `init`."""
+    from agents.storage.runs import fact_of, run_of
+
+    run, seen, names = run_of(weights), set[str](), set[str]()
+    while run and os.path.realpath(run) not in seen:
+        seen.add(os.path.realpath(run))
+        if (met := fact_of(run, "origin", "strangers_met")) is not None:  # it has been resumed since
+            return names | {*met}
+        for team in _as_texts(fact_of(run, "settings", "partner")):
+            names |= {member.strip(" <>").lower() for member in team.split("+")}
+        init = os.path.expanduser(fact_of(run, "settings", "init") or "")
+        began_with = Path(fact_of(run, "origin", "folder") or ".", init)
+        first = began_with if began_with.exists() else Path(init)
+        run = None if not init else first if first.is_dir() else run_of(first)
+    return names
 
 
 def upgraded_curve(points: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:

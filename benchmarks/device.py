@@ -22,7 +22,7 @@ from agents.network.device import Device
 from agents.storage.runs import fact_of
 from agents.training.cores import for_cores
 from agents.training.defaults import CUDA_DEFAULTS
-from agents.training.provenance import Provenance
+from agents.training.networks import import_network, untrained
 from agents.training.rollouts.learner import RolloutLearner
 from benchmarks.checkouts import ROOT, checkout_of, environment
 from benchmarks.networks import Free, Large
@@ -76,7 +76,7 @@ class Bench:
         yield "decisions a second", _speed(run)
         yield "decisions a second of afterstates, on one core", listing
         settings = for_cores({"network": "Free", "device": self.device, "steps": 1, **CUDA_DEFAULTS}, usable_cores())
-        with closing(RolloutLearner(settings, Provenance({}, Free).first_policy(settings, ()))) as learner:
+        with closing(RolloutLearner(settings, untrained(settings, import_network("Free", Free)))) as learner:
             torch.set_num_threads(1)
             for _ in range(6):  # until the games are at every stage
                 learner.learn(learner.play(), 0)

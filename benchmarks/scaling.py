@@ -18,7 +18,7 @@ from agents.evaluation.match import Protocol
 from agents.evaluation.tally import DECISIONS
 from agents.evaluation.teams import load_team
 from agents.hosting.cluster import Cluster
-from agents.training.provenance import Provenance
+from agents.training.networks import untrained
 from agents.training.settings import Settings
 from agents.training.td import learner as td
 from benchmarks.loopback import is_isolated, isolated, ray_nodes
@@ -75,7 +75,7 @@ def training_costs() -> dict[str, float]:
     """For each decision that the default TD network learns from."""
     torch.set_num_threads(1)
     settings = Settings.from_dict({"algo": "td"})
-    with closing(td.TDLearner(settings, Provenance({}).first_policy(settings, ()))) as learner:
+    with closing(td.TDLearner(settings, untrained(settings))) as learner:
         while learner.counters["steps"] < 300_000:  # until its games are as long as a good player's
             learner.learn(learner.play(), 0)
         learner.close()

@@ -22,7 +22,7 @@ from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv
 from agents.training.cores import for_cores
 from agents.training.defaults import DEFAULT_MINUTES
-from agents.training.provenance import Provenance
+from agents.training.networks import untrained
 from agents.training.settings import Settings
 from agents.training.td import packed_rows
 from agents.training.td.learner import TDLearner
@@ -73,7 +73,7 @@ def seconds_with_gil(seconds: float) -> Callable[[], float]:
 def serial_shares(spent: Counter[str], seconds: int = 15) -> dict[str, float]:
     """Of the processor time of TD, with the blocks and batches that it has on 16 cores. One thread plays."""
     settings = replace(for_cores({}, 16), blocks=2, threads=1)
-    with closing(TDLearner(settings, Provenance({}).first_policy(settings, ()))) as learner:
+    with closing(TDLearner(settings, untrained(settings))) as learner:
         learner.counters["iterations"] = settings.games  # so that the blocks have their full size at once
         for _ in range(2):
             learner.learn(learner.play(), 0)
@@ -90,7 +90,7 @@ def serial_shares(spent: Counter[str], seconds: int = 15) -> dict[str, float]:
 
 def measure(algo: str, seconds: float, spent: Counter[str]) -> dict[str, Any]:
     settings = Settings.from_dict({"algo": algo})
-    first = Provenance({}).first_policy(settings, ())
+    first = untrained(settings)
     with closing(ALGORITHMS[algo](settings, first)) as warm_up:
         warm_up.learn(warm_up.play(), 0)
 

@@ -1,6 +1,7 @@
 """The standard suites: frozen deals against frozen policies. A suite never changes: a new one gets a new name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,11 @@ from agents.evaluation.pooled import pooled_by_deals, pooled_win_rate
 from agents.evaluation.stats.intervals import mean_interval
 from agents.evaluation.teams import Team, TeamSpec
 from agents.evaluation.tournament import Schedule, summarise
+from agents.loading.names import load_policy
+from agents.migrations import partners_of_older_run
+from agents.network.files import MAX_WEIGHTS_BYTES, is_weights_file, load_tensors
+from agents.policies.base import Policy
+from agents.policies.network import NetworkPolicy
 from gnak_env import Rules
 from gnak_env.play.players import check_plays_under
 from gnak_env.rules import DEFAULT_RULES
@@ -41,11 +47,35 @@ def check_entrant(entrant: Team, rules: Rules | None) -> None:
         raise ValueError(f"a suite has its own rules, and cannot be played with {differences(rules, DEFAULT_RULES)}")
     if not entrant.is_one_policy:
         raise ValueError(f"the suite makes the teams itself: give it a single policy, not {entrant.name}")
+    _check_has_met_none(entrant.name, entrant.members[0])
     if rules is None and (odd := [each for each in entrant.members[0].trained_rules if each != DEFAULT_RULES]):
         check_plays_under(entrant.members[0], DEFAULT_RULES)
         raise ValueError(
             f"{entrant.name} was trained with {differences(odd[0], DEFAULT_RULES)}, which is not the suite's game: "
             f"to score it there all the same, add --rules {differences(DEFAULT_RULES, odd[0])}"
+        )
+
+
+def strangers_among(hashes: Collection[str]) -> list[str]:
+    """The suites' test partners that have these hashes, under whatever name they were given."""
+    names = [name for suite in SUITES.values() for name in suite.strangers]
+    return [name for name in names if hashes and load_policy(name).sha256 in hashes]
+
+
+def strangers_met(weights: Path) -> set[str]:
+    """The test partners that these weights were trained beside, in their own run or in one that it started from."""
+    details = load_tensors(weights, MAX_WEIGHTS_BYTES).details if is_weights_file(weights) else {}
+    partners = {*details.get("strangers_met", ()), *partners_of_older_run(weights)}
+    return {name for suite in SUITES.values() for name in suite.strangers if name in partners}
+
+
+def _check_has_met_none(name: str, policy: Policy) -> None:
+    details = policy.details if isinstance(policy, NetworkPolicy) else {}  # that of a callback has no file
+    met = set(details.get("strangers_met", ())).union(*map(strangers_met, policy.files))
+    if met:
+        raise ValueError(
+            f"{name} was trained beside {', '.join(sorted(met))}, or started from a run that was, so the suite's test "
+            "partners are no strangers to it: train beside partner-timid and partner-formal, or play single matches"
         )
 
 

@@ -98,15 +98,14 @@ class ModuleDesign:
             )
         return design
 
-    def starting_from(self, stored: Stored) -> "ModuleDesign":
-        """Itself, unless those weights would fit it by their shapes, and yet be for other features."""
+    def check_features_of(self, stored: Stored) -> None:
+        """Refuse weights that would fit it by their shapes, and yet be for other features."""
         old = stored_layout(stored.network, stored.rules)
         if old.size == self.layout.size and old.groups != self.layout.groups:
             raise ValueError(
                 f"it has the feature groups {[*old.groups]}, in that order, "
                 f"and the network {self.name} asks for {[*self.layout.groups]}"
             )
-        return self
 
     def on(self, device: str) -> "ModuleDesign":
         moved = copy.copy(self)

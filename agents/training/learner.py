@@ -44,7 +44,7 @@ class Learner(ABC, Generic[Played]):
         cluster: Cluster | None = None,
         starts: Starts | None = None,
     ) -> None:
-        self.starts = starts
+        self.starts, self._details = starts, start.details
         self.settings, self.design, self.opponent, self.partner = settings, start.design, opponent, partner
         others = [each for players in (opponent, partner) if players for each in as_choices(players)]
         # A user's policy may not be safe to call from two threads.
@@ -104,7 +104,9 @@ class Learner(ABC, Generic[Played]):
 
     def policy(self, weights: Weights | None = None) -> NetworkPolicy:
         """A frozen copy of the network, or one with earlier weights."""
-        return NetworkPolicy(weights or self.weights(), self.settings.rules, self.design, self.settings.algo)
+        policy = NetworkPolicy(weights or self.weights(), self.settings.rules, self.design, self.settings.algo)
+        policy.details = self._details
+        return policy
 
     def result(self) -> NetworkPolicy:
         """What the run has to show."""

@@ -41,7 +41,7 @@ class Checkpoint:
     counters: dict[str, int] = field(default_factory=dict)
     seconds: float = 0.0
     curve: list[dict[str, Any]] = field(default_factory=list)
-    origin: dict[str, Any] = field(default_factory=dict)  # see provenance.py
+    origin: dict[str, Any] = field(default_factory=dict)  # what it was trained from, for resuming.py to compare
     network: dict[str, Any] = field(default_factory=dict)  # what a loaded one says of its design
 
 

@@ -1,6 +1,7 @@
 """Everything that decides a training run."""
 
 import json
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import field, fields, replace
 from functools import partial
@@ -34,6 +35,7 @@ from agents.training.defaults import (
     BUILT_IN_TD_DEFAULTS,
     CUDA_DEFAULTS,
     DEFAULT_MINUTES,
+    FINE_TUNING_SHARE,
     ROLLOUT_DEFAULTS,
 )
 from gnak_env import SEATS, Rules
@@ -166,6 +168,8 @@ class Settings:
         if settings.steps is None and settings.minutes is None:
             settings = replace(settings, minutes=DEFAULT_MINUTES)
         settings = replace(settings, **{name: value for name, value in settings._tuned().items() if name not in given})
+        if settings.init is not None and "learning_rate" not in given:
+            settings = replace(settings, learning_rate=round(FINE_TUNING_SHARE * settings.learning_rate, 9))
         if settings.has_torch_network and algo != "td":
             network = "a network of your own" if settings.network else f"the architecture {DENSE}"
             raise ValueError(f"{network} is trained by td, not by {algo}")
@@ -192,6 +196,12 @@ class Settings:
         if self.algo == "td" and not self.has_torch_network:
             return BUILT_IN_TD_DEFAULTS | ({"weight_decay": 0.0} if self.init else {})
         return {}
+
+    def share_spent(self, steps: int, seconds: float) -> float:
+        """Of the budget."""
+        if self.steps is not None:
+            return steps / self.steps if self.steps else 1
+        return seconds / 60 / (self.minutes or math.inf)
 
     @property
     def has_torch_network(self) -> bool:

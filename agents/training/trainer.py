@@ -2,7 +2,7 @@
 
 import copy
 import math
-import shlex
+import os
 import sys
 import time
 from collections.abc import Mapping
@@ -15,27 +15,33 @@ import numpy as np
 import torch
 
 from agents.console.signals import Interrupted, Signals, signal_of
+from agents.evaluation.entrants import differences, rules_of_runs
+from agents.evaluation.suite import strangers_among, strangers_met
 from agents.hosting.cluster import Cluster, usable_cores
 from agents.network.design import FeatureDesign
 from agents.network.device import torch_threads, usable_device
 from agents.policies.network import NetworkPolicy
+from agents.storage.code_hash import code_sha256
 from agents.storage.outputs import check_folder
-from agents.storage.runs import RUNS, Diverged, located
+from agents.storage.runs import RUNS, WEIGHTS_FILE, Diverged
 from agents.training import run_folder
 from agents.training.cores import for_cores, for_network
 from agents.training.idle_settings import warn_of_idle
-from agents.training.learner import Learner, Players
+from agents.training.learner import Learner
 from agents.training.monitor import Monitor
-from agents.training.passed import PLAYERS, set_aside
+from agents.training.networks import import_network, untrained
+from agents.training.passed import set_aside
 from agents.training.ppo.learner import PPOLearner
 from agents.training.progress import Callback, Progress
-from agents.training.provenance import Provenance, inherited_from_init, rules_of_players
-from agents.training.resuming import check_same_job, resumed_settings
+from agents.training.provenance import Input, load_input, load_members
+from agents.training.resuming import INPUTS, as_resumed, resume_flags
 from agents.training.rollouts.learner import RolloutLearner
 from agents.training.run_folder import Checkpoint
 from agents.training.settings import Settings
 from agents.training.td.learner import TDLearner
-from gnak_env import Starts
+from agents.training.warm_start import carried_over, kept_with_weights, open_init, warm_start
+from gnak_env import Rules
+from gnak_env.play.players import as_choices
 
 ALGORITHMS: dict[str, type[Learner[Any]]] = {"td": TDLearner, "ppo": PPOLearner}
 
@@ -51,23 +57,32 @@ def train(
 ) -> Path:
     """Train with these settings, in `out` or a new folder under `runs/`. Returns the folder."""
     given, objects = set_aside(values)
-    values = {**inherited_from_init(given), **rules_of_players(given, objects), **given}
+    network = import_network(given.get("network"), objects.get("network"))
+    init = None if given.get("init") is None else open_init(given["init"])
+    values = given | (carried_over(init, given, network.value) if init else {})
+    if "rules" not in given:
+        values["rules"] = _rules_of_runs(values, objects)
     settings = for_cores(values, usable_cores(), cluster.cores if cluster else None)
-    provenance = Provenance({"command": command, "given": sorted(given)}, **objects)
     usable_device(settings.device)
     check_folder("--out", out or RUNS)
-    warn_of_idle(settings, values, on_ray=bool(cluster))
-    policy = provenance.first_policy(settings, values)
+    warn_of_idle(settings, given, on_ray=bool(cluster))
+    policy = untrained(settings, network)
+    policy = warm_start(init.stored, policy, settings, given) if init else policy
     if isinstance(design := policy.design, FeatureDesign):
         settings = replace(settings, hidden=design.hidden, architecture=design.architecture, features=design.features)
-    settings = for_network(settings, sum(weight.size for weight in policy.weights.values()), values)
+    settings = for_network(settings, sum(weight.size for weight in policy.weights.values()), given)
     run_folder.check_storable(policy, settings)
-    *players, rivals = (provenance.players(role, settings) for role in PLAYERS)
-    learner = _make_learner(settings, policy, players, cluster, provenance.starts(settings))
+
+    inputs = {role: load_input(role, settings, objects.get(role)) for role in INPUTS}
+    origin: dict[str, Any] = {"command": command, "folder": os.getcwd(), "given": sorted(given)}
+    for role, each in {**inputs, "network": network, "init": Input(init, [init.stored.sha256] if init else [])}.items():
+        origin |= each.facts(role)
+    origin = _as_trained_now(origin, inputs, init and init.file)
+    learner = _make_learner(settings, policy, inputs, origin, cluster)
     with closing(learner):  # made first, so that a mistake leaves no folder
         path = out or run_folder.new_run_path(settings, command)
         with run_folder.claim(path, is_new=True):
-            _run(path, learner, rivals, Checkpoint(settings, policy.weights, origin=provenance.facts), callback)
+            _run(path, learner, inputs, Checkpoint(settings, policy.weights, origin=origin), callback)
     return path
 
 
@@ -85,63 +100,74 @@ def resume(
     values, objects = set_aside(values)
     with run_folder.claim(path, is_new=False):
         start = run_folder.load(path)
-        settings, changed = resumed_settings(path, start.settings, values)
-        if is_same_job:
-            check_same_job(path, start.settings, start.origin.get("given", ()), values)
-        provenance = Provenance(start.origin, **objects)
-        usable_device(settings.device)
-        if settings.network is not None and "network" not in values:
-            raise ValueError(
-                f"{path} has a user's network, and opening a run never runs code. If you trust that code, name it: "
-                f"gnak train {_resume_flags(path, settings)}"
-            )
-        policy = NetworkPolicy(start.weights, settings.rules, provenance.design_of(start, settings))
-        *players, rivals = (provenance.players(role, settings, has_moved=role in changed) for role in PLAYERS)
-        starts = provenance.starts(settings, has_moved="starts" in changed)
+        settings, design, inputs, origin = as_resumed(path, start, values, objects, is_same_job and bool(values))
         if _has_nothing_left(path, start, settings):
             print(f"{path} has spent its budget already.", file=sys.stderr)
             return path
-        with closing(_make_learner(settings, policy, players, cluster, starts)) as learner:
+        policy = NetworkPolicy(start.weights, settings.rules, design)
+        origin = _as_trained_now(origin, inputs, path / WEIGHTS_FILE)
+        with closing(_make_learner(settings, policy, inputs, origin, cluster)) as learner:
             with learner.device.turn():
                 learner.restore(start.state, start.counters)
-            _run(path, learner, rivals, replace(start, settings=settings, origin=provenance.facts), callback)
+            _run(path, learner, inputs, replace(start, settings=settings, origin=origin), callback)
     return path
+
+
+def _rules_of_runs(values: Mapping[str, Any], objects: Mapping[str, Any]) -> Rules:
+    """As in a match, the runs that are named play under their own rules. Those of `init` are in `values`."""
+    players = [
+        member
+        for role in ("opponent", "partner")
+        for name in as_choices(values.get(role))
+        if isinstance(name, str)
+        for member in load_members(role, name, objects[role], 0, "cpu")
+    ]
+    theirs = rules_of_runs(players)
+    if (own := values.get("rules", theirs)) != theirs and any(player.trained_rules for player in players):
+        raise ValueError(
+            f"{values['init']} was trained with {differences(own, theirs)}, and a run among the players with "
+            f"{differences(theirs, own)}: say with --rules, or rules= in Python, which game to play"
+        )
+    return own
+
+
+def _as_trained_now(origin: Mapping[str, Any], inputs: Mapping[str, Input], first: Path | None) -> dict[str, Any]:
+    """The origin of a run that this code trains with these inputs, from the weights in the file `first`."""
+    hashes = [sha for team in inputs["partner"].contents for sha in team]
+    met = {*origin.get("strangers_met", ()), *strangers_among(hashes), *(strangers_met(first) if first else ())}
+    versions = list(dict.fromkeys([*origin.get("code_sha256", ()), code_sha256()]))
+    return {"folder": os.getcwd(), **origin, "code_sha256": versions, "strangers_met": sorted(met)}
 
 
 def _has_nothing_left(path: Path, start: Checkpoint, settings: Settings) -> bool:
     steps = start.counters["steps"]
-    is_spent = all(_share(each, steps, start.seconds) >= 1 for each in (settings, start.settings))
+    is_spent = all(each.share_spent(steps, start.seconds) >= 1 for each in (settings, start.settings))
     is_recorded = bool(start.curve) and start.counters.get("recorded", steps) == steps
     return is_spent and is_recorded and run_folder.is_whole(path, start)
 
 
-def _share(settings: Settings, steps: int, seconds: float) -> float:
-    """Of the budget."""
-    if settings.steps is not None:
-        return steps / settings.steps if settings.steps else 1
-    return seconds / 60 / (settings.minutes or math.inf)
-
-
-def _resume_flags(path: Path, settings: Settings) -> str:
-    network = ["--network", located(settings.network, path)] if settings.network else []
-    return shlex.join(["--resume", "--out", str(path), *network])
-
-
 def _make_learner(
-    settings: Settings, policy: NetworkPolicy, players: list[Players], cluster: Cluster | None, starts: Starts | None
+    settings: Settings,
+    policy: NetworkPolicy,
+    inputs: Mapping[str, Input],
+    origin: Mapping[str, Any],
+    cluster: Cluster | None,
 ) -> Learner[Any]:
-    opponent, partner = players
+    met = {"strangers_met": origin["strangers_met"]} if origin["strangers_met"] else {}
+    policy.details = kept_with_weights(vars(settings)) | met
     kind = RolloutLearner if settings.uses_rollout_trainer else ALGORITHMS[settings.algo]
-    return kind(settings, policy, opponent, partner, cluster, starts)
+    return kind(settings, policy, inputs["opponent"].value, inputs["partner"].value, cluster, inputs["starts"].value)
 
 
-def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpoint, callback: Callback | None) -> None:
+def _run(
+    path: Path, learner: Learner[Any], inputs: Mapping[str, Input], start: Checkpoint, callback: Callback | None
+) -> None:
     settings, seconds, saved_at, counters = start.settings, start.seconds, start.seconds, learner.counters
     counters.setdefault("recorded", counters["steps"])  # up to which the curve and the snapshots are complete
-    is_mid_update = False
+    is_mid_update, rivals = False, inputs["curve_opponents"].value
 
     def progress() -> float:
-        return _share(settings, counters["steps"], seconds)
+        return settings.share_spent(counters["steps"], seconds)
 
     def save() -> None:
         nonlocal saved_at
@@ -181,7 +207,7 @@ def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpo
     ):
         try:
             save()
-            monitor = Monitor(path, settings, curve_opponents, start.curve, progress(), counters["steps"])
+            monitor = Monitor(path, settings, rivals, start.curve, progress(), counters["steps"])
             stack.callback(monitor.close)
             record()
             started, is_paused = time.monotonic() - seconds, False
@@ -208,7 +234,7 @@ def _run(path: Path, learner: Learner[Any], curve_opponents: Any, start: Checkpo
             learner.close()
             save()
             raise Interrupted(
-                signal_of(stop), f"stopped and saved: go on with {_resume_flags(path, settings)}"
+                signal_of(stop), f"stopped and saved: go on with {resume_flags(path, settings)}"
             ) from None
     if progress() < 1:
         print(f"Paused after {counters['steps']:,} steps.", file=sys.stderr)

@@ -388,7 +388,7 @@ def test_a_rival_is_valued_at_the_movers_next_choice():
 
 
 def test_shaping_adds_up_to_nothing_over_a_game():
-    env, greedy = ShapedRewards(TeamVecEnv(1, seed=0), weight=1.0), load_policy("greedy")
+    env, greedy = ShapedRewards(TeamVecEnv(1, seed=0, dtype="int8"), weight=1.0), load_policy("greedy")
     observations, rewards, done = env.reset(), [], False
     assert not any(map(any, field(observations[0], "pawns")))
     while not done:
@@ -429,7 +429,7 @@ def test_ppo_has_no_minibatch_of_one_row_and_leaves_the_global_generators_alone(
 def test_beside_a_partner_only_one_seat_is_learned_from():
     settings, champion, greedy = Settings.from_dict({"team": "gris"}), load_policy("champion"), load_policy("greedy")
     team, seat = (
-        len(play_block(settings, champion, greedy, 40, 0, partner).targets) for partner in (None, (champion,) * 2)
+        len(play_block(settings, champion, greedy, 40, 0, partner).targets) for partner in (None, [champion] * 2)
     )
     assert seat == pytest.approx(team / 2, rel=0.15)
 
