@@ -232,7 +232,7 @@ def _plain(value: Any) -> Any:
     """Settings are stored as JSON, so paths become text, and the containers of a library such as Hydra our own."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if callable(value):
+    if callable(value) or hasattr(value, "_fields"):  # a player, or a named tuple
         return value
     if isinstance(value, Mapping):
         return {key: _plain(each) for key, each in value.items()}

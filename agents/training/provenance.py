@@ -1,7 +1,7 @@
 """Loads a run's players and starts from the present folder, each with what tells it from any other."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from gnak_env.play.players import check_plays_under
 from gnak_env.play.runner import ask_one
 
 _PROBES = 64
+Loader = Callable[..., Policy]
 
 
 class Input(NamedTuple):
@@ -31,7 +32,7 @@ class Input(NamedTuple):
         return {f"{role}_contents": self.contents, role: dict(self.files), **choices}
 
 
-def load_input(role: str, settings: Settings, passed: Any) -> Input:
+def load_input(role: str, settings: Settings, passed: Any, load: Loader = load_policy) -> Input:
     """`passed` is what `set_aside` has kept for this setting."""
     if (names := getattr(settings, role)) is None:
         return Input(None, [])
@@ -42,7 +43,7 @@ def load_input(role: str, settings: Settings, passed: Any) -> Input:
         return Input(starts, [starts.sha256])
     teams, contents, probes = list[Policy](), [], {}
     for place, name in enumerate([names] if isinstance(names, str) else names):
-        members = load_members(role, name, passed or {}, settings.seed, settings.device)
+        members = load_members(role, name, passed or {}, settings.seed, settings.device, load)
         teams.append((Pair(*members) if len(members) == 2 else members[0]).anew())
         check_plays_under(teams[-1], settings.rules)
         contents.append([member.sha256 or member.name for member in members])
@@ -53,12 +54,14 @@ def load_input(role: str, settings: Settings, passed: Any) -> Input:
     return Input(teams[0] if isinstance(names, str) else teams, contents, files, probes)
 
 
-def load_members(role: str, name: str, passed: Mapping[str, Policy], seed: int, device: str) -> list[Policy]:
+def load_members(
+    role: str, name: str, passed: Mapping[str, Policy], seed: int, device: str, load: Loader
+) -> list[Policy]:
     members = []
     for place, part in enumerate([name] if name in passed else split_pair(name)):
         if part not in passed and _is_label(part):
             raise ValueError(f"the {role} {part} is an object, which no file holds: pass it to agents.train again")
-        members.append(passed.get(part) or load_policy(part, seed ^ place, device=device))
+        members.append(passed.get(part) or load(part, seed ^ place, device=device))
     return members
 
 

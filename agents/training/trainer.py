@@ -8,6 +8,7 @@ import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from agents.console.signals import Interrupted, Signals, signal_of
 from agents.evaluation.entrants import differences, rules_of_runs
 from agents.evaluation.suite import strangers_among, strangers_met
 from agents.hosting.cluster import Cluster, usable_cores
+from agents.loading.names import load_policy
 from agents.network.design import FeatureDesign
 from agents.network.device import torch_threads, usable_device
 from agents.policies.network import NetworkPolicy
@@ -33,7 +35,7 @@ from agents.training.networks import import_network, untrained
 from agents.training.passed import set_aside
 from agents.training.ppo.learner import PPOLearner
 from agents.training.progress import Callback, Progress
-from agents.training.provenance import Input, load_input, load_members
+from agents.training.provenance import Input, Loader, load_input, load_members
 from agents.training.resuming import INPUTS, as_resumed, resume_flags
 from agents.training.rollouts.learner import RolloutLearner
 from agents.training.run_folder import Checkpoint
@@ -41,6 +43,7 @@ from agents.training.settings import Settings
 from agents.training.td.learner import TDLearner
 from agents.training.warm_start import carried_over, kept_with_weights, open_init, warm_start
 from gnak_env import Rules
+from gnak_env.checks import check_seed
 from gnak_env.play.players import as_choices
 
 ALGORITHMS: dict[str, type[Learner[Any]]] = {"td": TDLearner, "ppo": PPOLearner}
@@ -60,8 +63,9 @@ def train(
     network = import_network(given.get("network"), objects.get("network"))
     init = None if given.get("init") is None else open_init(given["init"])
     values = given | (carried_over(init, given, network.value) if init else {})
+    loaders = {role: cache(load_policy) for role in INPUTS}  # so that the player who tells the rules is the one to play
     if "rules" not in given:
-        values["rules"] = _rules_of_runs(values, objects)
+        values["rules"] = _rules_of_runs(values, objects, loaders)
     settings = for_cores(values, usable_cores(), cluster.cores if cluster else None)
     usable_device(settings.device)
     check_folder("--out", out or RUNS)
@@ -73,7 +77,7 @@ def train(
     settings = for_network(settings, sum(weight.size for weight in policy.weights.values()), given)
     run_folder.check_storable(policy, settings)
 
-    inputs = {role: load_input(role, settings, objects.get(role)) for role in INPUTS}
+    inputs = {role: load_input(role, settings, objects.get(role), loaders[role]) for role in INPUTS}
     origin: dict[str, Any] = {"command": command, "folder": os.getcwd(), "given": sorted(given)}
     for role, each in {**inputs, "network": network, "init": Input(init, [init.stored.sha256] if init else [])}.items():
         origin |= each.facts(role)
@@ -113,14 +117,15 @@ def resume(
     return path
 
 
-def _rules_of_runs(values: Mapping[str, Any], objects: Mapping[str, Any]) -> Rules:
+def _rules_of_runs(values: Mapping[str, Any], objects: Mapping[str, Any], loaders: Mapping[str, Loader]) -> Rules:
     """As in a match, the runs that are named play under their own rules. Those of `init` are in `values`."""
+    seed, device = check_seed(values.get("seed", 0)), str(values.get("device", "cpu")).strip().lower()
     players = [
         member
         for role in ("opponent", "partner")
         for name in as_choices(values.get(role))
         if isinstance(name, str)
-        for member in load_members(role, name, objects[role], 0, "cpu")
+        for member in load_members(role, name, objects[role], seed, device, loaders[role])
     ]
     theirs = rules_of_runs(players)
     if (own := values.get("rules", theirs)) != theirs and any(player.trained_rules for player in players):

@@ -217,6 +217,12 @@ def test_init_and_an_opponent_of_different_games_need_the_rules_said():
         agents.train(**QUICK, init="a", opponent="b")
 
 
+def test_a_named_opponent_is_loaded_once_though_it_is_also_asked_for_its_rules():
+    Path("mine.py").write_text("open('loads', 'a').write('x')\ndef act(views, masks):\n    return masks.argmax(1)")
+    agents.train(**QUICK, hidden=[4], features=["board"], seed=3, opponent="mine.py:act")
+    assert Path("loads").read_text() == "x"
+
+
 def test_a_tuple_is_a_team_and_a_list_a_draw():
     players = {"team": ("greedy", "random"), "text": "greedy+random", "draw": ["greedy", "random"]}
     for run, opponent in players.items():
