@@ -197,7 +197,7 @@ def _hosted_in_the_program(loader: Any, copy: Any) -> Any:
     from agents.loading.named import Entry
     from agents.policies.determinization import SearchWith
 
-    entry = Entry(loader.named, loader.name, "cpu", loader.around and SearchWith(**loader.around.keywords))
+    entry = Entry(loader.named, loader.name, "cpu", loader.around and SearchWith(**loader.around.keywords), [0] * 3)
     facts = {name: getattr(copy, name) for name in ("sha256", "argument_sha256", "files")}
     return _named(entry, facts, copy.player and _Later(pickle.loads, copy.player))
 
@@ -209,7 +209,7 @@ def old_hosted(source: Any, original: Any, packed: bytes | None) -> Any:
     if original and not packed:
         return original
     old, (*_, file, argument_files, sha256, _) = source.entry, source.facts
-    entry = Entry(old.named, old.name, old.device, old.around, old.working_folder, old.import_path)
+    entry = Entry(old.named, old.name, old.device, old.around, [0] * 3, old.working_folder, old.import_path)
     facts = {"file": file, "files": source.files[0], "argument_files": argument_files, "argument_sha256": sha256}
     older = old.packed_player and _Later(pickle.loads, old.packed_player)
     return _named(
@@ -237,8 +237,8 @@ def _named(entry: Any, facts: dict[str, Any], player: Any) -> Any:
     """A player that could not be pickled is loaded again."""
     from agents.loading.named import Loaded, NamedPolicy
 
-    packed = pickle.dumps(([], entry.named.module_name, pickle.dumps(([player], {})))) if player else None
-    (loaded := Loaded(entry, 0, facts | {"by_seat": False} if player else None, packed)).started()
+    packed = pickle.dumps(([], entry.named.module_name, pickle.dumps(([player], {}, {})))) if player else None
+    (loaded := Loaded(entry, facts | {"by_seat": False} if player else None, packed)).started()
     if not player and not facts["files"].items() <= loaded.facts["files"].items():
         raise ValueError(f"the policy {entry.name} could not be pickled, and its files have changed")
     return NamedPolicy(loaded)

@@ -68,9 +68,7 @@ def main() -> None:
                 matches = [partial(play_match, policy, opponent, games) for policy in (named, passed)]
                 times = [[seconds(match) for match in matches] for _ in range(repeats)]
                 by_name, itself = map(min, zip(*times, strict=True))
-                print(
-                    f"  {games} games against {opponent}: {by_name:.2f} s by name, {itself:.2f} s passed, {by_name / itself:.2f} times"
-                )
+                print(f"  {games} games against {opponent}: {by_name:.2f} s by name, {itself:.2f} s passed")
             by_name, itself = (seconds(steps(policy), repeats) for policy in (load_policy(named), passed))
             print(f"  a TeamEnv step: {by_name:.3f} ms by name, {itself:.3f} ms passed")
 

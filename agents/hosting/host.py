@@ -159,10 +159,12 @@ def _leave_at_the_end_of(lifeline: int, listener: Listener) -> NoReturn:
         os.read(lifeline, 1)
         _callers.clear()
         atexit._run_exitfuncs()
-        for each in gc.get_objects():
-            if issubclass(type(each), io.IOBase):
-                with suppress(Exception):
-                    each.flush()
+        files = [each for each in gc.get_objects() if issubclass(type(each), io.IOBase)]
+        for file in files:
+            with suppress(Exception):
+                file.flush()
+                if not isinstance(file, io.RawIOBase | io.BufferedWriter | io.BufferedRandom | io.BufferedReader):
+                    file.close()  # a compressed one is whole only then
         listener.close()
         ctypes.CDLL(None).fflush(None)
     finally:

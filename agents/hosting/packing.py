@@ -1,6 +1,7 @@
 """Pickles that another process can open, though it lacks the user's files."""
 
 import io
+import os
 import pickle
 import sys
 import traceback
@@ -16,6 +17,19 @@ from gnak_env.modules import OUR_PACKAGES, is_users_own
 __all__ = ["known_base", "pack", "pack_error", "pack_reply", "unpack"]
 
 
+class _WithLogs(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """The other side appends to a text file that is open for writing, where loading anew would empty it."""
+        if (
+            type(value) is io.TextIOWrapper
+            and getattr(value, "mode", "r") in ("w", "a")
+            and os.path.isfile(str(value.name))
+        ):
+            value.flush()
+            return open, (os.path.abspath(value.name), "a", 1, value.encoding)
+        return super().reducer_override(value)
+
+
 def pack(value: object) -> bytes:
     """Users' own modules go by value, with whatever they have loaded. Installed packages go by name."""
     already = cloudpickle.list_registry_pickle_by_value()
@@ -23,7 +37,8 @@ def pack(value: object) -> bytes:
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(value)
+        _WithLogs(file := io.BytesIO()).dump(value)
+        return file.getvalue()
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)

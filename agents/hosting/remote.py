@@ -37,6 +37,7 @@ main()
 """
 _remotes: weakref.WeakSet["Remote"] = weakref.WeakSet()
 _warned: dict[Any, Any] = {}
+_forks: list[None] = []  # an entry for each fork of the program
 
 
 class Crashed(RuntimeError):
@@ -47,7 +48,7 @@ class Remote:
     """Holds `make(*arguments)`, whose modules must not need our packages' `__init__`. It ends when this is dropped."""
 
     def __init__(self, make: Callable[..., Any], *arguments: Any, environment: Mapping[str, str]) -> None:
-        self._key, self._connecting, self.is_ours = secrets.token_bytes(32), threading.Lock(), True
+        self._key, self._connecting, self._is_ours = secrets.token_bytes(32), threading.Lock(), True
         self._idle: deque[tuple[Connection, bool]] = deque()  # the last is the one to the main thread, if that is idle
         process: Any = subprocess.Popen(
             [sys.executable, "-c", _START, f"{Path(__file__).parents[2]}{os.sep}", *map(os.path.abspath, sys.path)],
@@ -57,7 +58,7 @@ class Remote:
             start_new_session=True,  # Ctrl-C is for the program alone
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
-        self._process, self.end = process, weakref.finalize(self, _end, process)
+        self._process, self.end = process, weakref.finalize(self, _end, process, len(_forks))
         _remotes.add(self)
         pickle.dump((self._key, os.getpid(), make, arguments), self._process.stdin)
         self._process.stdin.flush()
@@ -65,10 +66,6 @@ class Remote:
             if not (greeting := next((line for line in lines if line.startswith(GREETING)), None)):
                 raise self._crash()
         self._address = os.fsdecode(greeting.removeprefix(GREETING).rstrip())
-
-    @property
-    def has_ended(self) -> bool:
-        return self.is_ours and self._process.poll() is not None
 
     def call(self, method: str, *arguments: Any) -> Any:
         """Calls from several threads run at once."""
@@ -94,7 +91,7 @@ class Remote:
         while True:
             # A wait with no end is not woken by every signal, nor by a crash while a fork has the connection too.
             while not self._or_crash(connection.poll, _SECONDS_BETWEEN_LOOKS):
-                if self.has_ended:
+                if self._is_ours and self._process.poll() is not None:
                     raise self._crash()
             kind, content = pickle.loads(self._or_crash(connection.recv_bytes))
             if kind in (RETURNED, RAISED):
@@ -107,14 +104,12 @@ class Remote:
                 self._or_crash(connection.send, _next_line())
 
     def _dismiss(self, connection: Connection, is_main: bool) -> None:
-        """Stop a call that nobody waits for any more. If it will not stop, end the process."""
+        """Stop a call that nobody waits for any more. One that will not stop is left behind."""
         with connection, suppress(EOFError, OSError):
-            if is_main and self.is_ours and not self.has_ended:
-                self._process.send_signal(getattr(signal, "SIGHUP", signal.SIGTERM))
+            if is_main and os.name == "posix":
+                self._process.send_signal(signal.SIGHUP)
                 while connection.poll(SECONDS_TO_STOP):
                     connection.recv_bytes()  # until the other side closes it
-                self._process.kill()
-                self.end()
 
     def _or_crash(self, operation: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -123,17 +118,20 @@ class Remote:
             raise self._crash() from None
 
     def _crash(self) -> Crashed:
-        self.end()
+        if self.end.detach():
+            _end(self._process, len(_forks))
         if (code := self._process.returncode or 0) < 0:
             return Crashed(f"its process was ended by signal {-code} ({signal.strsignal(-code)})")
         return Crashed(f"its process ended with the exit code {code}" if code else "its process ended")
 
 
-def _end(process: Any) -> None:
+def _end(process: Any, forks_at_its_start: int) -> None:
     """It gets a moment to close its files. The processes that it started go with it."""
     with suppress(OSError, subprocess.TimeoutExpired):
         process.stdin.close()
         process.wait(SECONDS_TO_STOP)
+    if process.poll() is None and len(_forks) > forks_at_its_start:
+        return  # a fork of the program still uses it, and it ends with that
     process.kill()
     with suppress(OSError, AttributeError):  # the group is empty, or the system has no groups
         os.killpg(process.pid, signal.SIGKILL)
@@ -147,14 +145,13 @@ def _next_line() -> str:
         return ""
 
 
-def _disown() -> None:
-    """In a fork of the program, which must neither use its connections nor keep its processes alive."""
+def _share_with_a_fork() -> None:
+    """It calls the same processes, on connections of its own."""
     for remote in _remotes:
-        remote.is_ours, remote._idle, remote._connecting = False, deque(), threading.Lock()
+        remote._is_ours, remote._idle, remote._connecting = False, deque(), threading.Lock()
         remote._process.returncode = 0  # it is no child of the fork
-        remote._process.stdin.close()
         remote.end.detach()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_disown)
+    os.register_at_fork(after_in_child=_share_with_a_fork, after_in_parent=lambda: _forks.append(None))

@@ -4,8 +4,9 @@ import copy
 import os
 import random
 import sys
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -15,11 +16,13 @@ import numpy as np
 from agents.hosting.packing import pack, unpack
 from agents.loading.user_code import NamedCode
 from gnak_env.checks import shown
+from gnak_env.modules import is_users_own
 
 METHODS = (
     *("__call__", "act", "act_batch", "act_with_memory", "initial_memory"),
     *("check_rules", "rate", "rate_batch", "value", "logits"),
 )
+_SECONDS_TO_HANG = 3
 _VALUES = ("is_stateless", "games_at_once", "rows_at_once", "trained_rules", "values_by_chance", "rates_by_chance")
 
 
@@ -39,19 +42,19 @@ class Guest:
         self._named, self._program, self._sources = named, program, named.sources(hashes)
         self._players: list[Any] = []  # one, or one for each seat
         self._made: dict[str, Any] = {}  # for one match or one game, by the key that the program has given it
+        self._turn, self._turns_by_match = threading.Lock(), dict[str, Any]()
         with suppress(OSError):  # a Ray worker may have no such folder
             os.chdir(program.folder)
         sys.argv, sys.path[:] = program.arguments, named.import_path(program.import_path)
         self._sources.after_import["torch"] = self._set_up_torch
         self._sources.install()
-        self._seed(0)
+        self.seed(program.seeds)
 
-    def _seed(self, stage: int) -> None:
-        python, numpy, torch = (seed + stage for seed in self._program.seeds)
-        random.seed(python)
-        np.random.seed(numpy)
+    def seed(self, seeds: list[int]) -> None:
+        random.seed(seeds[0])
+        np.random.seed(seeds[1])
         if "torch" in sys.modules:
-            sys.modules["torch"].manual_seed(torch)
+            sys.modules["torch"].manual_seed(seeds[2])
 
     def _set_up_torch(self, torch: Any) -> None:
         torch.manual_seed(self._program.seeds[2])
@@ -62,19 +65,32 @@ class Guest:
         with self._sources.noting_what_is_read():
             found, file = self._named.run(self._sources, self._named.importable_name())
             self._sources.note_late_imports()
-            is_network = has_weights and _is_network(found)
+            is_network, rewind = has_weights and _is_network(found), self._rewinder()
 
             def make() -> Any:
-                self._seed(1)  # so that the seats' instances draw the same weights
+                rewind()  # so that the seats' instances draw the same weights
                 player = self._network(found, device) if is_network else self._named.make(found)
                 return around(player) if around else player
 
             facts = facts_of(first := make())
-            is_batch = "act" not in facts["methods"] or bool({"act_batch", "act_with_memory"} & facts["methods"])
-            needs_four = isinstance(found, type) and is_batch and not (is_network or facts["is_stateless"])
+            needs_four = isinstance(found, type) and _takes_turns(first) and not is_network
             self._players = [first, *(make() for _ in range(3 * needs_four))]
             self._sources.note_late_imports()
         return facts | {"by_seat": needs_four, "file": file, "files": self._sources.inputs()}
+
+    def _rewinder(self) -> Callable[[], None]:
+        """A function that sets the global generators back to where they are now."""
+        python, numpy, torch = random.getstate(), np.random.get_state(), sys.modules.get("torch")
+        of_torch = torch and torch.get_rng_state()
+
+        def rewind() -> None:
+            self.seed(self._program.seeds)  # for a torch that is imported only later
+            random.setstate(python)
+            np.random.set_state(numpy)
+            if torch:
+                torch.set_rng_state(of_torch)
+
+        return rewind
 
     def _network(self, found: type, device: str) -> Any:
         from agents.policies.network import load_users_network
@@ -82,14 +98,26 @@ class Guest:
         name, run = self._named.spec.removesuffix(f"@{self._named.argument}"), Path(str(self._named.argument))
         return load_users_network(run.expanduser(), found, name, device, [*self._sources.hashes.values()])
 
-    def call(self, seat: int, key: str | None, dropped: Iterable[str], method: str, arguments: Any) -> Any:
+    def call(self, seat: int, key: str | None, match: str, dropped: Iterable[str], method: str, arguments: Any) -> Any:
         for each in dropped:
             self._made.pop(each, None)
-        if method != "act":
-            return getattr(self._player(seat, key), method)(*arguments)
-        from gnak_env.play.copies import action_of
+        with self._in_turn(match) if _takes_turns(self._players[0]) else nullcontext():
+            if method != "act":
+                return getattr(self._player(seat, key), method)(*arguments)
+            from gnak_env.play.copies import action_of
 
-        return action_of(self._player(seat, key), *arguments)
+            return action_of(self._player(seat, key), *arguments)
+
+    @contextmanager
+    def _in_turn(self, match: str) -> Iterator[None]:
+        """Calls do not overlap. But one that seems to hang holds up only its own match."""
+        with self._turns_by_match.setdefault(match, threading.Lock()):
+            while not (turn := self._turn).acquire(timeout=_SECONDS_TO_HANG):
+                self._turn = threading.Lock() if self._turn is turn else self._turn
+            try:
+                yield
+            finally:
+                turn.release()
 
     def _player(self, seat: int, key: str | None) -> Any:
         player = self._players[seat % len(self._players)]
@@ -111,14 +139,20 @@ class Guest:
 
     def pack(self) -> bytes:
         """The policy as it is now, with the user's code and all that it has loaded."""
-        return pack((sys.path, self._named.importable_name(), pack((self._players, self._made))))
+        modules = {name: sys.modules[name] for name in list(sys.modules) if is_users_own(name)}
+        try:
+            players = pack((self._players, self._made, modules))
+        except Exception:  # a global that the policy never uses may be what cannot be pickled
+            players = pack((self._players, self._made, {}))
+        return pack((sys.path, self._named.importable_name(), players))
 
     def unpack(self, packed: bytes) -> dict[str, Any]:
         path, module, players = unpack(packed)
         sys.path[:] = self._named.import_path([*sys.path, *path])
         if self._named.code is not None:
             sys.modules[module] = ModuleType(module)  # Numba looks up a kernel's module
-        self._players, self._made = unpack(players)
+        self._players, self._made, modules = unpack(players)
+        sys.modules.update(modules)  # for an import inside a function
         return facts_of(self._players[0])
 
 
@@ -133,6 +167,12 @@ def facts_of(player: Any) -> dict[str, Any]:
         "is_stateless": values.get("is_stateless") is True,
         "makes_players": hasattr(player, "new_for_seat"),
     }
+
+
+def _takes_turns(player: Any) -> bool:
+    """Whether it is a batch policy that may keep something between calls."""
+    is_batch = not hasattr(player, "act") or hasattr(player, "act_batch") or hasattr(player, "act_with_memory")
+    return is_batch and getattr(player, "is_stateless", False) is not True
 
 
 def _is_network(found: Any) -> bool:

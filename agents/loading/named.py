@@ -8,7 +8,7 @@ import sys
 import threading
 import weakref
 from collections import deque
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -44,6 +44,7 @@ class Entry:
     name: str
     device: str
     around: SearchWith | None
+    seeds: list[int]
     folder: str = field(default_factory=os.getcwd)
     import_path: list[str] = field(default_factory=import_path)
 
@@ -59,28 +60,32 @@ class Entry:
 class Loaded:
     """The process of one load. `facts` are what it found, and `packed` is what a pickle has brought."""
 
-    def __init__(self, entry: Entry, seed: object, facts: Any = None, packed: bytes | None = None) -> None:
-        self.entry, self.facts, self._packed = entry, facts, packed
-        self._seeds, self._environment = _seeds_from_the_program(seed), dict(os.environ)
+    def __init__(self, entry: Entry, facts: Any = None, packed: bytes | None = None) -> None:
+        self.entry, self.facts, self._packed, self._environment = entry, facts, packed, dict(os.environ)
         self._remote: Remote | None = None
-        self._starting, self.dropped = _Lock(), deque[str]()
+        self._starting, self.dropped = threading.Lock(), deque[str]()
 
     def call(self, method: str, *arguments: Any) -> Any:
+        remote = self._remote or self.started()
         try:
-            return self.started().call(method, *arguments)
+            return remote.call(method, *arguments)
         except Crashed as crash:
+            self._remote = None if self._remote is remote else self._remote
             raise Crashed(f"{self.entry.name} gave no answer: {crash}") from None
 
     def started(self) -> Remote:
-        """After a pickle, a fork or a crash, a new process gets the players, or else loads the same files."""
-        with self._starting.held():
-            if not (self._remote and self._remote.is_ours and not self._remote.has_ended):
-                self._remote = self._unpack(packed) if (packed := self._pack()) else self._load()
+        """After a pickle or a crash, a new process gets the packed players, or else loads the same files."""
+        with self._starting:
+            if self._remote is None:
+                is_again, remote = self.facts is not None, self._unpack(self._packed) if self._packed else self._load()
+                if is_again:
+                    remote.call("seed", [secrets.randbits(32)] * 3)  # or all the workers would draw alike
+                self._remote = remote
             return self._remote
 
     def _start(self, hashes: dict[Path, str]) -> Remote:
         entry, threads = self.entry, getattr(sys.modules.get("torch"), "get_num_threads", lambda: None)()
-        program = Program(entry.folder, [*entry.import_path, *import_path()], sys.argv, self._seeds, threads)
+        program = Program(entry.folder, [*entry.import_path, *import_path()], sys.argv, entry.seeds, threads)
         return Remote(Guest, entry.named, program, hashes, environment=self._environment)
 
     def _load(self) -> Remote:
@@ -94,13 +99,12 @@ class Loaded:
         return remote
 
     def _unpack(self, packed: bytes) -> Remote:
-        self._seeds = _seeds_from_the_program(secrets.token_hex())  # or all the workers would draw alike
         self.facts = (remote := self._start(self.facts["files"])).call("unpack", packed) | self.facts
         return remote
 
     def _pack(self) -> bytes | None:
         with suppress(Exception):  # pickling raises whatever the object's own code does
-            if self._remote and not self._remote.has_ended:
+            if self._remote:
                 return self._remote.call("pack")
         return self._packed
 
@@ -116,24 +120,14 @@ def _unpickled(entry_and_facts: bytes, packed: bytes | None) -> Loaded:
 @lru_cache(8)
 def _kept(entry_and_facts: bytes, packed: bytes | None) -> Loaded:
     entry, facts = pickle.loads(entry_and_facts)
-    return Loaded(entry, secrets.token_hex(), facts, packed)
-
-
-class _Lock(dict[int, Any]):
-    """One for each process, since a fork may copy one that is held."""
-
-    def held(self) -> Any:
-        return self.setdefault(os.getpid(), threading.RLock())
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Lock, ()
+    return Loaded(entry, facts, packed)
 
 
 class Hosted:
     """One of the user's objects, as the program sees it. With a `key`, it is one that is made for this alone."""
 
-    def __init__(self, loaded: Loaded, seat: int, key: str | None, lock: _Lock | None) -> None:
-        self._loaded, self._seat, self._key, self._lock = loaded, seat, key, lock
+    def __init__(self, loaded: Loaded, seat: int, key: str | None, match: str) -> None:
+        self._loaded, self._seat, self._key, self._match = loaded, seat, key, match
         self.name, self.rows_at_once, self.trained_rules = loaded.entry.name, ScoringPolicy.rows_at_once, ()
         vars(self).update(loaded.facts["values"])
         vars(self).update({fact: loaded.facts[fact] for fact in ("is_stateless", "sha256", "argument_sha256", "files")})
@@ -151,17 +145,18 @@ class Hosted:
             while self._loaded.dropped:
                 dropped.append(self._loaded.dropped.pop())
         sent = [InTransit(each) if isinstance(each, Game) else each for each in arguments]
-        with nullcontext() if self._lock is None else self._lock.held():
-            return self._loaded.call("call", self._seat, self._key, dropped, method, sent)
+        return self._loaded.call("call", self._seat, self._key, self._match, dropped, method, sent)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._loaded, self._seat, self._key, self._lock)
+        return type(self), (self._loaded, self._seat, self._key, self._match)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Hosted":
         if not (self._key or self._loaded.facts["by_seat"]):
             return self
         self._loaded.call("copy", self._seat, self._key, key := secrets.token_hex(8), takes_games(self))
-        return type(self)(self._loaded, self._seat, key, self._lock)
+        return type(self)(self._loaded, self._seat, key, self._match)
+
+    _copy_for_an_agent = __deepcopy__
 
     def __repr__(self) -> str:
         return self._loaded.facts["shown"]
@@ -173,18 +168,14 @@ class HostedFunction(Hosted):
 
 
 class NamedPolicy(PerSeat):
-    """Calls of a batch policy take turns within a match, so one that hangs does not hold up the next match."""
-
     def __init__(self, loaded: Loaded) -> None:
-        self._loaded, self._lock = loaded, _Lock()
+        self._loaded, self._match = loaded, secrets.token_hex(8)
         check_player(f"the policy {loaded.entry.named.spec}", self._hosted(0, None))
         self._hold(self._wrapped(0, None))
 
     def _hosted(self, seat: int, key: str | None) -> Hosted:
-        facts = self._loaded.facts
-        hosted = (HostedFunction if "__call__" in facts["methods"] else Hosted)(self._loaded, seat, key, None)
-        hosted._lock = None if hosted.is_stateless or takes_games(hosted) else self._lock
-        return hosted
+        kind = HostedFunction if "__call__" in self._loaded.facts["methods"] else Hosted
+        return kind(self._loaded, seat, key, self._match)
 
     def _wrapped(self, seat: int, key: str | None) -> Policy:
         policy = wrap(hosted := self._hosted(seat, key))
@@ -210,7 +201,7 @@ class NamedPolicy(PerSeat):
 
 def load_named(spec: str, name: str, seed: int, device: str, around: SearchWith | None = None) -> NamedPolicy:
     """`around` builds another policy on the named one, as `search@` does."""
-    loaded = Loaded(Entry(NamedCode.parse(spec), name, device, around), seed)
+    loaded = Loaded(Entry(NamedCode.parse(spec), name, device, around, _seeds_from_the_program(seed)))
     try:
         remote = loaded.started()
         if takes_games(policy := NamedPolicy(loaded)):
@@ -221,7 +212,7 @@ def load_named(spec: str, name: str, seed: int, device: str, around: SearchWith 
     return policy
 
 
-def _seeds_from_the_program(seed: object) -> list[int]:
+def _seeds_from_the_program(seed: int) -> list[int]:
     """A program that seeds a global generator gets the same draws from it in its policies each time."""
     numpy = pickle.dumps(np.random.get_state()).hex()
     torch = sys.modules["torch"].initial_seed() if "torch" in sys.modules else numpy

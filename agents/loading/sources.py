@@ -110,7 +110,7 @@ class Sources:
     def _note(self, path: Path, flags: int) -> None:
         if path.suffix == ".pyc":
             path = Path(source_from_cache(str(path)))
-        if flags & (os.O_WRONLY | os.O_RDWR):
+        if flags & (os.O_WRONLY | os.O_CREAT):
             self._written.add(path)
         elif path not in self.hashes and path not in self._written and self._is_input(path) and path.is_file():
             self.hashes[path] = sha256_of(path)
@@ -118,7 +118,10 @@ class Sources:
     def _is_input(self, path: Path) -> bool:
         """Not a library's, nor the system's. The deepest folder that holds it decides, so code may lie anywhere."""
         of_a_library = path.parent.name == "__pycache__" or path.parent.suffix in (".dist-info", ".egg-info")
-        users = [os.path.join(folder, "") for folder in (Path.cwd(), *(file.parent for file in self.hashes.copy()))]
+        users = [
+            os.path.join(folder, "")
+            for folder in ("/dev/shm", Path.cwd(), *(file.parent for file in self.hashes.copy()))
+        ]
         holding = [folder for folder in (*users, *_folders_of_others()) if str(path).startswith(folder)]
         return not (of_a_library or is_installed(str(path))) and (not holding or max(holding, key=len) in users)
 

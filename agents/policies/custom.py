@@ -187,10 +187,6 @@ def _seen_by(seat: int, game: Game) -> bytes:
     return bytes([seat, first]) + b"".join(known.openings or ()) + known.log[: known.length].tobytes()
 
 
-def for_a_match(policy: Policy) -> Policy:
-    return policy.anew()
-
-
 def unwrapped(policy: Any) -> Any:
     """The user's own object, or the built-in policy, behind our wrappers."""
     while isinstance(policy, PerSeat | ObjectPolicy):

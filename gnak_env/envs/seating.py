@@ -90,6 +90,7 @@ class HasPlayers:
 
     rules: Rules
     _seating: Seating
+    _seats_policies = True  # so an agent that holds it shares it, or each copy would hold copies of the earlier ones
 
     def set_players(self, opponent: Players, partner: Players = None) -> None:
         raise NotImplementedError

@@ -21,8 +21,9 @@ LARGE = 2**20
 
 _PLAIN = (int, float, str, bytes, bool, tuple, list, dict, set, type(None))
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)  # copies would all make the same draws
-_OF_LIBRARIES = (("torch", "Generator"), ("torch.nn", "Parameter"), ("jax", "Array"))
-_NEVER_COPIED = ("act_batch", "act_with_memory", "new_for_seat", "set_players")
+_OF_LIBRARIES = (("torch", "Generator"), ("torch.nn", "Parameter"), ("torch.jit", "ScriptModule"), ("jax", "Array"))
+_NEVER_COPIED = ("act_batch", "act_with_memory", "new_for_seat", "_seats_policies")
+_views: WeakValueDictionary[Any, Any] = WeakValueDictionary()  # one for all the copies, so that a pickle has it once
 _lent: WeakValueDictionary[int, Any] = WeakValueDictionary()  # the large tensors, which cannot be made read-only
 
 
@@ -54,6 +55,7 @@ class _Pickler(cloudpickle.Pickler):
         self.held: dict[int, tuple[Any, Any]] = {}  # by id, each part that is not pickled, and what the copy gets
         self._memo: dict[int, Any] = {}
         self._tensor: Any = getattr(sys.modules.get("torch"), "Tensor", ())
+        self._module: Any = getattr(sys.modules.get("torch.nn"), "Module", ())
         libraries = (getattr(sys.modules.get(module), name, ()) for module, name in _OF_LIBRARIES)
         self._shared: Any = (type, ModuleType, io.IOBase, *_GENERATORS, *libraries)
 
@@ -69,17 +71,19 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(part, self._shared) or type(part) is object or _is_global(part) or _is_never_copied(part):
             return part
         if isinstance(part, np.ndarray):
-            if part.flags.writeable and part.nbytes < LARGE:
+            if not part.flags.writeable:
+                return part
+            if part.nbytes < LARGE:
                 return None
-            (view := part.view()).flags.writeable = False
+            (
+                view := _views.setdefault((part.ctypes.data, part.shape, part.strides, part.dtype), part.view())
+            ).flags.writeable = False
             return view
         if isinstance(part, self._tensor):
             if part.numel() * part.element_size() >= LARGE and not part.is_inference():
                 return _lent.setdefault(id(part), part)
-            part = part if part.is_leaf else part.detach()
-        if hasattr(type(part), "__deepcopy__") and (copied := copy.deepcopy(part, self._memo)) is not part:
-            return copied
-        return None
+            return copy.deepcopy(part if part.is_leaf else part.detach(), self._memo)
+        return part._copy_for_an_agent(self._memo) if hasattr(type(part), "_copy_for_an_agent") else None
 
     def reducer_override(self, part: Any) -> Any:
         """cloudpickle's own way would copy a function's globals, part its cells, and cut a view off its array."""
@@ -91,6 +95,8 @@ class _Pickler(cloudpickle.Pickler):
             return CellType, (), None if part == CellType() else (None, {"cell_contents": part.cell_contents})
         if type(part) is np.ndarray and type(base := part.base) is np.ndarray and base.flags.forc and part.dtype != "O":
             return np.ndarray, (part.shape, part.dtype, base, part.ctypes.data - base.ctypes.data, part.strides)
+        if isinstance(part, self._module) and hasattr(part, "parametrizations"):  # which torch refuses to pickle
+            return object.__new__, (type(part),), vars(part)
         return NotImplemented
 
 

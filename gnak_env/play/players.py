@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import CancelledError
+from copy import deepcopy
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -159,6 +160,11 @@ class Agents:
         if (row := game * NUM_SEATS + seat) not in self.by_row:
             self.by_row[row] = new_for_seat(self._player, seat)
         return self.by_row[row]
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Agents":
+        twin = Agents(deepcopy(self._player, memo))
+        twin.by_row = {row: copy_of_agent(agent) for row, agent in self.by_row.items()}
+        return twin
 
     def forget(self, games: Array) -> None:
         for game in games.tolist():

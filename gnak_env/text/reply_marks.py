@@ -38,6 +38,8 @@ def spoken_part(reply: str) -> tuple[str, bool]:
             else:
                 parts.append(reply[start : tag.start()])
         start, is_thinking = tag.end(), not closes
+    if is_thinking and tag[0].startswith("["):  # it may be only a heading, under which the answer is taken back
+        return "", True
     text = "\n".join(parts if is_thinking else [*parts, reply[start:]])
     lines = _STYLE.sub(" ", _END_OF_TURN.sub("\n", text)).split("\n")
     return "\n".join(filter(None, (" ".join(line.split()) for line in lines))), is_thinking

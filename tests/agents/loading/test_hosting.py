@@ -1,5 +1,8 @@
 """A named policy is loaded once, in a process of its own, and its hash says what it came from."""
 
+import gc
+import gzip
+import multiprocessing
 import os
 import pickle
 import py_compile
@@ -241,7 +244,8 @@ class Stateless:
     monkeypatch.setattr(remote, "Client", as_on_macos)
     with ThreadPoolExecutor(24) as pool:
         for name in ("act", "Stateless"):
-            assert list(pool.map(choice, [load_policy(f"mine.py:{name}")] * 24)) == [1] * 24
+            policy = load_policy(f"mine.py:{name}")
+            assert list(pool.map(choice, [policy, policy.anew()] * 12)) == [1] * 24
 
 
 def test_a_plain_function_loads_no_engine_and_jax_would_take_no_memory_in_advance():
@@ -320,6 +324,49 @@ def test_each_generator_is_seeded_from_the_programs_however_torch_is_reached():
         load_policy("mine.py:act")
     first, *others = np.loadtxt("draws")
     assert (others == first).tolist() == [[True, False, True], [False, True, False]]
+
+
+def test_a_files_own_seed_decides_the_weights_of_its_class():
+    code = "import numpy as np\nnp.random.seed(7)\nclass Mine:\n    def __init__(self):\n"
+    code += "        print(np.random.random(), file=open('draws', 'a'))\n    def __call__(self, views, masks): ..."
+    write({"mine.py": code})
+    load_policy("mine.py:Mine")
+    assert np.loadtxt("draws").tolist() == [np.random.RandomState(7).random()] * 4
+
+
+def test_a_pickle_and_a_fork_play_what_was_loaded_and_keep_its_log():
+    code = """
+import numpy as np, config
+WEIGHT, log = np.random.default_rng().random(), open("log", "w", buffering=1)
+def load(level):
+    config.LEVEL = level
+    def act(observations, masks):
+        from config import LEVEL
+        print(WEIGHT, LEVEL, file=log)
+        return masks.argmax(axis=1)
+    return act
+"""
+    write({"mine.py": code, "config.py": "LEVEL = 0"})
+    choice(policy := load_policy("mine.py:load@3"))
+    fork = multiprocessing.get_context("fork").Process(target=choice, args=[policy])
+    fork.start()
+    fork.join()
+    choice(pickle.loads(pickle.dumps(policy)))
+    lines = Path("log").read_text().splitlines()
+    assert (len(lines), len(set(lines)), lines[0][-2:]) == (3, 1, " 3")
+
+
+def test_a_process_that_has_died_between_calls_is_reported_and_a_compressed_log_ends_whole():
+    log = "import gzip\nlog = gzip.open('log.gz', 'wt')\nlog.write('x')\n"
+    write({"mine.py": NOTES_ITS_PROCESS + log + ACT.format(FIRST)})
+    policy = load_policy("mine.py:act")
+    os.kill(*noted_processes(), signal.SIGKILL)
+    with pytest.raises(ValueError, match="signal 9"):
+        choice(policy)
+    assert choice(policy) == 0
+    del policy
+    gc.collect()
+    assert gzip.decompress(Path("log.gz").read_bytes()) == b"x"
 
 
 def test_a_named_value_rates_and_searches_as_it_does_in_the_program():

@@ -111,13 +111,12 @@ def test_an_agent_that_takes_games_knows_one_seat_of_one_game_and_all_of_it(make
     for play in (*PLACES, asked_directly):
         play(player)
 
-    env = TeamEnv(opponent=player, rules=SHORT)
-    env.reset(seed=0)
-    for _ in range(3):
-        env.step(env.game.legal_actions()[0])
-    for each in (copy.deepcopy(env), env):
-        while each.game.to_move:
-            each.step(each.game.legal_actions()[0])
+    for env in (TeamEnv(opponent=player, rules=SHORT), TeamVectorEnv(2, opponent=player, rules=SHORT)):
+        env.reset(seed=0)
+        for _ in range(3):
+            env.step(env.action_masks().argmax(axis=-1))
+        for each in [copy.deepcopy(env), env] * 3:
+            each.step(each.action_masks().argmax(axis=-1))
 
 
 class Hoard:
@@ -205,6 +204,11 @@ def test_a_copy_keeps_the_ties_between_its_parts():
             self.notes = lambda seat: self.by_closure.add(seat), lambda seat, seen=self.by_default: seen.add(seat)
             self.add, self.row, self.bump, self.count = self.by_method.add, self.by_view[1], bump, lambda: count
 
+        def set_players(self): ...
+
+        def __deepcopy__(self, memo):
+            raise AssertionError("it would leave the closures behind")
+
         def sizes(self):
             return *map(len, (self.by_closure, self.by_default, self.by_method)), self.by_view.sum(), self.count()
 
@@ -222,7 +226,7 @@ def test_a_copy_keeps_the_ties_between_its_parts():
 def test_a_model_is_held_once():
     import torch
 
-    net = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.BatchNorm1d(2))
+    net = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.utils.parametrizations.weight_norm(torch.nn.Linear(2, 2)))
     shared = {"rng": np.random.default_rng(0), "library": np, "inner": load_policy("greedy"), "big": torch.ones(2**18)}
     original = Reporting(net=net, weights=np.ones(2**17), hidden=net[0](torch.ones(2)), **shared)
     play_match(original, "random", 2, rules=SHORT)
@@ -230,7 +234,7 @@ def test_a_model_is_held_once():
     assert len(copies) == 4
     for each in copies:
         assert all(getattr(each, name) is part for name, part in shared.items())
-        assert each.net[0].weight is net[0].weight
+        assert [*map(id, each.net.parameters())] == [*map(id, net.parameters())]
         assert np.shares_memory(each.weights, original.weights)
     assert len({each.hidden.data_ptr() for each in (*copies, original)}) == 5
 

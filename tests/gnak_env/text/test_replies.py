@@ -266,3 +266,9 @@ def test_a_huge_reply_is_read(piece):
     huge = piece * (600_000 // len(piece))
     assert read(ONE_PAWN, huge) is read(ONE_PAWN, huge + "}") is None
     assert read(ONE_PAWN, f"{huge}</think>{huge.replace('think', '')}\nAnswer: 3") == 3
+
+
+@pytest.mark.parametrize("rest", ["[Reasoning] wait.\nAnswer: 1", "[Analysis] Never mind."])
+def test_an_answer_before_a_heading_is_not_the_end_of_the_reply(rest):
+    with pytest.raises(ValueError, match="ends inside a thought"):
+        Game().parse(f"Answer: 2\n{rest}")
