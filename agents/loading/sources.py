@@ -120,7 +120,7 @@ class Sources:
         of_a_library = path.parent.name == "__pycache__" or path.parent.suffix in (".dist-info", ".egg-info")
         users = [
             os.path.join(folder, "")
-            for folder in ("/dev/shm", Path.cwd(), *(file.parent for file in self.hashes.copy()))
+            for folder in (Path("/dev/shm"), Path.cwd(), *(file.parent for file in self.hashes.copy()))
         ]
         holding = [folder for folder in (*users, *_folders_of_others()) if str(path).startswith(folder)]
         return not (of_a_library or is_installed(str(path))) and (not holding or max(holding, key=len) in users)
