@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         metavar="POLICY",
         help=f"{', '.join(BUILT_IN)}, a run folder, file.py:name[@ARG], package.module:name, search@RUN, "
-        "or A+B for a team of two. "
+        "sampled@RUN, or A+B for a team of two. "
         "Two play a match, and more a tournament. One, or with none the newest run, plays the baselines",
     )
     add_match_options(parser, games=None, seed=None)

@@ -20,7 +20,7 @@ from gnak_env.modules import is_users_own
 
 METHODS = (
     *("__call__", "act", "act_batch", "act_with_memory", "initial_memory"),
-    *("check_rules", "rate", "rate_batch", "value", "logits"),
+    *("check_rules", "probabilities", "rate", "rate_batch", "value", "logits"),
 )
 _SECONDS_TO_HANG = 3
 _VALUES = ("is_stateless", "games_at_once", "rows_at_once", "trained_rules", "values_by_chance", "rates_by_chance")

@@ -26,6 +26,7 @@ from agents.network.files import is_weights_file, weights_file
 from agents.policies.base import Policy, ScoringPolicy, digest_of
 from agents.policies.custom import PerSeat, wrap
 from agents.policies.determinization import SearchWith
+from agents.policies.sampled import SampledWith
 from agents.storage.writing import sha256_of
 from gnak_env import Game
 from gnak_env.play.players import check_player, takes_games
@@ -43,7 +44,7 @@ class Entry:
     named: NamedCode
     name: str
     device: str
-    around: SearchWith | None
+    around: SearchWith | SampledWith | None
     seeds: list[int]
     folder: str = field(default_factory=os.getcwd)
     import_path: list[str] = field(default_factory=import_path)
@@ -199,7 +200,9 @@ class NamedPolicy(PerSeat):
         return fresh
 
 
-def load_named(spec: str, name: str, seed: int, device: str, around: SearchWith | None = None) -> NamedPolicy:
+def load_named(
+    spec: str, name: str, seed: int, device: str, around: SearchWith | SampledWith | None = None
+) -> NamedPolicy:
     """`around` builds another policy on the named one, as `search@` does."""
     loaded = Loaded(Entry(NamedCode.parse(spec), name, device, around, _seeds_from_the_program(seed)))
     try:

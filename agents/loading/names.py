@@ -19,6 +19,7 @@ from agents.policies.heuristic import HeuristicPolicy
 from agents.policies.network import NetworkPolicy, check_device, load_network, load_users_network
 from agents.policies.pair import Pair
 from agents.policies.partners import STRENGTH, STYLES, Habit, OnAnyBoard, Style, WithHabits
+from agents.policies.sampled import SampledPolicy, SampledWith
 from agents.policies.uniform import RandomPolicy
 from agents.storage.outputs import MODEL_SUFFIXES
 from agents.storage.runs import warn_if_hidden, warn_if_unfinished
@@ -30,6 +31,7 @@ NETWORKS = {
 }
 
 _OF_THIS_PROGRAM = re.compile(r"__main__:(\w+)@(.+)", re.DOTALL)
+_SAMPLED = re.compile(r"sampled\s*(?:@\s*(.*))?", re.IGNORECASE | re.DOTALL)
 _SEARCH = re.compile(r"search(?::\s*(-?[0-9]{1,9}))?\s*(?:@(.+))?", re.IGNORECASE | re.DOTALL)
 
 
@@ -108,8 +110,8 @@ def load_policy(
 ) -> Policy:
     """Load the policy that a name or a path stands for.
 
-    It is a built-in name, a run folder, a weights file, `file.py:name[@ARG]`, `search[:N][@POLICY]`, or `A+B`.
-    `seed` decides the random choices of a built-in policy. docs/evaluation.md describes each form.
+    It is a built-in name, a run folder, a weights file, `file.py:name[@ARG]`, `search[:N][@POLICY]`, `sampled@RUN`,
+    or `A+B`. `seed` decides the random choices of a built-in policy. docs/evaluation.md describes each form.
     A torch network plays on `device`. For a run of your own network, `network` may be the class itself.
     """
     seed, device = check_seed(seed), check_device(device)
@@ -120,20 +122,26 @@ def load_policy(
         if (network := vars(sys.modules["__main__"]).get(own[1])) is None:
             raise ValueError(f"cannot load {spec}: this program has no {own[1]}")
         spec = own[2]
+    path = Path(os.path.expanduser(spec))
+    sampled = _SAMPLED.fullmatch(spec) if is_text and not os.path.exists(path) else None
     if network is not None:
-        return load_users_network(Path(spec).expanduser(), network, name_of_class(network), device)
+        if sampled:
+            return _load_sampled(sampled[1], seed, device, network)
+        return load_users_network(path, network, name_of_class(network), device)
     if is_text and (name := spec.lower()) in BUILT_IN | STYLES:
         warn_if_hidden(spec)
         if name in BUILT_IN:
             return BUILT_IN[name](seed)
         return Partner("champion", **STYLES[name]._asdict(), name=name, seed=seed)
-    path, search = Path(os.path.expanduser(spec)), _SEARCH.fullmatch(spec) if is_text else None
+    search = _SEARCH.fullmatch(spec) if is_text else None
     if spec and os.path.exists(path) and not (search and search[2] is None):
         return _load_file(spec, path, device)
     if is_text and len(parts := split_pair(spec)) == 2:
         return Pair(load_policy(parts[0], seed, device=device), load_policy(parts[1], seed ^ 1, device=device))
     if search:
         return _load_search(search[1], search[2], seed, device)
+    if sampled:
+        return _load_sampled(sampled[1], seed, device)
     if ":" in spec:
         return load_named(spec, spec, seed, device)
     known = STYLES if spec.lower().startswith("partner") else BUILT_IN
@@ -143,6 +151,8 @@ def load_policy(
 def is_built_in(name: str) -> bool:
     """Whether loading it opens no file of the user's."""
     name = name.lower()
+    if sampled := _SAMPLED.fullmatch(name):
+        return sampled[1] in NETWORKS
     search = _SEARCH.fullmatch(name)
     return name in BUILT_IN or name in STYLES or (search is not None and search[2] in (None, *NETWORKS))
 
@@ -163,6 +173,18 @@ def _load_file(spec: str, path: Path, device: str) -> Policy:
 def _load_search(worlds: str | None, inner: str | None, seed: int, device: str) -> Policy:
     around = SearchWith(DEFAULT_WORLDS if worlds is None else int(worlds), seed)
     name = "search" + (f":{worlds}" if worlds else "") + (f"@{inner}" if inner else "")
-    if inner and NAMED_CODE.fullmatch(inner) and not os.path.exists(inner) and not _OF_THIS_PROGRAM.fullmatch(inner):
+    if inner and _runs_in_a_process(inner):
         return load_named(inner, name, seed, device, around)
     return _named(name, Search(inner or "champion", *around, device=device))
+
+
+def _load_sampled(inner: str | None, seed: int, device: str, network: type | None = None) -> Policy:
+    if not inner:
+        raise ValueError("say which network to sample from, as in sampled@runs/a or sampled@champion")
+    if network is None and _runs_in_a_process(inner):
+        return load_named(inner, f"sampled@{inner}", seed, device, SampledWith(seed))
+    return SampledPolicy(load_policy(inner, device=device, network=network), seed)
+
+
+def _runs_in_a_process(spec: str) -> bool:
+    return bool(NAMED_CODE.fullmatch(spec)) and not os.path.exists(spec) and not _OF_THIS_PROGRAM.fullmatch(spec)

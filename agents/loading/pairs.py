@@ -22,7 +22,7 @@ def _names_a_file(text: str) -> bool:
     """Whether each + in the text is part of a path that exists."""
     if os.path.exists(os.path.expanduser(text)):
         return True
-    if text.lower().startswith("search") and "+" not in text.partition("@")[0]:
+    if text.lower().startswith(("search", "sampled")) and "+" not in text.partition("@")[0]:
         return _names_a_file(text.partition("@")[2])
     code = NAMED_CODE.fullmatch(text)
     return code is not None and all("+" not in path or os.path.exists(path) for path in (code[1], code[3] or ""))

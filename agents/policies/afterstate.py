@@ -38,7 +38,9 @@ class AfterstatePolicy(WholeTurnPolicy):
         chances = self._score_turns(observations, turns)
         if not _are_chances(chances):
             stray = chances[np.abs(chances - 0.5).argmax()]
-            raise ValueError(f"search needs chances of winning, from 0 to 1, but {self.name} gave {stray:g}")
+            raise ValueError(
+                f"search and sampled@ need chances of winning, from 0 to 1, but {self.name} gave {stray:g}"
+            )
         chances = chances.clip(1 - ALMOST_SURE, ALMOST_SURE)
         return np.log(chances / (1 - chances))
 

@@ -58,6 +58,7 @@ class BatchPolicy(Policy):
     """A policy that sees only observations, and so cannot see a hidden card."""
 
     is_stateless = True
+    rows_at_once = 512  # keeps the scores in the processor's cache, and memory flat
 
     def __init__(self, seed: int = 0) -> None:
         self._generator = np.random.default_rng(check_seed(seed))
@@ -68,11 +69,30 @@ class BatchPolicy(Policy):
 
     def act_batch(self, observations: ArrayLike, masks: ArrayLike, seeds: ArrayLike) -> Array:
         """An action for each row that is legal and that its mask allows. It depends on no other row."""
-        checked, masks = check_observations(observations), np.asarray(masks)
-        if masks.shape != (len(checked), NUM_ACTIONS):
-            raise ValueError(f"masks must have the shape {(len(checked), NUM_ACTIONS)}, not {masks.shape}")
-        salted = self._salted(seeds, len(checked))
-        return self._choose(checked, masks.astype(np.bool_, order="C", copy=False), salted)
+        checked, masks = _checked(observations, masks)
+        return self._choose(checked, masks, self._salted(seeds, len(checked)))
+
+    def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        """The chance that `act_batch` takes each action, over all seeds: `[games, 127]`, and each row sums to 1.
+
+        A search has no formula for that. It gives 1 to the action that it takes with the seed 0.
+        """
+        return self._probabilities(*_checked(observations, masks))
+
+    def _probabilities(self, observations: Array, masks: Array) -> Array:
+        allowed, chances = legal_masks(observations) & masks, np.empty(masks.shape)
+        if len(empty := np.flatnonzero(~allowed.any(axis=1))):
+            raise self._no_action_in(empty[0])
+        for first in range(0, len(observations), self.rows_at_once):
+            rows = slice(first, first + self.rows_at_once)
+            weights = self._weigh(observations[rows], allowed[rows])
+            np.divide(weights, weights.sum(axis=1, keepdims=True), out=chances[rows])
+        return chances
+
+    def _weigh(self, observations: Array, allowed: Array) -> Array:
+        """Weights in proportion to the actions' chances. A policy whose choice depends on the seed overrides it."""
+        seeds = np.full(len(observations), self._salt)
+        return self._choose(observations, allowed, seeds)[:, None] == np.arange(NUM_ACTIONS)
 
     def _no_action_in(self, row: int) -> ValueError:
         return ValueError(f"mask {row} allows no legal action, so {self.name} has none to choose")
@@ -94,8 +114,6 @@ class BatchPolicy(Policy):
 
 class ScoringPolicy(BatchPolicy):
     """A policy that scores each legal action and takes the best."""
-
-    rows_at_once = 512  # keeps the scores in the processor's cache, and memory flat
 
     @abstractmethod
     def _score(self, observations: Array, seeds: Array, scores: Array) -> None:
@@ -147,6 +165,13 @@ class ScoringPolicy(BatchPolicy):
         """A score for each legal action, higher for better."""
         ratings = self.rate_batch(view_to_move(game))[0]
         return {action: float(ratings[action]) for action in game.legal_actions()}
+
+
+def _checked(observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
+    checked, masks = check_observations(observations), np.asarray(masks)
+    if masks.shape != (len(checked), NUM_ACTIONS):
+        raise ValueError(f"masks must have the shape {(len(checked), NUM_ACTIONS)}, not {masks.shape}")
+    return checked, masks.astype(np.bool_, order="C", copy=False)
 
 
 def digest_of(*parts: object) -> str:

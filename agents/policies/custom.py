@@ -25,6 +25,7 @@ from gnak_env.play.players import (
 from gnak_env.play.runner import ask_one
 
 _MOST_FOLLOWED = 1024  # agents that a policy keeps for the games that it is asked about directly
+_OF_THE_PLAYER = "probabilities", "rate_batch", "value", "logits", "rows_at_once", "values_by_chance", "rates_by_chance"
 
 
 class ObjectPolicy(Policy):
@@ -172,7 +173,7 @@ class PerSeat(Policy):
         return self.unseated(observations, masks)  # type: ignore[operator]
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("rate_batch", "value", "logits", "rows_at_once", "values_by_chance", "rates_by_chance"):
+        if name in _OF_THE_PLAYER:
             return getattr(unwrapped(self), name)
         if name not in ("act_batch", "initial_memory", "act_with_memory"):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")

@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NoReturn
+
+from numpy.typing import ArrayLike
 
 from agents.policies.base import Policy, digest_of
 from gnak_env import SEATS, Game, Rules
@@ -36,6 +39,9 @@ class Pair(Policy):
 
     def act(self, game: Game) -> int:
         return self.copy_for_seat(SEATS.index(seat_to_move(game))).act(game)
+
+    def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> NoReturn:
+        raise ValueError(f"{self.name} is two policies, and a batch names no seat: ask each of its `members`")
 
     def check_rules(self, rules: Rules) -> None:
         for member in self.members:

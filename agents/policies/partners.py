@@ -12,6 +12,7 @@ import numpy as np
 
 from agents.policies.base import ScoringPolicy, digest_of
 from agents.policies.custom import unwrapped
+from agents.policies.gumbel import softmax, with_second_choice
 from agents.policies.network import NetworkPolicy
 from agents.policies.whole_turn import best_by_action, turns_within
 from gnak_env import CARDS, Rules
@@ -110,9 +111,20 @@ class WithHabits(ScoringPolicy):
     def _scores_within(self, observations: Array, seeds: Array, allowed: Array) -> Array:
         return self._scores_of(observations, seeds, turns_within(observations, allowed))
 
-    def _scores_of(self, observations: Array, seeds: Array, turns: Turns) -> Array:
-        logits, noise = self._network.logits(observations, turns), np.empty(len(turns.rows))
-        _draw_noise(seeds, turns.rows, turns.actions, noise)
+    def _weigh(self, observations: Array, allowed: Array) -> Array:
+        if not (noise := self._style.noise):
+            return super()._weigh(observations, allowed)
+        first = softmax(self._scores_of(observations, None, list_turns(observations, WORTH_CHOOSING)), noise)
+        if not first[~allowed].any():
+            return first
+        second = softmax(self._scores_of(observations, None, turns_within(observations, allowed)), noise)
+        return with_second_choice(first, second, allowed)
+
+    def _scores_of(self, observations: Array, seeds: Array | None, turns: Turns) -> Array:
+        """With no seeds, the noise is left out."""
+        logits, noise = self._network.logits(observations, turns), np.zeros(len(turns.rows))
+        if seeds is not None:
+            _draw_noise(seeds, turns.rows, turns.actions, noise)
         liking = logits + self._style.noise * noise + self._habits(observations, turns)
         if self._style.habit:
             liking = liking + self._own_habit(self._style.habit, observations, turns)

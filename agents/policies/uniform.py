@@ -18,6 +18,9 @@ class RandomPolicy(BatchPolicy):
             raise self._no_action_in(row)
         return actions
 
+    def _weigh(self, observations: Array, allowed: Array) -> Array:
+        return allowed
+
     def rate(self, game: Game) -> dict[int, float]:
         return dict.fromkeys(game.legal_actions(), 0.0)
 
