@@ -59,10 +59,23 @@ _FOLDERS = re.compile(r"[^@+]*[/\\]")
 
 
 def upgraded_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a checkpoint of version 1."""
     settings = {**BEFORE_THEY_EXISTED, **saved}
-    if saved.get("network") and "network_args" not in saved:  # it was trained on whole games, so this had no effect
+    if saved.get("algo") == "ppo":
+        return settings
+    # There were two trainers for td, and each of these settings had no effect in one of them.
+    is_torch = saved.get("network") or saved.get("architecture") == "dense"
+    looks_ahead = saved.get("lookahead") and not (saved.get("opponent") or saved.get("partner"))
+    if not is_torch or looks_ahead or "network_args" not in saved:
         settings.pop("rollout_steps", None)
-    return settings
+    if is_torch and not looks_ahead:
+        return settings | {"between_hands": False}
+    return settings | {"max_gradient_norm": 0, "auxiliary_weight": 0, "compile": False}
+
+
+def upgraded_state(state: Mapping[str, Any]) -> dict[str, Any]:
+    """In version 1, the weights that acted were the average too, and the policy was the only network."""
+    return {re.sub("^acting/", "average/policy/", name): array for name, array in state.items()}
 
 
 def is_input_of_older_run(

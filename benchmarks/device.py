@@ -21,9 +21,9 @@ from agents.hosting.cluster import usable_cores
 from agents.network.device import Device
 from agents.storage.runs import fact_of
 from agents.training.cores import for_cores
-from agents.training.defaults import CUDA_DEFAULTS
+from agents.training.defaults import BY_DEVICE
+from agents.training.loop import Loop
 from agents.training.networks import import_network, untrained
-from agents.training.rollouts.learner import RolloutLearner
 from benchmarks.checkouts import ROOT, checkout_of, environment
 from benchmarks.networks import Free, Large
 from benchmarks.training import seconds_with_gil
@@ -52,16 +52,16 @@ class Bench:
 
     def _passes_alone(self, network: torch.nn.Module, batch_size: int, views: Array) -> float:
         """Seconds for a decision with a choice: a forward pass for each turn, and both passes for one. On all cores."""
-        turns, device = afterstates(views), Device(self.device, "auto")
+        turns, device = afterstates(views), Device(self.device)
         counts, network = np.bincount(turns.rows), network.to(device.where)
         rows = device.upload(turns.observations.take(range(4 * batch_size), axis=0, mode="wrap")).float()
 
         def forward() -> float:
-            with torch.no_grad(), device.mixed_precision():
+            with torch.no_grad(), device.mixed_precision("auto"):
                 return float(network(rows).sum())
 
         def both() -> float:
-            with device.mixed_precision():
+            with device.mixed_precision("auto"):
                 total = network(rows[:batch_size]).sum()
             total.backward()
             return float(total.detach())
@@ -75,15 +75,17 @@ class Bench:
         listing = len(views) / _seconds(lambda: afterstates(views))
         yield "decisions a second", _speed(run)
         yield "decisions a second of afterstates, on one core", listing
-        settings = for_cores({"network": "Free", "device": self.device, "steps": 1, **CUDA_DEFAULTS}, usable_cores())
-        with closing(RolloutLearner(settings, untrained(settings, import_network("Free", Free)))) as learner:
+        settings = for_cores(
+            {"network": "Free", "device": self.device, "steps": 1, **BY_DEVICE["cuda"]}, usable_cores()
+        )
+        with closing(Loop(settings, untrained(settings, import_network("Free", Free)))) as learner:
             torch.set_num_threads(1)
             for _ in range(6):  # until the games are at every stage
-                learner.learn(learner.play(), 0)
+                learner.learn(learner.play(0), 0)
             seconds, steps = max(int(self.seconds / 3), 1), learner.counters["steps"]
             with_gil, start, processor = seconds_with_gil(seconds), time.perf_counter(), time.process_time()
             while (elapsed := time.perf_counter() - start) < seconds:
-                learner.learn(learner.play(), 0)
+                learner.learn(learner.play(0), 0)
             work = (time.process_time() - processor) * seconds / elapsed
             torch.set_num_threads(usable_cores())
         yield "decisions a second, with the sizes of a GPU", (learner.counters["steps"] - steps) / elapsed
@@ -117,8 +119,10 @@ class Bench:
             raise ValueError("the device's values differ from the CPU's, or the network has not learned")
 
     def gated(self) -> Figures:
-        """The default network, by both algorithms on the device, and the default run on all the cores."""
-        for algo, device in dict.fromkeys([("td", self.device), ("ppo", self.device), ("td", "cpu")]):
+        """The default network, by each algorithm on the device, and the default run on all the cores."""
+        for algo, device in dict.fromkeys(
+            [("td", self.device), ("mappo", self.device), ("ppo", self.device), ("td", "cpu")]
+        ):
             run = self.train(f"{algo}-{device}".replace(":", "-"), algo=algo, device=device)
             yield f"decisions a second of {algo} on {device}", _speed(run)
             yield "its win rate against greedy", agents.play_match(run, "greedy", 1000, MATCH_SEED).win_rate

@@ -8,12 +8,11 @@ import agents
 from agents.cli import main as gnak
 from agents.migrations import BEFORE_THEY_EXISTED
 from agents.network.design import ALL_FEATURES, FIRST_FEATURES
-from agents.training.defaults import ALGORITHM_DEFAULTS, BUILT_IN_TD_DEFAULTS
+from agents.training.defaults import tuned_defaults
+from gnak_env import Rules
 
 MATCH_SEED = 5_000_011
-PLAIN_TD = ALGORITHM_DEFAULTS["td"] | {
-    name: BEFORE_THEY_EXISTED[name] for name in BUILT_IN_TD_DEFAULTS if name in BEFORE_THEY_EXISTED
-}
+PLAIN_TD = {"hidden": (96, 32), "batch_size": 1024, "trace_decay": 0.7} | BEFORE_THEY_EXISTED
 """With none of the later ingredients. Figures that are built on it hold when the defaults improve."""
 CHANGES: dict[str, dict[str, Any]] = {
     **{f"no-{group}": {"features": [each for each in FIRST_FEATURES if each != group]} for group in FIRST_FEATURES[1:]},
@@ -27,9 +26,10 @@ _BASE = {
     "hidden": (64, 32), "features": ALL_FEATURES, "batch_size": 2048, "trace_decay": 0.45, "averaging": 0.1,
     "noise_weighting": 1.0, "dense_rate": 0.3, "weight_decay": 3.0,
 }  # fmt: skip
+_DEFAULT = tuned_defaults("td", has_torch_network=False, device="cpu", has_init=False, rules=Rules())
 RUNGS: dict[str, dict[str, Any]] = {
-    "default": BUILT_IN_TD_DEFAULTS,
-    "undamped": BUILT_IN_TD_DEFAULTS | {"damping": 1e-8},
+    "default": _DEFAULT,
+    "undamped": _DEFAULT | {"damping": 1e-8},
     "damping": _BASE | {"between_hands": True, "damping": 2e-5},
     "between-hands": _BASE | {"between_hands": True},
     "base": _BASE,

@@ -18,9 +18,11 @@ from agents.evaluation.match import Protocol
 from agents.evaluation.tally import DECISIONS
 from agents.evaluation.teams import load_team
 from agents.hosting.cluster import Cluster
+from agents.training.collector import Collector, Task
+from agents.training.learner import POLICY
+from agents.training.loop import Loop
 from agents.training.networks import untrained
 from agents.training.settings import Settings
-from agents.training.td import learner as td
 from benchmarks.loopback import is_isolated, isolated, ray_nodes
 from gnak_env import Rules
 
@@ -75,20 +77,21 @@ def training_costs() -> dict[str, float]:
     """For each decision that the default TD network learns from."""
     torch.set_num_threads(1)
     settings = Settings.from_dict({"algo": "td"})
-    with closing(td.TDLearner(settings, untrained(settings))) as learner:
+    with closing(Loop(settings, untrained(settings))) as learner:
         while learner.counters["steps"] < 300_000:  # until its games are as long as a good player's
-            learner.learn(learner.play(), 0)
-        learner.close()
-        task = settings, learner.policy(), None, settings.games, 0
-        playing, experience = timed(lambda: td.play_block(*task))
-        learning, _ = timed(lambda: learner.fit([experience]))
+            learner.learn(learner.play(0), 0)
+        learner.settle()
+        collector = Collector(settings, 0, None, None, None)
+        task = Task(learner.algorithm, {POLICY: learner.policy()}, settings.games, 0, 0, None)
+        playing, played = timed(lambda: collector.play(task))
+        learning, _ = timed(lambda: learner.learn([played], 0))
     per_block = {
         "play_microseconds": playing * 1e6,
         "learn_microseconds": learning * 1e6,
-        "bytes_out": len(pickle.dumps(task)),
-        "bytes_back": len(pickle.dumps(experience)),
+        "bytes_out": len(pickle.dumps((collector, task))),
+        "bytes_back": len(pickle.dumps(played)),
     }
-    return {name: amount / len(experience.targets) for name, amount in per_block.items()}
+    return {name: amount / len(played.experience) for name, amount in per_block.items()}
 
 
 def main() -> None:

@@ -20,15 +20,17 @@ import torch
 from agents import play_match
 from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv
+from agents.training import packed_rows
 from agents.training.cores import for_cores
 from agents.training.defaults import DEFAULT_MINUTES
+from agents.training.learner import Learner
+from agents.training.loop import Loop
 from agents.training.networks import untrained
+from agents.training.ppo.learner import PPOLearner
 from agents.training.settings import Settings
-from agents.training.td import packed_rows
-from agents.training.td.learner import TDLearner
-from agents.training.trainer import ALGORITHMS
 from gnak_env import GameBatch
 
+ALGORITHMS: dict[str, type[Learner[Any]]] = {"td": Loop, "mappo": Loop, "ppo": PPOLearner}
 TARGET = 0.55
 CHECK_GAMES, CHECK_SEED = 1000, 3_000_003
 SAMPLE_RATE = 500  # a second
@@ -73,14 +75,14 @@ def seconds_with_gil(seconds: float) -> Callable[[], float]:
 def serial_shares(spent: Counter[str], seconds: int = 15) -> dict[str, float]:
     """Of the processor time of TD, with the blocks and batches that it has on 16 cores. One thread plays."""
     settings = replace(for_cores({}, 16), blocks=2, threads=1)
-    with closing(TDLearner(settings, untrained(settings))) as learner:
+    with closing(Loop(settings, untrained(settings))) as learner:
         learner.counters["iterations"] = settings.games  # so that the blocks have their full size at once
         for _ in range(2):
-            learner.learn(learner.play(), 0)
+            learner.learn(learner.play(0), 0)
         spent.clear()
         with_gil, start, processor_start = seconds_with_gil(seconds), time.perf_counter(), time.process_time()
         while time.perf_counter() - start < seconds:
-            learner.learn(learner.play(), 0)
+            learner.learn(learner.play(0), 0)
         processor, sampled = time.process_time() - processor_start, seconds / (time.perf_counter() - start)
     return {
         "share_with_the_gil": round(with_gil() / (processor * sampled), 3),
@@ -92,14 +94,14 @@ def measure(algo: str, seconds: float, spent: Counter[str]) -> dict[str, Any]:
     settings = Settings.from_dict({"algo": algo})
     first = untrained(settings)
     with closing(ALGORITHMS[algo](settings, first)) as warm_up:
-        warm_up.learn(warm_up.play(), 0)
+        warm_up.learn(warm_up.play(0), 0)
 
     snapshots = []
     with closing(ALGORITHMS[algo](settings, first)) as learner:
         spent.clear()
         start, processor_start = time.perf_counter(), time.process_time()
         while (elapsed := time.perf_counter() - start) < seconds:
-            learner.learn(learner.play(), elapsed / 60 / DEFAULT_MINUTES)
+            learner.learn(learner.play(share := elapsed / 60 / DEFAULT_MINUTES), share)
             snapshots.append((time.perf_counter() - start, learner.result().weights))
         processor = time.process_time() - processor_start
         environment = spent["vec_env"] - spent["opponent"] if algo == "ppo" else spent["batch"]

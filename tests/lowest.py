@@ -10,5 +10,5 @@ if __name__ == "__main__":
         *project["dependencies"],
         *(each for extra in project["optional-dependencies"].values() for each in extra),
     ]
-    bounds = (re.match(r"([\w-]+)(?:\[.*\])?>=([\d.]+)", requirement) for requirement in requirements)
+    bounds = (re.match(r"([\w-]+)(?:\[.*\])?>=([\d.]+)", each) for each in requirements if ";" not in each)
     print(*sorted({f"{bound[1]}=={bound[2]}" for bound in bounds if bound}), sep="\n")

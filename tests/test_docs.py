@@ -102,7 +102,7 @@ def test_the_tables_of_options_match_the_code():
     assert {row[0] for row in table("positions.md", "key")} == {*Game().to_position(), "steps_left", "shared"}
     rows = {name: row[1] for row in table("training.md", "setting") for name in row[0].split("`, `")}
     assert set(rows) == {setting.name for setting in fields(Settings)}
-    for algo in ("td", "ppo"):
+    for algo in ("td", "mappo", "ppo"):
         for name, value in vars(Settings.from_dict({"algo": algo})).items():
             if isinstance(value, bool):
                 assert str(value).lower() in rows[name]

@@ -38,7 +38,7 @@ _FLAGS = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--team", help="prune, blanc, rose or gris (default: prune)")
-    parser.add_argument("--algo", help="td (default) or ppo")
+    parser.add_argument("--algo", help="td (default), mappo or ppo")
     parser.add_argument("--seed", type=int, help="default: 0")
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument("--steps", type=int, help="decisions to learn from; the same seed then gives the same weights")

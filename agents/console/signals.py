@@ -4,8 +4,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import Future, wait
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any, TypeVar
@@ -24,6 +24,14 @@ class Interrupted(KeyboardInterrupt):
 
 def signal_of(interruption: BaseException) -> int:
     return getattr(interruption, "signal_number", signal.SIGINT)
+
+
+def as_they_end(futures: Sequence[Future[Any]]) -> Iterator[int]:
+    """Their places. It looks up now and then, as `result_of` does."""
+    pending = {future: place for place, future in enumerate(futures)}
+    while pending:
+        for future in wait(pending, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
+            yield pending.pop(future)
 
 
 def result_of(future: Future[Result]) -> Result:

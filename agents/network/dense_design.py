@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from agents.features.progress import seat_worth, team_lead
-from agents.network.design import check_shapes
+from agents.network.design import Design, check_shapes
 from agents.network.layers import Weights
 from agents.network.row_sums import sum_rows, table_of
 from gnak_env import Rules
@@ -29,7 +29,7 @@ _ROWS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
-class DenseDesign:
+class DenseDesign(Design):
     rules: Rules
     width: int
     blocks: int

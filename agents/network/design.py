@@ -48,9 +48,13 @@ class Design(Protocol):
     def scorer(self, weights: Weights) -> Callable[[Array, Array], Array]:
         """A function from the inputs of turns, and the row of each one's decision, to scores."""
 
+    def on(self, device: str) -> "Design":
+        """The design that scores on this device, if it can score on any but the CPU."""
+        return self
+
 
 @dataclass(frozen=True)
-class FeatureDesign:
+class FeatureDesign(Design):
     hidden: tuple[int, ...]
     architecture: str = FIRST_ARCHITECTURE
     features: tuple[str, ...] = FIRST_FEATURES

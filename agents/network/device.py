@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -30,15 +31,15 @@ class Device:
     """All work on the device is done within `turn()`.
 
     Turns on an accelerator come one at a time, and each ends by reading a result. So while one thread has the device,
-    the others step their games. Turns on the CPU overlap, unless `is_exclusive`.
+    the others step their games. Turns on the CPU overlap, unless `is_exclusive` or seeded.
     """
 
-    def __init__(self, name: str = "cpu", precision: str = "float32", is_exclusive: bool = False) -> None:
+    def __init__(self, name: str = "cpu", is_exclusive: bool = False) -> None:
         self.where = usable_device(name)
-        self.is_accelerator, self.has_pinned_memory = self.where.type != "cpu", self.where.type == "cuda"
+        self.is_accelerator = self.where.type != "cpu"
         self._is_exclusive = is_exclusive or self.is_accelerator
-        self._is_mixed = self._has_bfloat16() if precision == "auto" else precision == "bfloat16"
 
+    @cached_property
     def _has_bfloat16(self) -> bool:
         if self.where.type == "cuda":
             return torch.cuda.get_device_capability(self.where) >= (8, 0)
@@ -48,7 +49,7 @@ class Device:
     def turn(self, seed: int | None = None) -> Iterator[None]:
         """With a seed, what torch draws meanwhile depends on it alone, and the caller's generators are left alone."""
         with ExitStack() as stack:
-            if self._is_exclusive:
+            if self._is_exclusive or seed is not None:  # another run in this process may seed them too
                 stack.enter_context(_ONE_AT_A_TIME)
             if seed is not None:
                 stack.enter_context(self._seeded(seed))
@@ -65,12 +66,9 @@ class Device:
                 getattr(backend, "manual_seed_all", backend.manual_seed)(seed)
             yield
 
-    def mixed_precision(self) -> AbstractContextManager[Any]:
-        return torch.autocast(self.where.type, torch.bfloat16) if self._is_mixed else nullcontext()
-
-    def staging(self, rows: int, width: int) -> torch.Tensor:
-        """An `int8` buffer in the host's memory, from which the device copies fastest."""
-        return torch.empty((rows, width), dtype=torch.int8, pin_memory=self.has_pinned_memory)
+    def mixed_precision(self, precision: str) -> AbstractContextManager[Any]:
+        is_mixed = self._has_bfloat16 if precision == "auto" else precision == "bfloat16"
+        return torch.autocast(self.where.type, torch.bfloat16) if is_mixed else nullcontext()
 
     def upload(self, array: Array) -> torch.Tensor:
         return torch.from_numpy(array).to(self.where)

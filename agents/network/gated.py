@@ -48,7 +48,8 @@ def forward(weights: Mapping[str, Any], features: Array, layers: ModuleType) -> 
         inputs = layers.relu(hidden) if layer else hidden
         hidden = layers.dense(inputs, weights[f"dense{layer}.weight"], weights[f"dense{layer}.bias"])
     # The first units also reach the outputs directly, which gives every feature a linear term.
-    outputs = hidden + leading[:, :NUM_OUTPUTS]
+    outputs = hidden  # which in training may have auxiliary ones too
+    outputs[:, :NUM_OUTPUTS] += leading[:, :NUM_OUTPUTS]
     if "narrow" in weights:
         narrow = layers.sparse(features, weights["narrow"], True)
         gates = layers.relu(leading[:, 1 : narrow.shape[1]])

@@ -8,12 +8,15 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 import torch
 
 from agents.console.shell import command_line
+from agents.network.dense import Dense
+from agents.network.dense_design import DENSE
 from agents.network.design import check_shapes
 from agents.network.device import Device, if_out_of_memory, is_out_of_memory
 from agents.network.files import Stored
@@ -29,7 +32,12 @@ from gnak_env.results import views_of
 
 NUM_AUXILIARY = 8
 _ROUNDING = 2e-3  # in logits, between one machine and another
-_ROWS_AT_ONCE = {False: 2**12, True: 2**16}  # on the CPU, and on an accelerator
+_ROWS_TO_SCORE = 2**12  # at once on the CPU, so that they stay in its cache
+_ROWS_IN_A_PASS = 2**15  # on an accelerator, since fused attention takes at most 65,535
+
+
+def _call(module: torch.nn.Module, inputs: torch.Tensor) -> Any:
+    return module(inputs)
 
 
 class ModuleDesign:
@@ -37,6 +45,9 @@ class ModuleDesign:
 
     device = "cpu"
     """Where it scores."""
+    _precision, _advice = "float32", "play fewer games at once, with batch_size"
+    _call: Any = staticmethod(_call)
+    _uncompiled: Any = None
     layout = FeatureLayout((), Rules())
     """The feature groups that its module asks for."""
 
@@ -47,7 +58,7 @@ class ModuleDesign:
         if not (isinstance(make, type) and issubclass(make, torch.nn.Module)):
             raise ValueError(f"the network {self.name} must be a subclass of torch.nn.Module, not {shown(make)}")
         arguments = header.get("arguments", {})
-        takes_rules = "rules" in inspect.signature(make).parameters and "rules" not in arguments
+        takes_rules = self._takes_rules = "rules" in inspect.signature(make).parameters and "rules" not in arguments
         with Device().turn(seed), torch.no_grad(), if_out_of_memory(f"the network {self.name} is too large"):
             with self.failing(f"when it was made with network_args = {arguments}"):
                 self._template = make(**copy.deepcopy(arguments), **({"rules": rules} if takes_rules else {}))
@@ -107,10 +118,25 @@ class ModuleDesign:
                 f"and the network {self.name} asks for {[*self.layout.groups]}"
             )
 
-    def on(self, device: str) -> "ModuleDesign":
+    def on(self, device: str, precision: str = "float32", compiles: bool = False, advice: str = "") -> "ModuleDesign":
+        """`advice` is for when the memory runs out."""
         moved = copy.copy(self)
-        moved.device = device
+        moved.device, moved._precision, moved._advice = device, precision, advice or self._advice
+        if compiles:  # torch keeps only a few variants of one function's code, so each run has its own
+            moved._uncompiled = FunctionType(_call.__code__.replace(), globals())
+            moved._call = torch.compile(moved._uncompiled, dynamic=True)
         return moved
+
+    def stop_compiling(self) -> None:
+        """On the CPU, where other threads will run the network. Torch cannot compile beside them."""
+        if self._uncompiled and self.device == "cpu":
+            self._call = torch._dynamo.run(self._uncompiled)
+
+    def under(self, rules: Rules, seed: int) -> "ModuleDesign":
+        """The same class for observations of another width. One that is not told the rules gives way to `dense`."""
+        if self._takes_rules:
+            return ModuleDesign(type(self._template), self._header, rules, seed)
+        return ModuleDesign(Dense, {"architecture": DENSE}, rules, seed)
 
     def header(self, weights: Weights) -> dict[str, Any]:
         """Of a user's network it holds some logits too, which show a change that no file of its own does."""
@@ -179,19 +205,31 @@ class ModuleDesign:
 
         def score(inputs: Array, rows: Array) -> Array:
             seed = zlib.crc32(inputs.data) if self.draws_in_play else None
-            with device.turn(seed), torch.no_grad(), if_out_of_memory("play fewer games at once, with batch_size"):
-                parts = device.upload(inputs).split(_ROWS_AT_ONCE[device.is_accelerator])
-                logits = torch.cat([self.run(module, part)[0] for part in parts]).cpu().numpy()
+            with device.turn(seed), torch.no_grad(), if_out_of_memory(self._advice):
+                logits = self.run_on(device, module, inputs)[0].cpu().numpy()
             if np.isnan(logits).any():
                 raise ValueError(f"the network {self.name} gave NaN")
             return logits
 
         return score
 
+    def run_on(self, device: Device, module: Any, inputs: Array) -> tuple[torch.Tensor, torch.Tensor | None]:
+        """`run`, in passes that suit the device. An accelerator plans anew for each shape, so it gets only a few."""
+        most = _ROWS_IN_A_PASS if device.is_accelerator else len(inputs) if module.training else _ROWS_TO_SCORE
+        passes = []
+        for rows in device.upload(inputs).tensor_split(max(-(-len(inputs) // most), 1)):
+            count = rows.shape[0]
+            if device.is_accelerator and 0 < count < (size := _few_sizes(count)):
+                rows = torch.cat([rows, rows[: size - count]])  # real rows, for the statistics of a batch
+            with device.mixed_precision(self._precision):
+                passes.append([each if each is None else each[:count] for each in self.run(module, rows)])
+        logits, auxiliary = zip(*passes, strict=True)
+        return torch.cat(logits), None if auxiliary[0] is None else torch.cat(auxiliary)
+
     def run(self, module: Any, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
         """The logits for these compact rows, and the auxiliary outputs if the network has them, as `float32`."""
         with self.failing(f"on observations of the shape {tuple(rows.shape)}"):
-            outputs = module(scale_values(self.layout, rows.float()))
+            outputs = self._call(module, scale_values(self.layout, rows.float()))
         logits, auxiliary = outputs if isinstance(outputs, tuple | list) and len(outputs) == 2 else (outputs, None)
         count = rows.shape[0]
         shapes = (count,), (count, 1), (count,) * (count != 1)  # squeeze() leaves a single row no dimension
@@ -214,11 +252,23 @@ class ModuleDesign:
         except Exception as error:
             if is_out_of_memory(error):
                 raise
+            if type(error).__module__.startswith(("torch._dynamo", "torch._inductor")):
+                cause = next((line for line in str(error).splitlines() if line.strip()), type(error).__name__)
+                raise ValueError(
+                    f"torch.compile failed, and needs a C++ compiler and Python's headers: install those, or set "
+                    f"compile = false. It said: {cause}"
+                ) from error
             raise ValueError(f"the network {self.name} raised {type(error).__name__} {when}: {error}") from error
 
 
 def _form(output: object) -> str:
     return f"the shape {tuple(output.shape)}" if isinstance(output, torch.Tensor) else shown(output)
+
+
+def _few_sizes(count: int) -> int:
+    """The next power of two, or three quarters of that."""
+    power = 1 << max(count - 1, 1).bit_length()
+    return power * 3 // 4 if 8 < count <= power * 3 // 4 else power
 
 
 def to_host(tensors: Mapping[str, torch.Tensor]) -> Weights:

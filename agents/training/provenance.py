@@ -32,7 +32,7 @@ class Input(NamedTuple):
         return {f"{role}_contents": self.contents, role: dict(self.files), **choices}
 
 
-def load_input(role: str, settings: Settings, passed: Any, load: Loader = load_policy) -> Input:
+def load_input(role: str, settings: Settings, passed: Any, is_on_ray: bool, load: Loader = load_policy) -> Input:
     """`passed` is what `set_aside` has kept for this setting."""
     if (names := getattr(settings, role)) is None:
         return Input(None, [])
@@ -41,9 +41,10 @@ def load_input(role: str, settings: Settings, passed: Any, load: Loader = load_p
             raise ValueError("the starts were a list, which no file holds: pass them to agents.train again")
         starts = read_starts(os.path.expanduser(names) if passed is None else passed, settings.rules)
         return Input(starts, [starts.sha256])
+    device = device_of(role, settings.device, is_on_ray)
     teams, contents, probes = list[Policy](), [], {}
     for place, name in enumerate([names] if isinstance(names, str) else names):
-        members = load_members(role, name, passed or {}, settings.seed, settings.device, load)
+        members = load_members(role, name, passed or {}, settings.seed, device, load)
         teams.append((Pair(*members) if len(members) == 2 else members[0]).anew())
         check_plays_under(teams[-1], settings.rules)
         contents.append([member.sha256 or member.name for member in members])
@@ -52,6 +53,11 @@ def load_input(role: str, settings: Settings, passed: Any, load: Loader = load_p
             probes[f"{role}_{place}_choices"] = _choices(probed, settings.rules), _choices(probed, settings.rules)
     files = from_here({path: sha for team in teams for path, sha in team.files.items()})
     return Input(teams[0] if isinstance(names, str) else teams, contents, files, probes)
+
+
+def device_of(role: str, device: str, is_on_ray: bool) -> str:
+    """Ray's workers play on their CPUs, and the curve is measured here."""
+    return "cpu" if is_on_ray and role != "curve_opponents" else device
 
 
 def load_members(

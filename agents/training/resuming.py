@@ -37,7 +37,12 @@ class Resumed(NamedTuple):
 
 
 def as_resumed(
-    path: Path, run: Checkpoint, values: Mapping[str, Any], objects: Mapping[str, Any], is_whole_job: bool
+    path: Path,
+    run: Checkpoint,
+    values: Mapping[str, Any],
+    objects: Mapping[str, Any],
+    is_whole_job: bool,
+    is_on_ray: bool,
 ) -> Resumed:
     """Raises ValueError if the job is another one. In a whole job, a setting that is left out has its default."""
     given = {*run.origin.get("given", ()), *values}
@@ -64,7 +69,7 @@ def as_resumed(
 
     inputs, origin = {}, run.origin | {"given": sorted(given)}
     for role in INPUTS:
-        load = partial(load_input, role, settings, objects.get(role))
+        load = partial(load_input, role, settings, objects.get(role), is_on_ray)
         inputs[role] = _same_input(path, run, settings, role, load, is_given=role in values)
         origin = inputs[role].facts(role) | origin | {role: inputs[role].files}  # only the paths may be new
     return Resumed(settings, _same_design(run, settings, network), inputs, origin)
@@ -77,7 +82,7 @@ def resume_flags(path: Path, settings: Settings) -> str:
 
 def _check_settings(path: Path, run: Checkpoint, asked: Settings, left_out: set[str]) -> None:
     before, free = run.settings, {*BUDGETS, *OF_NO_BEARING, *set(_KNOWN_BY_CONTENTS) - left_out}
-    if before.uses_rollout_trainer and asked.share_spent(run.counters["steps"], run.seconds) < 1:
+    if before.has_torch_network and asked.share_spent(run.counters["steps"], run.seconds) < 1:
         free |= {*_MAY_FOLLOW_THE_DEVICE}  # but a finished run would pass for one that was trained with them
     for name in sorted(vars(before).keys() - free):
         if (old := getattr(before, name)) != getattr(asked, name):

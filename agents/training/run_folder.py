@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import gnak_env
-from agents.migrations import upgraded_curve, upgraded_settings
+from agents.migrations import upgraded_curve, upgraded_settings, upgraded_state
 from agents.network.files import MAX_CHECKPOINT_BYTES, MAX_WEIGHTS_BYTES, check_numbers, load_tensors, save_tensors
 from agents.network.layers import Weights
 from agents.policies.network import NetworkPolicy
@@ -24,7 +24,7 @@ from agents.training.learner import part, prefixed
 from agents.training.settings import Settings
 from gnak_env.engine import Array
 
-RUN_VERSION = 1
+RUN_VERSION, CHECKPOINT_VERSION = 1, 2
 
 _LOCK_FILE = ".lock"
 _ROOM_FOR_THE_REST = 2**26  # bytes, for the header and the games
@@ -48,7 +48,8 @@ class Checkpoint:
 def check_storable(policy: NetworkPolicy, settings: Settings) -> None:
     """Before any training, refuse a network whose files would not open."""
     size = sum(weight.nbytes for weight in policy.weights.values()) + _ROOM_FOR_THE_REST
-    copies = 4 + settings.pool_size * bool(settings.pool_share)  # the weights, two moments and the acting weights
+    # Of each network: the weights, two moments and the average.
+    copies = (9 if settings.algo == "mappo" else 4) + settings.pool_size * bool(settings.pool_share)
     if size > MAX_WEIGHTS_BYTES:
         raise ValueError(f"the network has {size / 2**30:.1f} GiB, and the limit is {MAX_WEIGHTS_BYTES // 2**30} GiB")
     if copies * size > MAX_CHECKPOINT_BYTES:
@@ -100,6 +101,7 @@ def _check_unused(path: Path) -> None:
 def save(path: Path, checkpoint: Checkpoint, policy: NetworkPolicy) -> None:
     settings = asdict(checkpoint.settings)
     details = {
+        "version": CHECKPOINT_VERSION,
         "settings": settings,
         **{name: getattr(checkpoint, name) for name in ("counters", "seconds", "curve", "origin")},
     }
@@ -132,10 +134,13 @@ def load(path: Path) -> Checkpoint:
     details = dict(stored.details)
     if "settings" not in details:
         raise ValueError(f"cannot load {path / CHECKPOINT_FILE}: it holds weights, but not a run's checkpoint")
-    settings = Settings.from_dict(upgraded_settings(details.pop("settings")))
+    if (found := details.pop("version", 1)) > CHECKPOINT_VERSION:
+        raise ValueError(f"cannot load {path / CHECKPOINT_FILE}: its version {found} is from a newer release")
+    saved, state = details.pop("settings"), part("state", stored.tensors)
+    saved, state = (upgraded_settings(saved), upgraded_state(state)) if found == 1 else (saved, state)
     details["curve"] = upgraded_curve(details.get("curve", ()))
     return Checkpoint(
-        settings, part("weights", stored.tensors), part("state", stored.tensors), **details, network=stored.network
+        Settings.from_dict(saved), part("weights", stored.tensors), state, **details, network=stored.network
     )
 
 

@@ -1,5 +1,6 @@
 """Everything that decides a training run."""
 
+import inspect
 import json
 import math
 from collections.abc import Collection, Mapping
@@ -8,6 +9,7 @@ from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
+import torch
 from pydantic import (
     BeforeValidator,
     ConfigDict,
@@ -29,23 +31,17 @@ from agents.network.design import (
     check_hidden,
 )
 from agents.policies.play_outs import HORIZONS
-from agents.training.defaults import (
-    ACCELERATOR_DEFAULTS,
-    ALGORITHM_DEFAULTS,
-    BUILT_IN_TD_DEFAULTS,
-    CUDA_DEFAULTS,
-    DEFAULT_MINUTES,
-    FINE_TUNING_SHARE,
-    ROLLOUT_DEFAULTS,
-)
+from agents.policies.sampled import DEFAULT_TEMPERATURE
+from agents.training.defaults import ALGORITHM_DEFAULTS, DEFAULT_MINUTES, FINE_TUNING_SHARE, tuned_defaults
 from gnak_env import SEATS, Rules
-from gnak_env.checks import check_keys, check_name, check_seed, shown
+from gnak_env.checks import check_keys, check_name, check_seed, shown, unknown
 from gnak_env.jit.threads import MAX_THREADS
 
-MAX_DECISIONS_HELD, MAX_STEPS_IN_ROLL_OUTS = 2_500_000, 2**23
+MOST_ROWS_OF_GATED, MOST_ROWS_OF_A_TORCH_NETWORK = 3_200_000, 2**23  # that an iteration holds
 MAX_CURVE_POINTS = 2000
 PRECISIONS = ("auto", "float32", "bfloat16")
-_DECISIONS_IN_A_GAME = 300  # that TD learns from
+CRITICS = ("own", "state")
+_ROWS_OF_A_STEP = {"mappo": 8}  # it keeps all the turns of a decision
 # A description completes the message "NAME must be ...". The validators of our own give their own messages.
 _TEXT = Field(description="text")
 _POLICIES = Field(description="a policy's name, or a list of names")
@@ -80,16 +76,26 @@ def _as_rules(rules: Any) -> Rules:
     return rules if isinstance(rules, Rules) else Rules.from_dict(rules)
 
 
-def _check_arguments(arguments: object) -> dict[str, Any]:
+def _check_optimizer(name: object) -> str:
+    classes: dict[str, Any] = {
+        key: each for key, each in vars(torch.optim).items() if isinstance(each, type) and key != "Optimizer"
+    }
+    known = {key.lower(): key for key, each in classes.items() if issubclass(each, torch.optim.Optimizer)}
+    if (found := known.get(str(name).strip().lower())) is None:
+        raise unknown("optimizer", name, known.values())
+    if inspect.signature(classes[found].step).parameters["closure"].default is not None:
+        raise ValueError(f"the optimizer {found} needs a closure, so it cannot learn from one pass over each batch")
+    return found
+
+
+def _check_arguments(setting: str, arguments: object) -> dict[str, Any]:
     """As they will be read back from the run, so that the constructor gets the same values every time."""
     try:
         if isinstance(arguments, Mapping):
             return json.loads(json.dumps(dict(arguments), allow_nan=False, default=lambda array: array.tolist()))
     except (AttributeError, TypeError, ValueError):
         pass
-    raise ValueError(
-        f'network_args must map names to what JSON can hold, such as {{"width": 256}}, not be {shown(arguments)}'
-    )
+    raise ValueError(f"{setting} must map names to what JSON can hold, not be {shown(arguments)}")
 
 
 @dataclass(frozen=True, config=ConfigDict(strict=True))
@@ -125,12 +131,17 @@ class Settings:
     architecture: Annotated[str, PlainValidator(_check_architecture)] = FIRST_ARCHITECTURE
     features: Annotated[tuple[str, ...], PlainValidator(check_features)] = FIRST_FEATURES
     hide_features: Annotated[tuple[str, ...], PlainValidator(partial(check_groups, "hide_features"))] = ()
+    game_growth: Annotated[int, _integer(0, 2**17)] = 0
+    optimizer: Annotated[str, PlainValidator(_check_optimizer)] = "Adam"
+    optimizer_args: Annotated[Mapping[str, Any], PlainValidator(partial(_check_arguments, "optimizer_args"))] = field(
+        default_factory=dict
+    )
     epochs: Annotated[int, _integer(1, 100)] = 1
     weight_decay: Annotated[float, _number(0, 100)] = 0.0
     dense_rate: Annotated[float, _number(1e-6, 100)] = 1.0
     damping: Annotated[float, _number(1e-12, 1)] = 1e-8
 
-    temperature: Annotated[float, _number(0, 100)] = 0.02
+    temperature: Annotated[float, _number(0, 100)] = DEFAULT_TEMPERATURE
     lookahead: Annotated[float, _number(0, 1)] = 0.0
     horizon: Annotated[str, _one_of("horizon", HORIZONS)] = "choice"
     gap_weight: Annotated[float, _number(0, 10**6)] = 16.0
@@ -139,7 +150,9 @@ class Settings:
     between_hands: Annotated[bool, Field(description="true or false")] = False
 
     network: Annotated[str | None, _TEXT] = None
-    network_args: Annotated[Mapping[str, Any], PlainValidator(_check_arguments)] = field(default_factory=dict)
+    network_args: Annotated[Mapping[str, Any], PlainValidator(partial(_check_arguments, "network_args"))] = field(
+        default_factory=dict
+    )
     precision: Annotated[str, _one_of("precision", PRECISIONS)] = "auto"
     compile: Annotated[bool, Field(description="true or false")] = False
     max_gradient_norm: Annotated[float, _number(0, 10**6)] = 1.0
@@ -148,6 +161,8 @@ class Settings:
     rollout_steps: Annotated[int, _integer(2, 1024)] = 32
     clip_range: Annotated[float, _number(1e-6, 1)] = 0.2
     entropy_bonus: Annotated[float, _number(0, 10)] = 0.01
+    critic: Annotated[str, _one_of("critic", CRITICS)] = "own"
+    value_weight: Annotated[float, _number(0, 100)] = 1.0
     shaping: Annotated[float, _number(0, 10)] = 0.2
 
     @field_validator("*", mode="before")
@@ -167,12 +182,17 @@ class Settings:
             raise ValueError("give steps or minutes, not both")
         if settings.steps is None and settings.minutes is None:
             settings = replace(settings, minutes=DEFAULT_MINUTES)
-        settings = replace(settings, **{name: value for name, value in settings._tuned().items() if name not in given})
+        tuned = tuned_defaults(algo, settings.has_torch_network, settings.device, bool(settings.init), settings.rules)
+        settings = replace(settings, **{name: value for name, value in tuned.items() if name not in given})
         if settings.init is not None and "learning_rate" not in given:
             settings = replace(settings, learning_rate=round(FINE_TUNING_SHARE * settings.learning_rate, 9))
-        if settings.has_torch_network and algo != "td":
+        if settings.has_torch_network and algo == "ppo":
             network = "a network of your own" if settings.network else f"the architecture {DENSE}"
-            raise ValueError(f"{network} is trained by td, not by {algo}")
+            raise ValueError(f"{network} is trained by td or mappo, not by ppo")
+        if algo == "mappo" and not settings.temperature:
+            raise ValueError("mappo's policy is a softmax, so its temperature must be above 0")
+        if "lr" in settings.optimizer_args:
+            raise ValueError("give the rate as learning_rate, and not as lr in optimizer_args")
         if settings.steps == 0 and settings.init is None:
             raise ValueError("steps must be at least 1, unless init gives the weights")
         if settings.steps and settings.curve_steps and settings.steps > MAX_CURVE_POINTS * settings.curve_steps:
@@ -181,21 +201,12 @@ class Settings:
             settings = replace(settings, features=(*settings.features, "open"))
         if "open" in settings.features and not settings.rules.open_hands:
             raise ValueError("the feature group open needs the rule open_hands")
-        if (held := settings.blocks * settings.decisions_in_a_block) > settings.most_decisions_held:
+        if (held := settings.blocks * settings.rows_in_a_block) > settings.most_rows:
             raise ValueError(
-                f"an iteration would hold about {held:,} decisions, and the limit is {settings.most_decisions_held:,}: "
-                f"lower games{', rollout_steps' * settings.has_roll_outs} or blocks"
+                f"an iteration would hold about {held:,} rows, and the limit is {settings.most_rows:,}: "
+                "lower games, rollout_steps or blocks"
             )
         return settings
-
-    def _tuned(self) -> dict[str, Any]:
-        """The defaults that depend on the network and the device."""
-        if self.uses_rollout_trainer:
-            kind = self.device.partition(":")[0]
-            return ROLLOUT_DEFAULTS | {"cpu": {}, "cuda": CUDA_DEFAULTS}.get(kind, ACCELERATOR_DEFAULTS)
-        if self.algo == "td" and not self.has_torch_network:
-            return BUILT_IN_TD_DEFAULTS | ({"weight_decay": 0.0} if self.init else {})
-        return {}
 
     def share_spent(self, steps: int, seconds: float) -> float:
         """Of the budget."""
@@ -208,27 +219,21 @@ class Settings:
         return self.network is not None or self.architecture == DENSE
 
     @property
-    def uses_rollout_trainer(self) -> bool:
-        """`lookahead` plays its rivals on from whole games, so it trains any network as the built-in one is trained."""
-        return self.has_torch_network and not (self.lookahead and self.opponent is None and self.partner is None)
+    def rows_in_a_block(self) -> int:
+        return self.games * self.rollout_steps * _ROWS_OF_A_STEP.get(self.algo, 1)
 
     @property
-    def has_roll_outs(self) -> bool:
-        return self.algo == "ppo" or self.uses_rollout_trainer
+    def most_rows(self) -> int:
+        return MOST_ROWS_OF_A_TORCH_NETWORK if self.has_torch_network else MOST_ROWS_OF_GATED
 
     @property
-    def decisions_in_a_block(self) -> int:
-        return self.games * (self.rollout_steps if self.has_roll_outs else _DECISIONS_IN_A_GAME)
-
-    @property
-    def most_decisions_held(self) -> int:
-        return MAX_STEPS_IN_ROLL_OUTS if self.uses_rollout_trainer else MAX_DECISIONS_HELD
+    def advice_on_games(self) -> str:
+        return f"lower games (now {self.games:,}) or rollout_steps"
 
     @property
     def spreads_learning(self) -> bool:
         """Whether torch may use several threads. Its sums then depend on their number, so a budget in steps may not."""
-        is_gated = self.algo == "td" and not self.has_torch_network
-        return self.minutes is not None and (is_gated or self.uses_rollout_trainer)
+        return self.minutes is not None and self.algo != "ppo"
 
     @property
     def learning_threads(self) -> int:

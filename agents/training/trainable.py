@@ -1,82 +1,175 @@
-"""A network's weights in torch, where they can be trained."""
+"""A network as the trainer sees it: its weights in torch, its outputs for a batch, and the design that plays."""
 
-from typing import Any
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from agents.features.lists import UNIT
+from agents.network import torch_layers
 from agents.network.design import Design, FeatureDesign
+from agents.network.device import Device, if_out_of_memory, torch_threads
+from agents.network.fingerprints import probe_afterstates
 from agents.network.inputs import numbers_and_values
-from agents.network.layers import SCORE, Weights
-from agents.network.module_design import ModuleDesign, to_host
+from agents.network.layers import NUM_OUTPUTS, SCORE, VALUE, depth_of
+from agents.network.module_design import NUM_AUXILIARY, ModuleDesign, to_host
 from agents.network.modules import FeatureModule
+from agents.policies.network import NetworkPolicy
 from agents.training import cpu_layers
 from agents.training.settings import Settings
 from gnak_env import Rules
-from gnak_env.engine import Array
+from gnak_env.engine import STATE, Array
+from gnak_env.engine.afterstates import recall_afterstates
+
+_USUAL_TURNS = 8  # of a decision
 
 
-class TrainableFeatures(torch.nn.Module):
+class Outputs(NamedTuple):
+    """With a row for each turn."""
+
+    logits: torch.Tensor
+    auxiliary: Any = None  # [turns, 8], if the network has such outputs
+    log_swings: Any = None  # for `noise_weighting`, if it has that output
+
+    def like(self, array: Array) -> torch.Tensor:
+        """The array on the same device."""
+        return torch.from_numpy(array).to(self.logits.device)
+
+    def of(self, turns: Array) -> "Outputs":
+        if len(turns) == len(self.logits):
+            return self
+        rows = self.like(turns)
+        return Outputs(*(each if each is None else each.index_select(0, rows) for each in self))  # type: ignore[arg-type]
+
+
+class Trainable(torch.nn.Module, ABC):
+    design: Any
+    acting_design: Design
+    """With which the collectors encode and score."""
+    may_draw = False
+    """Whether learning may draw on torch's global generator, as dropout does."""
+
+    def __init__(self, start: NetworkPolicy, settings: Settings, device: Device) -> None:
+        super().__init__()
+        self.design = self.acting_design = start.design
+        self.rules, self.names, self._settings, self._device = start.rules, [*start.weights], settings, device
+
+    @abstractmethod
+    def outputs(self, inputs: Array) -> Outputs:
+        """For the rows that the design has encoded."""
+
+    @abstractmethod
+    def trained(self) -> dict[str, Any]:
+        """Each parameter once."""
+
+    @abstractmethod
+    def tensors(self) -> dict[str, Any]:
+        """All that training changes, by name. Those that a weights file has are `names`."""
+
+    @abstractmethod
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """As `Optimizer` takes them."""
+
+    def failing(self, when: str) -> AbstractContextManager[None]:
+        """Blames the network for what its code raises."""
+        return nullcontext()
+
+    def rehearse(self) -> torch.Tensor:
+        """Take the memory and do the compiling that a run needs. Returns a loss that reaches all the outputs."""
+        outputs = self.outputs(self._some_inputs(self._settings.batch_size))
+        return sum((each.mean() for each in outputs[1:] if each is not None), outputs.logits.mean())
+
+    def _some_inputs(self, count: int) -> Array:
+        recall_afterstates(views := probe_afterstates(self.rules), afterstates := np.empty(len(views), STATE))
+        return self.design.encode(afterstates).take(range(count), axis=0, mode="wrap")
+
+
+class TrainableFeatures(Trainable):
     """The module that `as_module` gives. It is fed the design's lists of features, which are the same on any board."""
 
-    def __init__(self, design: FeatureDesign, weights: Weights, hide_features: tuple[str, ...] = ()) -> None:
-        super().__init__()
-        self.design, self.module = design, FeatureModule(design, weights, Rules())
-        for group in set(hide_features) & set(design.features):
-            table, rows = self.trained()[design.table_of(group)], list(design.features_of(group))
+    def __init__(self, start: NetworkPolicy, settings: Settings, device: Device) -> None:
+        super().__init__(start, settings, device)
+        self.module, self._last = FeatureModule(self.design, start.weights, Rules()), f"dense{depth_of(self.names) - 1}"
+        self.auxiliary = torch.nn.ParameterDict()  # more rows of the last layer, which only a checkpoint keeps
+        for kind in ("weight", "bias") if settings.auxiliary_weight and settings.algo != "ppo" else ():
+            self.auxiliary[kind] = torch.zeros(NUM_AUXILIARY, *start.weights[f"{self._last}.{kind}"].shape[1:])
+        for group in set(settings.hide_features) & set(self.design.features):
+            table, rows = self.trained()[self.design.table_of(group)], list(self.design.features_of(group))
             table.data[rows] = 0
             table.register_post_accumulate_grad_hook(lambda tensor, rows=rows: tensor.grad.__setitem__(rows, 0))
 
-    def parameter_groups(self, settings: Settings) -> list[dict[str, Any]]:
-        """For the optimizer. Each has a share of the learning rate."""
-        dense = [tensor for name, tensor in self.trained().items() if name.startswith("dense")]
-        tables = [tensor for name, tensor in self.trained().items() if not name.startswith("dense")]
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        settings, tables = self._settings, {*map(self.design.table_of, self.design.features)}
+        dense, sparse = (
+            {name: each for name, each in self.trained().items() if (name in tables) == is_table}
+            for is_table in (False, True)
+        )
         return [
-            {"params": dense, "share": settings.dense_rate if settings.algo == "td" else 1, "decay": 0},
-            {"params": tables, "share": 1, "decay": settings.weight_decay, "eps": settings.damping},
+            {"params": dense, "share": 1 if settings.algo == "ppo" else settings.dense_rate, "decay": 0},
+            {"params": sparse, "share": 1, "decay": settings.weight_decay, "damping": settings.damping},
         ]
 
     def trained(self) -> dict[str, Any]:
-        return self.module.tensors()
+        return self.module.tensors() | {f"auxiliary_{kind}": tensor for kind, tensor in self.auxiliary.items()}
+
+    tensors = trained
 
     def forward(self, features: Array) -> torch.Tensor:
-        where = next(self.parameters()).device
-        if where.type == "cpu":
-            return self.module.outputs(features, cpu_layers)
-        numbers, values = (torch.from_numpy(each).to(where) for each in numbers_and_values(self.design, features))
-        return self.module.outputs(self.module.active(numbers.long(), values / UNIT))
+        weights = self.module.tensors()
+        for kind, tensor in self.auxiliary.items():
+            weights[f"{self._last}.{kind}"] = torch.cat([weights[f"{self._last}.{kind}"], tensor])
+        if not self._device.is_accelerator:
+            return self.design.forward(weights, features, cpu_layers)
+        numbers, values = map(self._device.upload, numbers_and_values(self.design, features))
+        return self.design.forward(weights, self.module.active(numbers.long(), values / UNIT), torch_layers)
 
-    def scores(self, features: Array) -> torch.Tensor:
-        return self(features)[:, SCORE]
-
-    def weights(self) -> Weights:
-        """A copy, which later updates leave alone."""
-        return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.trained().items()}
+    def outputs(self, inputs: Array) -> Outputs:
+        outputs = self(inputs)
+        return Outputs(outputs[:, SCORE], outputs[:, NUM_OUTPUTS:] if self.auxiliary else None, outputs[:, VALUE])
 
 
-class TrainableModule(torch.nn.Module):
-    def __init__(self, design: ModuleDesign, weights: Weights) -> None:
-        super().__init__()
-        self.design, self.module = design, design.module(weights).train()
+class TrainableModule(Trainable):
+    may_draw = True
+
+    def __init__(self, start: NetworkPolicy, settings: Settings, device: Device, is_on_ray: bool) -> None:
+        super().__init__(start, settings, device)
+        self.module, self._is_on_ray = self.design.module(start.weights).train(), is_on_ray
         for layer in self.module.modules():
             if isinstance(layer, torch.nn.Embedding | torch.nn.EmbeddingBag):
-                layer.sparse = False  # Adam takes no sparse gradients
+                layer.sparse = False  # few optimizers take sparse gradients
+        self._learning = self.design.on(settings.device, settings.precision, settings.compile, settings.advice_on_games)
+        self.acting_design = self.design.on("cpu") if is_on_ray else self._learning  # Ray's workers use their CPUs
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        return [{"params": self.trained(), "share": 1, "decay": 0}]
 
     def trained(self) -> dict[str, Any]:
         return {name: tensor for name, tensor in self.module.named_parameters() if tensor.requires_grad}
 
-    def parameter_groups(self, settings: Settings) -> list[dict[str, Any]]:
-        return [{"params": list(self.trained().values()), "share": 1, "decay": 0}]
+    def tensors(self) -> dict[str, Any]:
+        return self.module.state_dict(keep_vars=True)
 
-    def scores(self, inputs: Array) -> torch.Tensor:
-        return self.design.run(self.module, torch.from_numpy(inputs).to(next(self.parameters()).device))[0]
+    def outputs(self, inputs: Array) -> Outputs:
+        return Outputs(*self._learning.run_on(self._device, self.module, inputs))
 
-    def weights(self) -> Weights:
-        return to_host(self.module.state_dict())
+    def failing(self, when: str) -> AbstractContextManager[None]:
+        return self.design.failing(when)
+
+    def rehearse(self) -> torch.Tensor:
+        with torch_threads(self._settings.learning_threads):
+            loss = super().rehearse()
+        if not self._is_on_ray:
+            with if_out_of_memory(self._settings.advice_on_games), torch_threads(1):
+                inputs = self._some_inputs(_USUAL_TURNS * self._settings.games)
+                self._learning.scorer(to_host(self.tensors()))(inputs, np.arange(len(inputs)))
+        self._learning.stop_compiling()
+        return loss
 
 
-def trainable(design: Design, weights: Weights, hide_features: tuple[str, ...]) -> TrainableFeatures | TrainableModule:
-    if isinstance(design, ModuleDesign):
-        return TrainableModule(design, weights)
-    assert isinstance(design, FeatureDesign)
-    return TrainableFeatures(design, weights, hide_features)
+def trainable(start: NetworkPolicy, settings: Settings, device: Device, is_on_ray: bool = False) -> Trainable:
+    if isinstance(start.design, ModuleDesign):
+        return TrainableModule(start, settings, device, is_on_ray).to(device.where)
+    assert isinstance(start.design, FeatureDesign)
+    return TrainableFeatures(start, settings, device).to(device.where)

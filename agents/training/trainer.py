@@ -6,14 +6,13 @@ import os
 import sys
 import time
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from agents.console.signals import Interrupted, Signals, signal_of
 from agents.evaluation.entrants import differences, rules_of_runs
@@ -30,23 +29,20 @@ from agents.training import run_folder
 from agents.training.cores import for_cores, for_network
 from agents.training.idle_settings import warn_of_idle
 from agents.training.learner import Learner
+from agents.training.loop import Loop
 from agents.training.monitor import Monitor
 from agents.training.networks import import_network, untrained
 from agents.training.passed import set_aside
 from agents.training.ppo.learner import PPOLearner
 from agents.training.progress import Callback, Progress
-from agents.training.provenance import Input, Loader, load_input, load_members
+from agents.training.provenance import Input, Loader, device_of, load_input, load_members
 from agents.training.resuming import INPUTS, as_resumed, resume_flags
-from agents.training.rollouts.learner import RolloutLearner
 from agents.training.run_folder import Checkpoint
 from agents.training.settings import Settings
-from agents.training.td.learner import TDLearner
 from agents.training.warm_start import carried_over, kept_with_weights, open_init, warm_start
 from gnak_env import Rules
 from gnak_env.checks import check_seed
 from gnak_env.play.players import as_choices
-
-ALGORITHMS: dict[str, type[Learner[Any]]] = {"td": TDLearner, "ppo": PPOLearner}
 
 _MOST_IDLE_ITERATIONS = 50
 
@@ -65,7 +61,7 @@ def train(
     values = given | (carried_over(init, given, network.value) if init else {})
     loaders = {role: cache(load_policy) for role in INPUTS}  # so that the player who tells the rules is the one to play
     if "rules" not in given:
-        values["rules"] = _rules_of_runs(values, objects, loaders)
+        values["rules"] = _rules_of_runs(values, objects, loaders, bool(cluster))
     settings = for_cores(values, usable_cores(), cluster.cores if cluster else None)
     usable_device(settings.device)
     check_folder("--out", out or RUNS)
@@ -77,7 +73,7 @@ def train(
     settings = for_network(settings, sum(weight.size for weight in policy.weights.values()), given)
     run_folder.check_storable(policy, settings)
 
-    inputs = {role: load_input(role, settings, objects.get(role), loaders[role]) for role in INPUTS}
+    inputs = {role: load_input(role, settings, objects.get(role), bool(cluster), loaders[role]) for role in INPUTS}
     origin: dict[str, Any] = {"command": command, "folder": os.getcwd(), "given": sorted(given)}
     for role, each in {**inputs, "network": network, "init": Input(init, [init.stored.sha256] if init else [])}.items():
         origin |= each.facts(role)
@@ -104,7 +100,9 @@ def resume(
     values, objects = set_aside(values)
     with run_folder.claim(path, is_new=False):
         start = run_folder.load(path)
-        settings, design, inputs, origin = as_resumed(path, start, values, objects, is_same_job and bool(values))
+        settings, design, inputs, origin = as_resumed(
+            path, start, values, objects, is_same_job and bool(values), bool(cluster)
+        )
         if _has_nothing_left(path, start, settings):
             print(f"{path} has spent its budget already.", file=sys.stderr)
             return path
@@ -117,7 +115,9 @@ def resume(
     return path
 
 
-def _rules_of_runs(values: Mapping[str, Any], objects: Mapping[str, Any], loaders: Mapping[str, Loader]) -> Rules:
+def _rules_of_runs(
+    values: Mapping[str, Any], objects: Mapping[str, Any], loaders: Mapping[str, Loader], is_on_ray: bool
+) -> Rules:
     """As in a match, the runs that are named play under their own rules. Those of `init` are in `values`."""
     seed, device = check_seed(values.get("seed", 0)), str(values.get("device", "cpu")).strip().lower()
     players = [
@@ -125,7 +125,7 @@ def _rules_of_runs(values: Mapping[str, Any], objects: Mapping[str, Any], loader
         for role in ("opponent", "partner")
         for name in as_choices(values.get(role))
         if isinstance(name, str)
-        for member in load_members(role, name, objects[role], seed, device, loaders[role])
+        for member in load_members(role, name, objects[role], seed, device_of(role, device, is_on_ray), loaders[role])
     ]
     theirs = rules_of_runs(players)
     if (own := values.get("rules", theirs)) != theirs and any(player.trained_rules for player in players):
@@ -160,7 +160,8 @@ def _make_learner(
 ) -> Learner[Any]:
     met = {"strangers_met": origin["strangers_met"]} if origin["strangers_met"] else {}
     policy.details = kept_with_weights(vars(settings)) | met
-    kind = RolloutLearner if settings.uses_rollout_trainer else ALGORITHMS[settings.algo]
+    policy.details |= {} if settings.algo == "ppo" else {"temperature": settings.temperature}
+    kind = PPOLearner if settings.algo == "ppo" else Loop
     return kind(settings, policy, inputs["opponent"].value, inputs["partner"].value, cluster, inputs["starts"].value)
 
 
@@ -185,6 +186,8 @@ def _run(
         """What the last iteration owes. If this is cut short, the resumed run has the same policy to do it with."""
         recorded, steps, every = counters["recorded"], counters["steps"], settings.snapshots
         if marks := monitor.due(progress(), recorded, steps, seconds):
+            if not all(rival.is_stateless for rival in rivals):
+                learner.settle()  # the same object may be playing in the games under way
             monitor.measure(learner.result(), progress(), steps, seconds, marks)
         if every and steps > recorded and (steps // every > recorded // every or progress() >= 1):
             save()  # first, so that no crash leaves a snapshot of an iteration that it has undone
@@ -207,7 +210,6 @@ def _run(
     with (
         Signals() as signals,
         torch_threads(settings.learning_threads),
-        _no_more_compiling(settings),
         ExitStack() as stack,
     ):
         try:
@@ -217,10 +219,10 @@ def _run(
             record()
             started, is_paused = time.monotonic() - seconds, False
             while progress() < 1 and not is_paused:
-                played, known_points = learner.play(), len(start.curve)
+                played, known_points = learner.play(share := progress()), len(start.curve)
                 with signals.held():
                     is_mid_update = True
-                    figures = learner.learn(played, progress())
+                    figures = learner.learn(played, share)
                     _check_finite(path, learner, figures["loss"])
                     seconds, is_mid_update = time.monotonic() - started, False
                 _check_has_choices(learner)
@@ -233,6 +235,7 @@ def _run(
                     save()
             learner.close()
             save()
+            learner.settle()  # so that no player is still being asked when the caller goes on
         except KeyboardInterrupt as stop:
             if is_mid_update:  # a second signal, so the last checkpoint stands
                 raise
@@ -257,9 +260,3 @@ def _check_finite(path: Path, learner: Learner[Any], loss: float) -> None:
             f"training diverged (NaN or overflow) after {learner.counters['steps']:,} steps, and {path} keeps "
             "its last good weights: try a lower learning_rate"
         )
-
-
-def _no_more_compiling(settings: Settings) -> AbstractContextManager[Any]:
-    """Torch cannot compile while other threads run the network, as they do on the CPU. The learner has rehearsed."""
-    is_unsafe = settings.compile and settings.device == "cpu"
-    return torch.compiler.set_stance("eager_on_recompile") if is_unsafe else nullcontext()

@@ -70,9 +70,12 @@ def carried_over(init: Init, values: Mapping[str, Any], network: Any) -> dict[st
         carried = {name: value for name, value in carried.items() if name not in _OF_DISTILLING}
     if init.file not in NETWORKS.values():
         carried["rules"] = init.stored.rules
-    if values.get("network") is None:
+    if values.get("network") is None or "module" in header:
         carried["algo"] = known.get("algo", "td")  # which says what the network's outputs mean
-        carried |= {"architecture": DENSE} if header.get("architecture") == DENSE else {}
+    if values.get("network") is None and header.get("architecture") == DENSE:
+        carried["architecture"] = DENSE
+    if known.get("algo") == "mappo" == str(values.get("algo", "mappo")).strip().lower():
+        carried["temperature"] = known["temperature"]  # which is a part of that policy
     carried = {name: value for name, value in carried.items() if name not in values}
     if header.get("arguments") and isinstance(given := values.get("network_args", {}), Mapping):
         arguments = {name: value for name, value in header["arguments"].items() if _takes(network, name)}
@@ -109,6 +112,21 @@ def warm_start(old: Stored, new: NetworkPolicy, settings: Settings, given: Colle
     return NetworkPolicy(weights, settings.rules, design)
 
 
+def with_open_hands(start: NetworkPolicy, seed: int) -> NetworkPolicy:
+    """The same kind of network for a seat that sees all the hands, with whatever weights fit it."""
+    rules, was = replace(start.rules, open_hands=True), start.design
+    if isinstance(was, ModuleDesign):
+        weights = (design := was.under(rules, seed)).initial_weights(seed)
+        return NetworkPolicy(weights | _fitting(start.weights, weights), rules, design)
+    assert isinstance(was, FeatureDesign)
+    wider = replace(was, features=(*was.features, "open"))
+    return NetworkPolicy(_with_groups(start.weights, was, wider)[0], rules, wider)
+
+
+def _fitting(old: Weights, new: Weights) -> Weights:
+    return {name: old[name] for name in new.keys() & old.keys() if new[name].shape == old[name].shape}
+
+
 def _gated_design(old: Stored, settings: Settings, given: Collection[str]) -> FeatureDesign:
     if "module" in old.network:
         raise ValueError(
@@ -125,8 +143,7 @@ def _gated_design(old: Stored, settings: Settings, given: Collection[str]) -> Fe
 
 
 def _with_fitting(old: Weights, new: Weights, settings: Settings) -> tuple[Weights, list[str]]:
-    fitting = {name: old[name] for name in new.keys() & old.keys() if new[name].shape == old[name].shape}
-    if not fitting:
+    if not (fitting := _fitting(old, new)):
         raise ValueError(
             f"none of the weights of {settings.init} fit the network {settings.network or settings.architecture}"
         )

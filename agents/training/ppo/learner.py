@@ -4,6 +4,7 @@ Each block of games collects a rollout of its own, on a thread or a Ray worker. 
 """
 
 from collections.abc import Generator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +16,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from agents.console.signals import result_of
 from agents.features.progress import leads
+from agents.network.device import Device
 from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv
-from agents.training.learner import Learner, Players, minibatches, part, prefixed
+from agents.training.learner import Learner, Players, part, prefixed
 from agents.training.ppo.games import Games
 from agents.training.ppo.policy import AfterstatesPolicy
 from agents.training.settings import Settings
@@ -37,7 +39,7 @@ def collect_block(settings: Settings, policy: NetworkPolicy, rival: Players, env
     """Play on in the block's games. A fixed opponent stays in them, with its memories. A `rival` plays once."""
     if rival:
         env.opponent = rival
-    network = trainable(policy.design, policy.weights, ())
+    network = trainable(policy, replace(settings, hide_features=()), Device())
     model = _make_model(settings, network, ShapedRewards(env, settings.shaping), "cpu", seed, threads=1)
     _, callback = model._setup_learn(settings.rollout_steps * env.num_envs)
     model.collect_rollouts(model.env, callback, model.rollout_buffer, settings.rollout_steps)  # type: ignore[arg-type]
@@ -53,10 +55,10 @@ class PPOLearner(Learner[list[Rollout]]):
         self._games: list[dict[str, Array]] = []  # as they stood when the last rollout ended
         spaces = TeamVecEnv(1, rules=settings.rules, dtype="int8")
         self._model = _make_model(settings, self.network, spaces, settings.device, 0, settings.threads)
-        self._model.policy.optimizer = self.optimizer
+        self._model.policy.optimizer = self.optimizer  # type: ignore[assignment]
         self._model.lr_schedule = lambda _: self.optimizer.param_groups[0]["lr"]
 
-    def play(self) -> list[Rollout]:
+    def play(self, progress: float) -> list[Rollout]:
         settings, policy = self.settings, self.policy()
         generator = self.generator(self.counters["iterations"])
         env_seeds, action_seeds = generator.integers(2**63, size=(2, settings.blocks)).tolist()
@@ -65,12 +67,17 @@ class PPOLearner(Learner[list[Rollout]]):
         ]
         for env, games in zip(envs, () if self._envs else self._games, strict=False):
             env.batch.restore(games)
-        rivals = [None if self.opponent else self.draw_opponent(generator) or policy for _ in envs]
+        rivals = [None if self.opponent else self._past_version(generator) or policy for _ in envs]
         blocks = [
             self.workers.submit(collect_block, settings, policy, *block)
             for block in zip(rivals, envs, action_seeds, strict=True)
         ]
         return [result_of(block) for block in blocks]
+
+    def _past_version(self, generator: np.random.Generator) -> NetworkPolicy | None:
+        if self.partner is None and self.pool and generator.random() < self.settings.pool_share:
+            return self.policy(self.pool[generator.integers(len(self.pool))])
+        return None
 
     def _learn(self, played: list[Rollout]) -> tuple[int, dict[str, float]]:
         settings, self._envs = self.settings, [rollout.env for rollout in played]
@@ -145,7 +152,8 @@ class CompactBuffer(MaskableRolloutBuffer):
     def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
         """The learner has flattened the fields already."""
         order = self.generator.permutation(len(self.actions))
-        for rows in minibatches(order, batch_size or len(order)):
+        count = -(-len(order) // (batch_size or len(order)))
+        for rows in np.array_split(order, max(min(count, len(order) // 2), 1)):  # one row cannot be normalised
             yield self._get_samples(rows)
 
     def reset(self) -> None:

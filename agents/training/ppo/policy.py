@@ -7,13 +7,14 @@ import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 from agents.network.layers import SCORE, VALUE
+from agents.policies.sampled import PPO_TEMPERATURE
 from agents.training.trainable import TrainableFeatures
 from gnak_env.engine import Array, run_in_slices
 from gnak_env.engine.afterstates import WORTH_CHOOSING
 from gnak_env.results import check_observations, list_turns
 
 _LEAST_ROWS_PER_THREAD = 32
-SHARPNESS = 10.0  # logits are scores times this, so that scores keep the scale that they have in `td`
+SHARPNESS = 1 / PPO_TEMPERATURE  # logits are scores times this, so that scores keep the scale that they have in `td`
 
 
 class AfterstatesPolicy(MaskableActorCriticPolicy):

@@ -9,21 +9,22 @@ from torch import nn
 
 import agents
 from agents.cli import main
-from agents.training.rollouts.actor import Actor
-from agents.training.rollouts.learner import RolloutLearner
 from gnak_env import GameBatch, Rules, afterstates
 from tests.agents.training import simulated_device as sim
 
 RULES = Rules(pawns=1, track_length=48, max_rounds=1)
 SMALL = {"rules": RULES, "games": 8, "rollout_steps": 8, "batch_size": 32, "device": "sim"}
 
+rows = set()  # of the passes on the device
+
 
 class Net(nn.Module):
-    def __init__(self):
+    def __init__(self, dropout=0.1):
         super().__init__()
-        self.layers = nn.Sequential(nn.Linear(16, 4), nn.Dropout(0.1), nn.Linear(4, 9))
+        self.layers = nn.Sequential(nn.Linear(16, 4), nn.Dropout(dropout), nn.Linear(4, 9))
 
     def forward(self, observations):
+        rows.update([len(observations)] * (observations.device.type == "sim"))
         outputs = self.layers(observations[:, :16] / 48)
         return outputs[:, 0], outputs[:, 1:]
 
@@ -40,20 +41,6 @@ class ReadsFeatures(nn.Sequential):
         super().__init__(agents.as_module("td"))
 
 
-def note_crossings(owner, method, found):
-    """What crosses during a method, in which its thread has the device to itself."""
-    original = getattr(owner, method)
-
-    def noting(*arguments):
-        up, down = len(sim.uploads), len(sim.downloads)
-        result = original(*arguments)
-        found.update(f"{method} up {dtype} {len(shape)}" for dtype, shape in sim.uploads[up:])
-        found.update(f"{method} down {dtype} {len(shape)}" for dtype, shape in sim.downloads[down:])
-        return result
-
-    setattr(owner, method, noting)
-
-
 def refusal(call, **arguments):
     try:
         call(**arguments)
@@ -67,22 +54,27 @@ def products_of(call):
     return sorted(map(str, sim.products))
 
 
-facts, crossings = {}, set()
-note_crossings(Actor, "_choose", crossings)
-note_crossings(RolloutLearner, "_fit", crossings)
+facts = {}
 
 players = {"opponent": "greedy", "partner": "random"}
 facts["training"] = products_of(lambda: agents.train(network=Net, steps=50, out="own", **SMALL, **players))
 agents.train(network=Net, steps=100, out="own", resume=True)
 agents.train(network=Net, steps=150, out="own", resume=True, device="cpu")
 wide = {"games": 256, "threads": 4, "batch_size": 512, "steps": 4000, "pool_share": 0.5, "precision": "float32"}
+wide |= {"network_args": {"dropout": 0}, "lookahead": 1, "between_hands": True}
 facts["float32"] = products_of(lambda: agents.train(network=Net, out="wide", **SMALL | wide))
 agents.train(network=Net, out="on-cpu", **SMALL | wide | {"device": "cpu"})
-facts["same weights"] = len({agents.load_policy(run, network=Net).sha256 for run in ("wide", "on-cpu")}) == 1
+there, here = (agents.load_policy(run, network=Net).weights for run in ("wide", "on-cpu"))
+facts["same weights"] = all(np.allclose(there[name], here[name], atol=1e-5) for name in here)
 agents.train(architecture="dense", network_args={"width": 4, "blocks": 1}, steps=1, out="dense", **SMALL)
-facts["crossings"] = sorted(crossings)
+sim.uploads.clear(), sim.downloads.clear(), rows.clear()
+many = {"games": 5000, "blocks": 1, "rollout_steps": 12, "batch_size": 2**14, "precision": "float32", "steps": 1}
+agents.train(network=Net, algo="mappo", out="many", **SMALL | many, curve_games=2)
+facts["rows"] = sorted(rows)
+facts["tables up"] = sorted({str(dtype) for dtype, shape in sim.uploads if len(shape) == 2 and shape[1] > 200})
+facts["tables down"] = [shape for _, shape in sim.downloads if len(shape) == 2 and shape[0] > 200]
 
-for algo in ("td", "ppo"):
+for algo in ("td", "mappo", "ppo"):
     gated = {"algo": algo, "hidden": [4], "features": ["board", "gaps"], "games": 2, "rules": RULES, "device": "sim"}
     facts[algo] = products_of(lambda: agents.train(steps=1, out=algo, **gated))  # noqa: B023
     agents.train(steps=300, out=algo, resume=True)

@@ -16,13 +16,11 @@ def test_training_and_playing_keep_their_tensors_on_the_device(tmp_path):
     assert finished.returncode == 0, finished.stderr
     facts = json.loads((tmp_path / "facts.json").read_text())
 
-    assert facts["crossings"] == [
-        "_choose down torch.int8 1",  # the actions
-        "_choose up torch.int8 2",  # the turns
-        "_fit down torch.float32 0",  # the figures to log
-    ]
+    assert (facts["tables up"], facts["tables down"]) == (["torch.int8"], [])
+    assert 2**14 < max(facts["rows"]) < 65_535  # the most that fused attention takes
+    assert all(rows.bit_count() <= 2 for rows in facts["rows"])  # so that a device plans for few shapes
     assert facts["training"] == ["torch.bfloat16", "torch.float32"]  # the curve's matches are in float32
-    assert facts["float32"] == facts["td"] == facts["ppo"] == ["torch.float32"]
+    assert facts["float32"] == facts["td"] == facts["mappo"] == facts["ppo"] == ["torch.float32"]
     assert facts["same weights"]
     assert facts["difference"] < 1e-5
     assert facts["playing"] == [["torch.float32"]] * 4

@@ -15,6 +15,7 @@ LEARNERS = {
         "games": 32,
         "batch_size": 256,
     },
+    "mappo": {"steps": 40_000, "algo": "mappo", "critic": "state"},
 }
 
 

@@ -1,4 +1,4 @@
-"""The trainer for torch networks, and the architecture dense."""
+"""Training torch networks, and the architecture dense."""
 
 import csv
 import json
@@ -9,6 +9,8 @@ import signal
 import sys
 import threading
 import tomllib
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,16 +27,13 @@ from agents import load_policy, play_match
 from agents.console.signals import Interrupted
 from agents.network.dense import Dense
 from agents.network.dense_design import DenseDesign
-from agents.network.device import Device, torch_threads
+from agents.network.device import torch_threads
 from agents.network.fingerprints import probe_afterstates
-from agents.network.module_design import ModuleDesign, to_host
+from agents.network.module_design import to_host
 from agents.policies.network import NetworkPolicy
 from agents.training import run_folder
 from agents.training.cores import for_cores, for_network
-from agents.training.rollouts.actor import Actor, Orders
-from agents.training.rollouts.learner import RolloutLearner
-from agents.training.rollouts.targets import auxiliary_targets, lambda_returns
-from agents.training.settings import Settings
+from agents.training.loop import Loop
 from gnak_env import Game, GameBatch, Rules, afterstates
 from tests.pin import PINS
 from tests.support import DATA, ROOT, any_rules, python, running_games, seeds
@@ -70,7 +69,7 @@ def weights_of(run):
 
 def stopped_and_resumed(monkeypatch, **settings):
     """With a Ctrl-C in each third update."""
-    fit = RolloutLearner._fit
+    fit = Loop._learn
 
     def interrupted(learner, experience):
         if learner.counters["iterations"] % 3 == 2:
@@ -78,7 +77,7 @@ def stopped_and_resumed(monkeypatch, **settings):
         return fit(learner, experience)
 
     with monkeypatch.context() as patch:
-        patch.setattr(RolloutLearner, "_fit", interrupted)
+        patch.setattr(Loop, "_learn", interrupted)
         with pytest.raises(Interrupted):
             agents.train(out="stopped", **settings)
     assert 0 < run_folder.load(Path("stopped")).counters["steps"] < settings["steps"]
@@ -153,84 +152,6 @@ def test_a_network_of_over_64_mebibytes_opens_again_and_a_larger_one_than_the_li
     with pytest.raises(ValueError, match="the limit is"):
         agents.train(network=Large, steps=1, out="never", **SMALL)
     assert not Path("never").exists()
-
-
-def roll_out(opponent=None, partner=None, **values):
-    values = {"network": "it", "rules": Rules(pawns=1), "games": 6, "rollout_steps": 300, "temperature": 0, **values}
-    design, settings = ModuleDesign(Plain, {"architecture": "module"}, values["rules"]), Settings.from_dict(values)
-    nn.init.zeros_((network := design.module()).last.weight)
-    actor = Actor(settings, design, Device(), 5, opponent, partner)
-    with torch_threads(1):
-        return actor.roll_out(Orders(network.state_dict(), 0, bool(opponent or partner), None))[1], network
-
-
-def test_a_roll_out_holds_what_playing_the_games_one_by_one_gives():
-    experience, network = roll_out(trace_decay=0.6)
-    expected, batch = [], GameBatch(6, 5, Rules(pawns=1))
-    waiting, in_hand = [[[] for _ in range(4)] for _ in range(6)], [[] for _ in range(6)]
-
-    def settle(choices, later):
-        """The lambda-returns of one seat's choices, from what followed the last."""
-        for choice in reversed(choices):
-            choice["return"], later = later, 0.4 * choice["chance"] + 0.6 * later
-        choices.clear()
-
-    for _ in range(300):
-        actions, seats, before = batch.masks.argmax(axis=1), batch.to_move, [batch.game(game) for game in range(6)]
-        turns = afterstates(batch.observations)
-        with torch.no_grad():
-            logits = network(torch.as_tensor(turns.observations).float()).numpy()
-        for game, seat in enumerate(seats):
-            rows = np.flatnonzero(turns.rows == game)
-            wins = rows[turns.observations[rows, 148] == 4]
-            actions[game] = turns.actions[best := wins[0] if len(wins) else rows[logits[rows].argmax()]]
-            if len(rows) > 1 and not len(wins):
-                choice = {"seen": turns.observations[best], "chance": 1 / (1 + np.exp(-logits[best])), "seat": seat}
-                for held in (expected, waiting[game][seat], in_hand[game]):
-                    held.append(choice)
-        batch.step(actions)
-        for game, played in enumerate(before):
-            was_playing = played.phase in ("play", "split")
-            played.step(actions[game])
-            if was_playing and played.phase not in ("play", "split"):
-                for choice in in_hand[game]:
-                    choice["pawns"] = played.observe(("prune", "blanc", "rose", "gris")[choice["seat"]])[:16]
-                in_hand[game] = []
-            for seat, choices in enumerate(waiting[game] if played.winner else ()):
-                settle(choices, float(played.winner == ("prune", "blanc")[seat % 2]))
-    for choices in (choices for game in waiting for choices in game if choices):
-        settle(choices, choices.pop()["chance"])
-
-    expected = [choice for choice in expected if "return" in choice]
-    assert {0, 1} < {choice["return"] for choice in expected}
-    np.testing.assert_array_equal(experience.observations, [choice["seen"] for choice in expected])
-    np.testing.assert_allclose(experience.returns, [choice["return"] for choice in expected], atol=1e-5)
-    np.testing.assert_array_equal(experience.pawns_later, [choice.get("pawns", [-1] * 16) for choice in expected])
-
-
-def test_only_the_seats_of_the_team_are_learned_from():
-    champion, random = load_policy("champion"), load_policy("random")
-    beaten, _ = roll_out(champion, team="gris", trace_decay=1, rules=Rules(), rollout_steps=1000)
-    assert int((beaten.returns == 0).sum()) > 10 * int((beaten.returns == 1).sum())
-    counts = [len(roll_out(*players, games=40)[0].returns) for players in ((), (random,), (None, random))]
-    assert counts == pytest.approx([counts[0], counts[0] / 2, counts[0] / 4], rel=0.25)
-
-
-@given(st.lists(st.floats(0, 1, width=32), min_size=2, max_size=70), st.floats(0, 1))
-def test_the_returns_of_a_chain_are_those_of_the_recursion(chances, decay):
-    expected, later = [], chances[-1]
-    for chance in reversed(chances[:-1]):
-        expected.insert(0, later)
-        later = (1 - decay) * chance + decay * later
-    follower = torch.arange(1, len(chances) + 1).clamp(max=len(chances) - 1)
-    found = lambda_returns(torch.tensor(chances), follower, decay, len(chances))
-    assert found[:-1].tolist() == pytest.approx(expected, abs=1e-5)
-
-
-def test_the_auxiliary_targets_are_each_seats_gain_in_squares_and_in_pawns_home():
-    now = torch.tensor([[70, 10, 0, 0, 30, 0, 0, 0, 76, 5, 0, 0, 0, 0, 0, 0]], dtype=torch.int8)
-    later = torch.tensor([[74, 30, 0, 0, 0, 0, 0, 0, 76, 5, 4, 0, 0, 0, 0, 0]], dtype=torch.int8)
-    assert auxiliary_targets(now, later, 72)[0].tolist() == pytest.approx([0.5, -30 / 48, 4 / 48, 0, 1, 0, 0, 0])
 
 
 def test_auxiliary_outputs_are_trained_by_their_weight():
@@ -368,6 +289,11 @@ def test_running_out_of_memory_names_the_setting_and_the_run_goes_on_with_less()
     ("values", "cause"),
     [
         ({"games": 2**17}, "lower games, rollout_steps or blocks"),
+        ({"optimizer": "LBFGS"}, "needs a closure"),
+        ({"optimizer": "Adan"}, "unknown optimizer 'Adan'"),
+        ({"optimizer_args": {"momentum": 1}}, "Adam refuses optimizer_args"),
+        ({"optimizer_args": {"lr": 1}}, "as learning_rate"),
+        ({"algo": "mappo", "temperature": 0}, "above 0"),
         ({"network_args": {"depth": 2}}, "unexpected keyword argument 'depth'"),
         ({"network_args": {"width": object()}}, "what JSON can hold"),
         ({"precision": "int4"}, "unknown precision"),
@@ -386,11 +312,6 @@ def test_divergence_keeps_the_last_good_weights(gnak):
     flags = ["--architecture", "dense", "--set", 'network_args={"width": 4}', "--set", "learning_rate=1e20"]
     assert "diverged" in gnak("train", *flags, *FLAGS, "--steps", 10**5, "--out", "run")[0]
     assert not load_policy("run").weights["head.weight"].any()
-
-
-def test_lookahead_trains_a_torch_network_too():
-    run = agents.train(network=Plain, lookahead=1, steps=300, rules=SHORT, games=4, out="run")
-    assert load_file(run / "weights.safetensors")["norm.num_batches_tracked"] > 0
 
 
 @pytest.mark.parametrize(
@@ -538,25 +459,29 @@ def test_the_inputs_of_dense_are_the_same_where_dividing_multiplies_by_the_recip
     torch.testing.assert_close(encode(observations)[0], exact)
 
 
-@pytest.mark.parametrize("budget", [{"steps": 300}, {"minutes": 0.002, "threads": 6}])
-def test_the_compiled_code_is_what_plays_and_learns(monkeypatch, budget):
-    uncompiled = []
+def test_the_compiled_code_is_what_plays_and_learns_in_each_trial_of_a_sweep(monkeypatch):
+    calls, compile_ = [], torch.compile
 
-    class Telling(Plain):
-        def forward(self, observations):
-            if not torch.compiler.is_compiling() and hasattr(self, "is_compiled"):
-                uncompiled.append(self.training)
-            return super().forward(observations)
+    def counting(graph, examples):
+        return lambda *inputs: calls[-1].update([torch.is_grad_enabled()]) or graph(*inputs)
 
-    def compile_quickly(module, compile=torch.compile, **options):
-        module.is_compiled = True
-        return compile(module, backend="eager", **options)
+    monkeypatch.setattr(torch, "compile", lambda function, **options: compile_(function, backend=counting, **options))
+    monkeypatch.setattr(torch._dynamo.config, "recompile_limit", 3)
+    for width, budget in enumerate([{"steps": 300}, {"minutes": 0.002, "threads": 6}, {"steps": 300}], 2):
+        calls.append(Counter())
+        with torch_threads(2):
+            agents.train(network=Plain, network_args={"width": width}, compile=True, **SMALL, **budget)
+        assert calls[-1][True] > 1
+        assert calls[-1][False] > 8
 
-    monkeypatch.setattr(torch, "compile", compile_quickly)
-    with torch_threads(2):
-        run = agents.train(network=Telling, compile=True, out="run", **SMALL, **budget)
-    assert run_folder.load(run).counters["steps"]
-    assert not uncompiled
+
+def test_a_compiler_that_fails_is_not_blamed_on_the_network(monkeypatch):
+    def failing(graph, examples):
+        raise OSError("no working C++ compiler")
+
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=failing))
+    with pytest.raises(ValueError, match=r"^torch.compile failed.*set compile = false"):
+        agents.train(network=Plain, compile=True, steps=1, **SMALL)
 
 
 @pytest.mark.slow

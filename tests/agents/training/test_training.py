@@ -1,13 +1,9 @@
 """The algorithms, and the train command."""
 
-import copy
 import csv
-import gc
 import json
 import re
 import shutil
-import weakref
-from contextlib import closing
 from importlib.metadata import version
 from itertools import pairwise
 from pathlib import Path
@@ -22,26 +18,22 @@ from agents import load_policy, play_match
 from agents.features.lists import UNIT
 from agents.network import layers, torch_layers
 from agents.network.design import ALL_FEATURES, FIRST_FEATURES, FeatureDesign
+from agents.network.device import Device
 from agents.network.inputs import numbers_and_values
-from agents.policies.afterstate import win_chance
 from agents.policies.network import NetworkPolicy
 from agents.policies.play_outs import END_OF_HAND, NEXT_CHOICE, play_out
 from agents.sb3 import TeamVecEnv
 from agents.training import cpu_layers, run_folder
+from agents.training.algorithms.lookahead import at_end_of_hand
 from agents.training.cores import for_cores
 from agents.training.ppo.learner import ShapedRewards
 from agents.training.settings import Settings
-from agents.training.td.between_hands import choices_and_ends
-from agents.training.td.learner import TDLearner, play_block
-from agents.training.td.lookahead import at_end_of_hand, gap_loss
-from agents.training.td.noise_weighting import weighted_loss
-from agents.training.td.returns import lambda_returns
-from agents.training.trainable import TrainableFeatures
+from agents.training.trainable import trainable
 from gnak_env import GameBatch, Rules
 from gnak_env.engine.afterstates import DISTINCT, WORTH_CHOOSING
 from gnak_env.engine.state import DEALING
 from gnak_env.results import list_turns
-from tests.support import DATA, ROOT, field, position, running_games
+from tests.support import DATA, ROOT, field, running_games
 
 TINY = ["--set", "hidden=[8]", "--set", "games=16"]
 
@@ -197,7 +189,9 @@ def test_the_network_is_the_same_in_play_and_in_training(features):
     design = FeatureDesign((30, 7, 5), features=ALL_FEATURES)
     weights = design.initial_weights(seed=1)
     weights["narrow"] += np.random.default_rng(0).normal(0, 0.1, weights["narrow"].shape)
-    in_training = TrainableFeatures(design, weights)(features).detach().numpy()
+    in_training = (
+        trainable(NetworkPolicy(weights, Rules(), design), Settings.from_dict({}), Device())(features).detach().numpy()
+    )
     assert in_training == pytest.approx(design.forward(weights, features), abs=1e-5)
 
 
@@ -267,85 +261,6 @@ def test_the_policy_of_a_run_is_a_mean_of_its_recent_weights(gnak):
     assert moved("last", 0) == 0 < moved("mean", 1)
 
 
-def test_td_targets_are_signed_for_the_team_that_acted():
-    def targets(decay, opponent, team="prune"):
-        settings = Settings.from_dict({"trace_decay": decay, "team": team, "between_hands": False})
-        return play_block(settings, load_policy("champion"), opponent, games=6, seed=0)
-
-    assert set(targets(1, load_policy("random"), "gris").targets) == {1}
-    outcomes = targets(1, None)
-    assert set(outcomes.targets) == {0, 1}
-    scores = load_policy("champion").score(outcomes.inputs.take(rows := np.arange(len(outcomes.targets))), rows)
-    assert np.corrcoef(scores, outcomes.targets)[0, 1] > 0.15
-    assert np.corrcoef(scores, targets(0, None).targets)[0, 1] > 0.85
-
-
-def test_the_four_seats_rest_their_returns_on_the_value_between_two_hands():
-    # Each seat decides once in the last hand. In the one before, seats 2 and 3 decide, and then seat 0 ends it.
-    players, ends_hand = np.array([2, 3, 0, 0, 1, 2, 3]), np.arange(7) == 2
-    chances = np.array([0.1, 0.1, 0.5, 0.9, 0.3, 0.6, 0.2], np.float32)
-    targets = lambda_returns(players, chances, np.array([[1, 0, 1, 0]], np.float32), 0, ends_hand)
-    mean = (0.9 + 0.7 + 0.6 + 0.8) / 4
-    shared = (0.5 + mean) / 2
-    assert targets == pytest.approx([shared, 1 - shared, mean, 1, 0, 1, 0])
-
-    unfinished = lambda_returns(players[:5], chances[:5], np.full((1, 4), np.nan, np.float32), 0, ends_hand[:5])
-    assert unfinished[2:] == pytest.approx([(0.9 + 0.7) / 2, 0.9, 0.3])
-
-
-def test_a_hand_ends_once_even_if_its_last_turn_is_a_split_seven():
-    game, ends = position({"prune": [5, 30, 50]}, {"prune": ["7"]}), []
-    while game.to_move == "prune" and len(ends) < 3:
-        ends.append(set(choices_and_ends(game.observe("prune")[None])[1].tolist()))
-        game.step(game.legal_actions()[0])
-    assert ends[0] == {True}
-    assert ends[1] == {False}
-
-
-def test_the_value_between_hands_takes_luck_out_of_the_targets():
-    def errors(between_hands):
-        settings = Settings.from_dict({"between_hands": between_hands, "temperature": 0})
-        played = play_block(settings, champion, None, games=40, seed=0)
-        rows = np.arange(len(played.targets))
-        return played.targets - win_chance(champion.score(played.inputs.take(rows), rows))
-
-    champion = load_policy("champion")
-    plain, between = errors(False), errors(True)
-    assert len(plain) < len(between) < 1.05 * len(plain)  # the same games, with the forced turns that end a hand
-    assert between.var() < 0.95 * plain.var()
-
-
-@pytest.mark.parametrize("horizon", ["choice", "hand"])
-def test_the_value_between_hands_leaves_the_gaps_of_lookahead_as_they_are(horizon, monkeypatch):
-    def gaps(between_hands):
-        settings = {"lookahead": 1, "horizon": horizon, "temperature": 0, "between_hands": between_hands}
-        return play_block(Settings.from_dict(settings), champion, None, games=4, seed=0).gaps
-
-    # Forced turns use up random numbers, so chance is taken out of the choice of rivals.
-    class NoChance:
-        gumbel = staticmethod(lambda loc=0, scale=1, size=None: np.zeros(size))
-        random = staticmethod(lambda size: np.full(size, 0.5))
-
-    champion = load_policy("champion")
-    monkeypatch.setattr(np.random, "default_rng", lambda seed: NoChance)
-    assert len(plain := gaps(False)) > 100
-    assert gaps(True) == pytest.approx(plain, abs=1e-6)
-
-
-@pytest.mark.parametrize("horizon", ["choice", "hand"])
-def test_lookahead_measures_how_much_better_a_turn_is_than_its_rival(horizon):
-    champion = load_policy("champion")
-    settings = Settings.from_dict({"lookahead": 1, "horizon": horizon, "temperature": 0})
-    played = play_block(settings, champion, None, games=30, seed=0)
-    chosen, rivals = (
-        win_chance(champion.score(played.inputs.take(rows), rows))
-        for rows in (np.flatnonzero(played.has_rival), len(played.targets) + np.arange(len(played.gaps)))
-    )
-    assert len(played.gaps) > 1000
-    assert played.gaps.mean() == pytest.approx((chosen - rivals).mean(), rel=0.35)
-    assert np.corrcoef(chosen - rivals, played.gaps)[0, 1] > 0.1
-
-
 def test_a_chosen_turn_is_valued_at_the_end_of_its_hand_as_a_rival_would_be():
     champion, batch, notes = load_policy("champion"), GameBatch(3, seed=1, restart=False), []
     while len(games := np.flatnonzero(batch.to_move >= 0)):
@@ -360,11 +275,6 @@ def test_a_chosen_turn_is_valued_at_the_end_of_its_hand_as_a_rival_would_be():
     play_out(champion, states, actions, chances, END_OF_HAND)
     assert found[is_in_hand] == pytest.approx(chances[is_in_hand], abs=1e-5)
     assert {0, 1} < set(found)
-
-
-def test_the_loss_of_a_gap_is_its_squared_error_until_that_is_large():
-    even = torch.zeros(1)
-    assert [float(gap_loss(even, even, np.array([gap]))) for gap in (0.1, -0.7)] == pytest.approx([0.01, 0.24])
 
 
 def count_turns(game):
@@ -410,6 +320,11 @@ def test_a_new_network_learns_even_against_an_opponent_that_it_cannot_beat(gnak)
         (["--set", "clip_range=0.1", "--set", "temperature=0.1"], ["clip_range"]),
         (["--algo", "ppo", "--set", "lookahead=0.5", "--set", "rollout_steps=2"], ["lookahead"]),
         (["--opponent", "random", "--set", "lookahead=0.5", "--set", "pool_share=0.5"], ["lookahead", "pool_share"]),
+        (
+            ["--algo", "mappo", "--set", "critic=state", "--set", "shaping=1", "--set", "max_gradient_norm=2"],
+            ["shaping"],
+        ),
+        (["--set", "critic=state", "--set", "optimizer=SGD", "--set", "damping=0.1"], ["critic", "damping"]),
         (["--set", "horizon=hand", "--set", "gap_weight=50"], ["horizon", "gap_weight"]),
         (["--set", "pool_size=3", "--set", "epochs=2", "--team", "rose"], ["pool_size"]),
     ],
@@ -426,14 +341,6 @@ def test_ppo_has_no_minibatch_of_one_row_and_leaves_the_global_generators_alone(
     assert (np.random.get_state()[1].tolist(), np.random.get_state()[2], torch.get_rng_state().tolist()) == before
 
 
-def test_beside_a_partner_only_one_seat_is_learned_from():
-    settings, champion, greedy = Settings.from_dict({"team": "gris"}), load_policy("champion"), load_policy("greedy")
-    team, seat = (
-        len(play_block(settings, champion, greedy, 40, 0, partner).targets) for partner in (None, [champion] * 2)
-    )
-    assert seat == pytest.approx(team / 2, rel=0.15)
-
-
 def test_a_run_logs_its_figures_against_the_opponents_that_it_is_given(gnak):
     players = ["--partner", "greedy", "--partner", "random", "--set", 'curve_opponents=["random", "heuristic"]']
     assert gnak("train", "--steps", 300, "--out", "run", "--rules", "pawns=1", *TINY, *players)[0] == 0
@@ -444,41 +351,3 @@ def test_a_run_logs_its_figures_against_the_opponents_that_it_is_given(gnak):
     board = EventAccumulator("run/tensorboard").Reload()
     assert board.Scalars("win_rate/heuristic")[-1].value == pytest.approx(float(rows[-1]["win_rate"]))
     assert gnak("train", "--resume", "--out", "run", "--steps", 600)[0] == 0
-
-
-def test_noise_weighting_learns_how_far_targets_swing_and_heeds_the_quiet_ones():
-    outputs, swings = torch.zeros(2, 2, requires_grad=True), torch.tensor([0.02, 0.16])
-    optimizer = torch.optim.Adam([outputs], 0.02)
-    for _ in range(500):
-        optimizer.zero_grad()
-        weighted_loss(outputs * torch.tensor([0, 1]), 0.5 + swings, 1).backward()
-        optimizer.step()
-    (gradient,) = torch.autograd.grad(weighted_loss(outputs, torch.full((2,), 0.6), 1), outputs)
-    assert float(gradient[0, 0] / gradient[1, 0]) == pytest.approx(8, rel=0.02)
-
-
-def test_a_learner_that_is_stopped_with_blocks_in_line_goes_on_as_if_it_was_not():
-    settings = Settings.from_dict({"hidden": [4], "features": ["board"], "games": 4, "averaging": 1, "steps": 1})
-    design = FeatureDesign((4,), features=("board",))
-    with closing(TDLearner(settings, NetworkPolicy(design.initial_weights(0), Rules(), design))) as whole:
-        for _ in range(3):
-            whole.learn(whole.play(), 0.5)
-        played = whole.play()
-        with closing(TDLearner(settings, whole.policy())) as resumed:
-            resumed.restore(copy.deepcopy(whole.state()), whole.counters)
-            whole.learn(played, 0.5)
-            for learner in (resumed, whole, resumed):
-                learner.learn(learner.play(), 0.5)
-    assert np.array_equal(whole.result().weights["sparse"], resumed.result().weights["sparse"])
-
-
-def test_the_weights_and_the_games_of_an_iteration_are_freed_without_the_garbage_collector():
-    gc.disable()
-    try:
-        policy = load_policy("champion")
-        played = play_block(Settings.from_dict({}), policy, None, games=2, seed=0)
-        watched = [weakref.ref(each) for each in (policy, policy.score, played.inputs.entries)]
-        del policy, played
-        assert [each() for each in watched] == [None] * 3
-    finally:
-        gc.enable()

@@ -1,6 +1,5 @@
 """A network's inputs without their padding, which is most of a list of features."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +13,8 @@ class PackedRows(NamedTuple):
     starts: Array
 
     @classmethod
-    def joined(cls, entries: Sequence[Array], lengths: Sequence[Array]) -> "PackedRows":
-        every_length = np.concatenate(lengths)
-        return cls(np.concatenate(entries), every_length, np.cumsum(every_length) - every_length)
+    def of(cls, entries: Array, lengths: Array) -> "PackedRows":
+        return cls(entries, lengths, np.cumsum(lengths) - lengths)
 
     def take(self, rows: Array) -> Array:
         """Padded with zeros to the longest of them."""

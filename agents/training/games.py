@@ -1,4 +1,4 @@
-"""An actor's games. They go on from one roll-out to the next, and restart by themselves."""
+"""A collector's games. They go on from one roll-out to the next, and restart by themselves."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +9,7 @@ from agents.training.learner import Players
 from agents.training.settings import Settings
 from gnak_env import GameBatch, Starts
 from gnak_env.engine import Array, kernel
-from gnak_env.engine.state import DEALING, NUM_PAWNS, NUM_SEATS, OVER, PLAYING, SPLITTING
+from gnak_env.engine.state import DEALING, NOBODY, NUM_PAWNS, NUM_SEATS, OVER, PLAYING, SPLITTING
 from gnak_env.envs.seating import Seating
 from gnak_env.play.players import has_memory
 from gnak_env.play.runner import Runner
@@ -53,19 +53,26 @@ class Games:
     def _seat(self, seating: Seating) -> None:
         self._runner.seat([None] * NUM_SEATS, *seating.lineups)
         self._runner.lineup_of = self.lineup_of
-        self.network_plays = self._runner.player_at < 0
-        """By lineup and seat."""
-        self._learns = self.network_plays.copy()
+        self._network_plays = self._runner.player_at < 0  # by lineup and seat
+        self._learns = self._network_plays.copy()
         self._learns[FIRST_OTHER:, 1 - seating.seat % 2 :: 2] = False  # beside a partner, the network has both teams
 
-    def prepare(self, seed: int, share_of_others: float, past_version: Any, steps: int) -> None:
-        """For a roll-out of so many steps, in which this share of the new games is not self-play."""
-        self._share_of_others, self._generator = share_of_others, np.random.default_rng(seed)
+    def prepare(self, generator: np.random.Generator, share_of_others: float, past_version: Any) -> None:
+        """For a roll-out in which this share of the new games is not self-play."""
+        self._share_of_others, self._generator = share_of_others, generator
         if past_version:
             self._seat(Seating(self._settings.team, past_version, None, self._settings.rules))
-        if (longest := int(self._lengths.max()) + steps) > self._actions.shape[1]:
+        if self._has_players and share_of_others == 1:  # the games of the warm-up end with it
+            self._restart(np.flatnonzero((self.lineup_of == SELF_PLAY) & (self._lengths > 0)))
+        if (longest := int(self._lengths.max()) + self._settings.rollout_steps) > self._actions.shape[1]:
             self._actions = np.pad(self._actions, ((0, 0), (0, longest)))
         self._draw_lineups(np.flatnonzero(self._lengths == 0))
+
+    def waiting_for_the_network(self, count: int) -> Array:
+        """Of the first so many games."""
+        if not self._runner.players:
+            return self._all[:count]
+        return self._network_plays[self.lineup_of[:count], self.batch.to_move[:count]].nonzero()[0]
 
     def _draw_lineups(self, games: Array) -> None:
         if self._share_of_others:
@@ -76,19 +83,21 @@ class Games:
             self.lineup_of[games] = SELF_PLAY
 
     def step(self, actions: Array, notes: Array) -> None:
-        """Take one step in every game. `actions` has the network's, and the other players are asked for theirs."""
+        """Take one step in the first games. `actions` has the network's, and the other players are asked for theirs."""
+        playing, states = self._all[: len(actions)], self.batch.states[: len(actions)]
         if self._runner.players:
-            games, theirs = self._runner.choose(self._all)
+            games, theirs = self._runner.choose(playing)
             actions[games] = theirs
-        states = self.batch.states
         _note_before(states, actions, self.lineup_of, self._learns, self._actions, self._lengths, notes)
-        self.batch.step(actions)
+        self.batch.step(actions, playing)
         if _note_after(states, notes):
-            ended = np.flatnonzero(notes["ends_game"])
-            self.batch.reset(games=ended)
-            self._lengths[ended] = 0
-            self._runner.forget(ended)
-            self._draw_lineups(ended)
+            self._restart(notes["ends_game"].nonzero()[0])
+
+    def _restart(self, games: Array) -> None:
+        self.batch.reset(games=games)
+        self._lengths[games] = 0
+        self._runner.forget(games)
+        self._draw_lineups(games)
 
     def saved(self) -> dict[str, Array]:
         """Each game as its seed and its actions, which no later release reads otherwise."""
@@ -110,6 +119,15 @@ class Games:
             self._runner.choose(playing[remembers[self.lineup_of[playing], self.batch.to_move[playing]]])
             self._actions[playing, step] = actions = saved["actions"][firsts[playing] + step]
             self.batch.step(actions, playing)
+
+
+def episodes_of(steps: Array) -> tuple[Array, Array]:
+    """A number for the game that each step belongs to, and each game's outcome by seat, which is NaN if it goes on."""
+    ends, size = steps["ends_game"], steps.shape[1]
+    episodes = (ends.cumsum(axis=0) - ends) * size + np.arange(size)
+    outcomes, winners = np.full((episodes.max() + 1, NUM_SEATS), np.nan, np.float32), steps["winner"][ends, None]
+    outcomes[episodes[ends]] = np.where(winners == NOBODY, 0.5, winners == np.arange(NUM_SEATS) % 2)
+    return episodes, outcomes
 
 
 @kernel

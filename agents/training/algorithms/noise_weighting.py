@@ -9,15 +9,20 @@ import math
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from agents.network.layers import SCORE, VALUE
+from agents.training.trainable import Outputs
+from gnak_env.engine import Array
 
 _USUAL_SWING, _LEAST_SWING, _MOST_SWING = map(math.log, (0.037, 0.01, 0.2))  # in chance of winning
 _SWING_WEIGHT = 0.01  # of its own loss, which must not take over the layers
 _MOST_SURPRISE, _TINY = 20, 1e-4
 
 
-def weighted_loss(outputs: torch.Tensor, targets: torch.Tensor, power: float) -> torch.Tensor:
-    scores, log_swings = outputs[:, SCORE], outputs[:, VALUE] + _USUAL_SWING
+def value_loss(outputs: Outputs, returns: Array, power: float) -> torch.Tensor:
+    """The cross-entropy of the chances of winning, weighted if the network has an output for the swings."""
+    scores, targets = outputs.logits, outputs.like(returns)
+    if not power or outputs.log_swings is None:
+        return binary_cross_entropy_with_logits(scores, targets)
+    log_swings = outputs.log_swings + _USUAL_SWING
     weights = (-power * log_swings.detach().clamp(_LEAST_SWING, _MOST_SWING)).exp()
     # The slope of a Laplace distribution's likelihood. It is capped, so that one great surprise moves little.
     swings = (scores.sigmoid() - targets).abs() + _TINY

@@ -13,21 +13,21 @@ from gnak_env.jit.intrinsics import copy_record
 from gnak_env.results import Turns, list_turns
 
 
-def choices_and_ends(observations: Array) -> tuple[Turns, Array]:
-    """The turns of each real choice and each forced turn that ends a hand, and which of them end one."""
+def choices_and_ends(observations: Array, keeps_ends: Array) -> tuple[Turns, Array]:
+    """The turns of each real choice, and which of them end a hand. A row that `keeps_ends` has a forced end too."""
     rows, actions, afterstates, first_actions = list_turns(observations, WORTH_CHOOSING)
-    ends, goes_on = np.empty(len(rows), bool), observations[:, layout.PHASE] == SPLITTING
-    count = _keep_choices_and_ends(rows, actions, afterstates, goes_on, ends)
+    # A split 7 takes several decisions, and only the first counts as the end, so that a hand ends once.
+    ends, may_end = np.empty(len(rows), bool), keeps_ends & (observations[:, layout.PHASE] != SPLITTING)
+    count = _keep_choices_and_ends(rows, actions, afterstates, may_end, ends)
     return Turns(rows[:count], actions[:count], afterstates[:count], first_actions), ends[:count]
 
 
 @kernel
-def _keep_choices_and_ends(rows: Array, actions: Array, afterstates: Array, goes_on: Array, ends: Array) -> int:
-    """A split 7 takes several decisions, and only the first counts as the end, so that a hand ends once."""
+def _keep_choices_and_ends(rows: Array, actions: Array, afterstates: Array, may_end: Array, ends: Array) -> int:
     kept, last_row = 0, -1
     for turn in range(len(rows)):
         row = rows[turn]
-        ends_hand = _is_between_hands(afterstates[turn]) and not goes_on[row]
+        ends_hand = may_end[row] and _is_between_hands(afterstates[turn])
         if ends_hand or row == last_row or (turn + 1 < len(rows) and row == rows[turn + 1]):
             rows[kept], actions[kept], ends[kept] = row, actions[turn], ends_hand
             copy_record(afterstates[kept], afterstates[turn])

@@ -1,4 +1,4 @@
-"""The lambda-returns of TD: what each decision of a block of games should have been valued at."""
+"""The lambda-returns: what each decision of a roll-out should have been valued at."""
 
 import numpy as np
 
@@ -11,9 +11,10 @@ _ACROSS_A_DEAL = 0.5  # the lambda of a position between hands
 def lambda_returns(
     players: Array, chances: Array, outcomes: Array, decays: Array | float, ends_hand: Array | bool = False
 ) -> Array:
-    """`players` says whose each decision was, as an index into the flat `outcomes`. An unfinished game has NaN.
+    """`players` says whose each decision was, as an index into the flat `outcomes`. A game that goes on has NaN.
 
-    At a decision that `ends_hand`, the returns of a game's four seats meet: see between_hands.py.
+    A seat's last decision in such a game has nothing after it, so its return is NaN too. At a decision that
+    `ends_hand`, the returns of a game's four seats meet: see between_hands.py.
     """
     targets, ends = np.empty_like(chances), np.full(len(chances), ends_hand)
     _go_back(players, chances, outcomes.flatten(), np.full_like(chances, decays), ends, targets)
@@ -28,23 +29,27 @@ def _go_back(players: Array, chances: Array, returns: Array, decays: Array, ends
         if ends_hand[decision]:
             seat = player % NUM_SEATS
             table = returns[player - seat : player - seat + NUM_SEATS]
-            targets[decision] = _mean_return(table, seat, chance)
-            shared = (1 - _ACROSS_A_DEAL) * chance + _ACROSS_A_DEAL * targets[decision]
+            targets[decision] = _mean_return(table, seat)
+            shared = _blend(chance, targets[decision], _ACROSS_A_DEAL)
             for other in range(NUM_SEATS):
                 table[other] = _as_seen_by(other, seat, shared)
         else:
-            # The last decision of a game that was left unfinished learns nothing.
-            targets[decision] = chance if np.isnan(returns[player]) else returns[player]
-            returns[player] = (1 - decay) * chance + decay * targets[decision]
+            targets[decision] = returns[player]
+            returns[player] = _blend(chance, targets[decision], decay)
 
 
 @inline_kernel
-def _mean_return(table: Array, seat: int, if_unknown: float) -> float:
+def _blend(chance: float, later: float, decay: float) -> float:
+    return chance if np.isnan(later) else (1 - decay) * chance + decay * later
+
+
+@inline_kernel
+def _mean_return(table: Array, seat: int) -> float:
     total, known = 0.0, 0
     for other in range(NUM_SEATS):
         if not np.isnan(table[other]):
             total, known = total + _as_seen_by(seat, other, table[other]), known + 1
-    return total / known if known else if_unknown
+    return total / known if known else np.nan
 
 
 @inline_kernel

@@ -1,1 +1,0 @@
-"""`--algo td` for the network `gated`, on whole games."""
