@@ -58,19 +58,17 @@ _MOST_FILES_TRIED = 18
 _FOLDERS = re.compile(r"[^@+]*[/\\]")
 
 
-def upgraded_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of a checkpoint of version 1."""
+def upgraded_settings(saved: Mapping[str, Any], given: Collection[str]) -> dict[str, Any]:
+    """Those of a checkpoint of version 1. Each of its two trainers for td left some unread, which now need a value."""
     settings = {**BEFORE_THEY_EXISTED, **saved}
     if saved.get("algo") == "ppo":
         return settings
-    # There were two trainers for td, and each of these settings had no effect in one of them.
     is_torch = saved.get("network") or saved.get("architecture") == "dense"
     looks_ahead = saved.get("lookahead") and not (saved.get("opponent") or saved.get("partner"))
-    if not is_torch or looks_ahead or "network_args" not in saved:
-        settings.pop("rollout_steps", None)
-    if is_torch and not looks_ahead:
-        return settings | {"between_hands": False}
-    return settings | {"max_gradient_norm": 0, "auxiliary_weight": 0, "compile": False}
+    if (not is_torch or looks_ahead or "network_args" not in saved) and "rollout_steps" not in given:
+        settings["rollout_steps"] = 384  # it played whole games, which take about as many
+    unread = () if is_torch and not looks_ahead else ("max_gradient_norm", "auxiliary_weight")
+    return settings | {name: 0 for name in unread if name not in given}
 
 
 def upgraded_state(state: Mapping[str, Any]) -> dict[str, Any]:

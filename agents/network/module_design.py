@@ -58,7 +58,7 @@ class ModuleDesign:
         if not (isinstance(make, type) and issubclass(make, torch.nn.Module)):
             raise ValueError(f"the network {self.name} must be a subclass of torch.nn.Module, not {shown(make)}")
         arguments = header.get("arguments", {})
-        takes_rules = self._takes_rules = "rules" in inspect.signature(make).parameters and "rules" not in arguments
+        takes_rules = "rules" in inspect.signature(make).parameters and "rules" not in arguments
         with Device().turn(seed), torch.no_grad(), if_out_of_memory(f"the network {self.name} is too large"):
             with self.failing(f"when it was made with network_args = {arguments}"):
                 self._template = make(**copy.deepcopy(arguments), **({"rules": rules} if takes_rules else {}))
@@ -133,10 +133,8 @@ class ModuleDesign:
             self._call = torch._dynamo.run(self._uncompiled)
 
     def under(self, rules: Rules, seed: int) -> "ModuleDesign":
-        """The same class for observations of another width. One that is not told the rules gives way to `dense`."""
-        if self._takes_rules:
-            return ModuleDesign(type(self._template), self._header, rules, seed)
-        return ModuleDesign(Dense, {"architecture": DENSE}, rules, seed)
+        """`dense` for these rules, at this size if it is `dense`. A user's class may not read what the rules add."""
+        return ModuleDesign(Dense, {"architecture": DENSE} if "module" in self._header else self._header, rules, seed)
 
     def header(self, weights: Weights) -> dict[str, Any]:
         """Of a user's network it holds some logits too, which show a change that no file of its own does."""

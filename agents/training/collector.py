@@ -84,7 +84,8 @@ class Collector:
         )
         kept, notes = task.algorithm.note(choices, task.networks, generator)
         notes["entries"], notes["lengths"] = pack(listed.inputs, network.design.lengths(listed.inputs), kept)
-        ends = kept.searchsorted(np.append(firsts, len(logits)))
+        edges = np.append(firsts, len(logits))
+        ends, notes["has_options"] = kept.searchsorted(edges), np.diff(edges) > 1  # the end of a hand may be forced
         notes["turns"], notes["chosen"] = np.diff(ends), kept.searchsorted(chosen) - ends[:-1]
         notes["ends_hand"] = listed.ends_hand[chosen]
         if settings.auxiliary_weight:
@@ -101,7 +102,7 @@ class Collector:
         if self._settings.auxiliary_weight:
             targets["gains"] = gains_in_the_hand(steps, notes["pawns"], self._settings.rules.track_length)
         learned = np.flatnonzero(steps["is_learner"][at] & ~np.isnan(targets["returns"]))
-        if len(learned) < 2:  # one row cannot be normalised
+        if len(learned) < 2 or not notes["has_options"].any():  # one row cannot be normalised
             return None
         inputs, firsts = PackedRows.of(notes["entries"], notes["lengths"]), notes["turns"].cumsum() - notes["turns"]
         targets = {name: values[learned] for name, values in targets.items()}

@@ -59,6 +59,6 @@ def tuned_defaults(algo: str, has_torch_network: bool, device: str, has_init: bo
         return {}
     if has_torch_network:
         return _TORCH_NETWORK | BY_DEVICE.get(device.partition(":")[0], _OTHER_ACCELERATOR)
-    steps_of_a_game = min(4 * rules.pawns * rules.track_length // 3, 64 * rules.max_rounds)
+    steps_of_a_game = min(4 * rules.pawns * rules.track_length // 3, 64 * rules.max_rounds, 384)
     tuned = _GATED | _GATED_BY_ALGORITHM[algo] | (_GATED_WITH_INIT if has_init else {})
     return tuned | {"rollout_steps": min(steps_of_a_game, tuned.get("rollout_steps", steps_of_a_game))}

@@ -33,8 +33,8 @@ def warn_of_idle(settings: Settings, given: Iterable[str], on_ray: bool) -> None
         reasons |= dict.fromkeys(_OF_TORCH_NETWORKS, f"it is for {DENSE}, or a network of your own")
         if not set(settings.hide_features) <= set(settings.features):
             reasons["hide_features"] = "it names a group that is not among the features"
-    if "Adam" not in settings.optimizer:
-        reasons = {"damping": "it is for Adam and its kin"} | reasons
+    if "Adam" not in settings.optimizer or "eps" in settings.optimizer_args:
+        reasons = {"damping": "it is for Adam and its kin, with no eps of your own"} | reasons
     if not settings.lookahead:
         reasons = dict.fromkeys(("horizon", "gap_weight"), "lookahead is 0") | reasons
     if not settings.pool_share:

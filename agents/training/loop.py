@@ -44,12 +44,14 @@ class Loop(Learner[list[Played]]):
     def _set_up(self) -> None:
         settings, seeds = self.settings, self.generator(_FIRST_GAMES).integers(2**63, size=self.settings.blocks)
         self._advice = f"lower batch_size (now {settings.batch_size:,})"
+        if self.algorithm.learns_as_it_plays:
+            self.network.compute_as_in_play()
         self._rehearse()
         self._collectors = [
             Collector(settings, seed, self.opponent, self.partner, self.starts) for seed in seeds.tolist()
         ]
         self._games = [collector.games.saved() for collector in self._collectors]  # where the roll-outs under way began
-        self._plan = self._next_plan = Plan(weights := self.all_weights(), weights, self._is_warming_up(0))
+        self._plan = self._next_plan = Plan(weights := self.all_weights(), weights, False)
         self._under_way: list[Future[Played]] = []
         self.device.waiting_share()  # it counts from here
 
@@ -62,7 +64,7 @@ class Loop(Learner[list[Played]]):
             ending = [self.workers.submit(each.play, task) for each, task in zip(self._collectors, tasks, strict=True)]
         average = self._average()
         acting = self.algorithm.acting(average, self.all_weights)
-        self._next_plan = Plan(average, acting, self._plan.is_warming_up and self._is_warming_up(progress))
+        self._next_plan = Plan(average, acting, self._is_warming_up(progress))
         tasks, self._under_way = self._tasks(iteration + 1, self._next_plan, self.pool_at(progress)), [*ending]
         for block in as_they_end(ending):
             played[block] = ending[block].result()
@@ -114,11 +116,7 @@ class Loop(Learner[list[Played]]):
             self.load_weights(weights)  # as if none of this had happened
 
     def _tasks(self, iteration: int, plan: Plan, pool: list[Weights]) -> list[Task]:
-        networks = {
-            name: NetworkPolicy(self.weights_of(name, plan.acting), network.rules, network.acting_design)
-            for name, network in self.networks.items()
-        }
-        tasks, has_players = [], bool(self.opponent or self.partner)
+        tasks, has_players = list[Task](), bool(self.opponent or self.partner)
         for block, games in enumerate(self._games_by_block(iteration)):
             generator, past_version = self.generator(iteration, block), None
             share_of_others = (0.5 if plan.is_warming_up else 1.0) * has_players
@@ -126,8 +124,16 @@ class Loop(Learner[list[Played]]):
                 weights, share_of_others = pool[generator.integers(len(pool))], self.settings.pool_share
                 past_version = NetworkPolicy(weights, self.settings.rules, self.network.acting_design)
             seed = int(generator.integers(2**62))
+            can_share = tasks and tasks[0].networks[POLICY].is_stateless  # a user's module may keep anything
+            networks = tasks[0].networks if can_share else self._acting_networks(plan.acting)
             tasks.append(Task(self.algorithm, networks, games, seed, share_of_others, past_version))
         return tasks
+
+    def _acting_networks(self, weights: Weights) -> dict[str, NetworkPolicy]:
+        return {
+            name: NetworkPolicy(self.weights_of(name, weights), network.rules, network.acting_design)
+            for name, network in self.networks.items()
+        }
 
     def _games_by_block(self, iteration: int) -> list[int]:
         """While they grow, they go into as few blocks as they fit in, since many small ones would wait for the GIL."""
@@ -137,11 +143,10 @@ class Loop(Learner[list[Played]]):
         return [games // used] * used + [0] * (blocks - used)
 
     def _is_warming_up(self, progress: float) -> bool:
-        """Whether the warm-up has room for the iteration under way and the next."""
-        settings, iteration = self.settings, self.counters["iterations"]
-        ahead = settings.share_spent(2 * sum(self._games_by_block(iteration + 1)) * settings.rollout_steps, 0)
-        is_early = iteration + 1 < _WARM_UP_ITERATIONS and progress + ahead < _WARM_UP_SHARE
-        return is_early and bool(self.opponent) and settings.init is None
+        """Whether the warm-up has room for this iteration and the next. Before one has ended, that cannot be told."""
+        done = self.counters["iterations"]
+        has_room = 0 < done < _WARM_UP_ITERATIONS and progress * (done + 2) / done < _WARM_UP_SHARE
+        return has_room and bool(self.opponent) and self.settings.init is None
 
     def _average(self) -> Weights:
         """The EMA, moved towards the weights that have been learned since. It spans the share `averaging` of the run.

@@ -34,7 +34,7 @@ class Optimizer:
 
     def _make(self, kind: str, groups: list[dict[str, Any]], arguments: Mapping[str, Any]) -> Any:
         make = getattr(torch.optim, kind)
-        if "Adam" in kind:
+        if "Adam" in kind and "eps" not in arguments:
             groups = [group | ({"eps": group["damping"]} if "damping" in group else {}) for group in groups]
         fused = {"fused": True} if kind in ("Adam", "AdamW") and "foreach" not in arguments else {}
         keywords = {name: tuple(value) if isinstance(value, list) else value for name, value in arguments.items()}

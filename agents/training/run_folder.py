@@ -137,7 +137,8 @@ def load(path: Path) -> Checkpoint:
     if (found := details.pop("version", 1)) > CHECKPOINT_VERSION:
         raise ValueError(f"cannot load {path / CHECKPOINT_FILE}: its version {found} is from a newer release")
     saved, state = details.pop("settings"), part("state", stored.tensors)
-    saved, state = (upgraded_settings(saved), upgraded_state(state)) if found == 1 else (saved, state)
+    if found == 1:
+        saved, state = upgraded_settings(saved, details.get("origin", {}).get("given", ())), upgraded_state(state)
     details["curve"] = upgraded_curve(details.get("curve", ()))
     return Checkpoint(
         Settings.from_dict(saved), part("weights", stored.tensors), state, **details, network=stored.network

@@ -72,6 +72,14 @@ class Trainable(torch.nn.Module, ABC):
     def parameter_groups(self) -> list[dict[str, Any]]:
         """As `Optimizer` takes them."""
 
+    def compute_as_in_play(self) -> None:
+        """`eval` mode, but for what needs `train` mode to learn at all: cuDNN's recurrent layers, and spectral norm."""
+        for layer in self.eval().modules():
+            if isinstance(layer, torch.nn.RNNBase):
+                layer.train().dropout = 0
+            elif type(layer).__name__ == "_SpectralNorm":
+                layer.train()
+
     def failing(self, when: str) -> AbstractContextManager[None]:
         """Blames the network for what its code raises."""
         return nullcontext()

@@ -250,8 +250,9 @@ def _run(
 
 def _check_has_choices(learner: Learner[Any]) -> None:
     """Or a budget in steps would never be spent."""
-    if learner.starts and not learner.counters["steps"] and learner.counters["iterations"] >= _MOST_IDLE_ITERATIONS:
-        raise ValueError("the games from these starts end before the network has any choice to learn from")
+    if not learner.counters["steps"] and learner.counters["iterations"] >= _MOST_IDLE_ITERATIONS:
+        games = "the games from these starts" if learner.starts else "the games, or roll-outs of so few rollout_steps,"
+        raise ValueError(f"{games} end before the network has any choice to learn from")
 
 
 def _check_finite(path: Path, learner: Learner[Any], loss: float) -> None:

@@ -21,6 +21,7 @@ from agents.training.defaults import DISTILLED_WITH
 from agents.training.settings import Settings
 
 _OPTIONS = (*BOARD_OPTIONS, "pawns", "exchange")
+_OF_MAPPO = ("temperature", "critic", "value_weight", "entropy_bonus")  # which say what its logits have learned
 _OF_DISTILLING = tuple(DISTILLED_WITH["champion-3"])
 
 
@@ -40,6 +41,7 @@ class Init(NamedTuple):
 def kept_with_weights(settings: Mapping[str, Any]) -> dict[str, Any]:
     """What a later run needs of these settings. Plain TD would slowly undo what was distilled from search."""
     kept = {"hide_features": hidden} if (hidden := settings.get("hide_features")) else {}
+    kept |= {name: settings[name] for name in _OF_MAPPO if settings.get("algo") == "mappo"}
     is_distilled = settings.get("lookahead") and settings.get("horizon") == "hand" and _is_td_in_self_play(settings)
     return kept | {name: settings[name] for name in _OF_DISTILLING if is_distilled and name in settings}
 
@@ -66,16 +68,17 @@ def open_init(name: object) -> Init:
 def carried_over(init: Init, values: Mapping[str, Any], network: Any) -> dict[str, Any]:
     """The settings of its network and its game that `values` do not give anew. `network` is the torch class."""
     header, carried = init.stored.network, kept_with_weights(known := init.settings)
-    if not (_is_td_in_self_play(values) and values.get("lookahead", True)):
-        carried = {name: value for name, value in carried.items() if name not in _OF_DISTILLING}
+    if known.get("algo") == "mappo":
+        goes_on = str(values.get("algo", "mappo")).strip().lower() == "mappo"
+    else:
+        goes_on = _is_td_in_self_play(values) and values.get("lookahead", True)
+    carried = {name: value for name, value in carried.items() if goes_on or name not in (*_OF_DISTILLING, *_OF_MAPPO)}
     if init.file not in NETWORKS.values():
         carried["rules"] = init.stored.rules
     if values.get("network") is None or "module" in header:
         carried["algo"] = known.get("algo", "td")  # which says what the network's outputs mean
     if values.get("network") is None and header.get("architecture") == DENSE:
         carried["architecture"] = DENSE
-    if known.get("algo") == "mappo" == str(values.get("algo", "mappo")).strip().lower():
-        carried["temperature"] = known["temperature"]  # which is a part of that policy
     carried = {name: value for name, value in carried.items() if name not in values}
     if header.get("arguments") and isinstance(given := values.get("network_args", {}), Mapping):
         arguments = {name: value for name, value in header["arguments"].items() if _takes(network, name)}
@@ -113,7 +116,7 @@ def warm_start(old: Stored, new: NetworkPolicy, settings: Settings, given: Colle
 
 
 def with_open_hands(start: NetworkPolicy, seed: int) -> NetworkPolicy:
-    """The same kind of network for a seat that sees all the hands, with whatever weights fit it."""
+    """A built-in network for a seat that sees all the hands, with whatever weights fit it."""
     rules, was = replace(start.rules, open_hands=True), start.design
     if isinstance(was, ModuleDesign):
         weights = (design := was.under(rules, seed)).initial_weights(seed)

@@ -48,6 +48,9 @@ class Rollout(NamedTuple):
 class Algorithm(ABC):
     """`note` and `targets` run where the games are played, which may be on Ray, and `loss` where the networks learn."""
 
+    learns_as_it_plays = False
+    """Whether the policy's network learns in `eval` mode, so that its logits are those that played."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
 

@@ -26,10 +26,13 @@ from gnak_env.engine import Array
 from gnak_env.engine.layout import observation_size
 
 CRITIC = "critic"
+_LEAST_SPREAD = np.float32(1e-3)  # of the advantages, which are all alike where a start has one choice
 _GRADIENT_SIZE = 0.02  # of the objective by a logit, to match that of the cross-entropy
 
 
 class MAPPO(Algorithm):
+    learns_as_it_plays = True  # or dropout alone would push most ratios out of the clip range
+
     @property
     def _sees_more(self) -> bool:
         return self.settings.critic == "state" and not self.settings.rules.open_hands
@@ -71,7 +74,7 @@ class MAPPO(Algorithm):
         settings, targets, count = self.settings, batch.targets, len(batch.chosen)
         log_chances = _log_softmax(outputs.logits / settings.temperature, outputs.like(batch.decisions), count)
         ratios = (log_chances.index_select(0, outputs.like(batch.chosen)) - outputs.like(targets["log_chances"])).exp()
-        advantages = outputs.like(targets["advantages"] / (targets["advantages"].std() + np.float32(1e-8)))
+        advantages = outputs.like(targets["advantages"] / np.maximum(targets["advantages"].std(), _LEAST_SPREAD))
         clipped = ratios.clamp(1 - settings.clip_range, 1 + settings.clip_range)
         surrogate = torch.minimum(ratios * advantages, clipped * advantages).mean()
         entropy = -(log_chances.exp() * log_chances).sum() / count

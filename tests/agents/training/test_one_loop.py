@@ -1,6 +1,7 @@
 """Every algorithm trains every network, with every option."""
 
 import json
+import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -17,14 +18,13 @@ from agents.training import run_folder
 from agents.training.cores import for_cores
 from gnak_env import Rules
 from tests.agents.training.test_torch_networks import Plain, lead
+from tests.support import DATA
 
 JOB = {"rules": Rules(pawns=1, track_length=48), "games": 8, "rollout_steps": 24, "batch_size": 64, "steps": 900}
 JOB |= {"curve_games": 2, "curve_steps": 10**6, "curve_opponents": "random", "threads": 1}
 
 
 class OfOneWidth(nn.Module):
-    """It is not told the rules, so it cannot be the critic of the state."""
-
     def __init__(self):
         super().__init__()
         self.layers = nn.Sequential(nn.Linear(209, 8), nn.ReLU(), nn.Dropout(0.1), nn.Linear(8, 9))
@@ -155,9 +155,48 @@ def test_an_object_that_plays_in_training_and_on_the_curve_is_never_asked_twice_
     trained(**NETWORKS["gated"], opponent=player, curve_opponents=player, curve_steps=100, steps=400, threads=2)
 
 
-def test_a_run_of_mappo_is_no_value_function_and_starts_another_with_its_own_temperature():
-    run = agents.train(**JOB, algo="mappo", temperature=0.5, network=Plain)
+def test_a_run_of_mappo_is_no_value_function_and_starts_another_with_its_own_objective():
+    run = agents.train(**JOB, algo="mappo", temperature=0.5, value_weight=0, critic="state", network=Plain)
     with pytest.raises(ValueError, match="search needs"):
         agents.Search(agents.load_policy(run, network=Plain))
     settings = json.loads((agents.train(init=run, network=Plain, steps=0) / "settings.json").read_text())["settings"]
-    assert (settings["algo"], settings["temperature"]) == ("mappo", 0.5)
+    assert [settings[name] for name in ("algo", "temperature", "value_weight", "critic")] == ["mappo", 0.5, 0, "state"]
+
+
+def test_no_two_threads_are_inside_one_instance_of_a_users_module():
+    class Keeping(OfOneWidth):
+        def forward(self, observations):
+            self.kept = observations
+            time.sleep(0.0005)
+            return super().forward(self.kept)
+
+    assert trained(network=Keeping, threads=2, steps=400) == trained(network=Keeping, steps=400)
+
+
+def test_the_ratios_of_mappo_are_1_for_the_weights_that_played_despite_dropout():
+    job = {"network": Plain, "network_args": {"dropout": 0.3}, "algo": "mappo", "learning_rate": 1e-9, "steps": 200}
+    losses = [[], []]
+    for found, clip_range in zip(losses, (0.001, 1), strict=True):
+        trained(**job, clip_range=clip_range, callback=lambda now, found=found: found.append(now.figures["loss"]))
+    assert losses[0] == pytest.approx(losses[1], abs=1e-7)
+
+
+def test_the_critic_of_the_state_reads_the_other_hands_though_a_users_class_would_not():
+    class Told(Plain):
+        def __init__(self, rules):
+            super().__init__()
+
+    job = {"network": Told, "algo": "mappo", "steps": 400}
+    assert trained(**job, critic="state") != trained(**job, critic="own")
+
+
+def test_roll_outs_too_short_to_learn_from_are_refused():
+    with pytest.raises(ValueError, match="rollout_steps"):
+        trained(**NETWORKS["gated"], games=1, rollout_steps=2)
+
+
+def test_a_stored_checkpoint_of_version_2_resumes_with_its_critic():
+    before = run_folder.load(shutil.copytree(DATA / "run-mappo", Path("run")))
+    after = run_folder.load(agents.train(resume=True, out="run", steps=before.counters["steps"] + 1))
+    assert after.state["optimizer/critic/sparse/step"] > before.state["optimizer/critic/sparse/step"]
+    assert 0 < np.abs(after.state["more/critic/sparse"] - before.state["more/critic/sparse"]).mean() < 0.001

@@ -244,7 +244,7 @@ def test_every_game_begins_at_a_start_and_resumes_only_from_the_same_starts(lear
             return game.legal_actions()[0]
 
     job = LEARNERS[learner] | {"opponent": Watching(), "steps": 250, "resume": "auto"}
-    job |= {"rollout_steps": 8} if learner != "td" else {}
+    job |= {"rollout_steps": 8}
     whole = agents.train(
         out="whole", starts=positions, callback=lambda now: rounds.clear() if now.share < 0.3 else None, **job
     )

@@ -466,10 +466,9 @@ def test_the_compiled_code_is_what_plays_and_learns_in_each_trial_of_a_sweep(mon
         return lambda *inputs: calls[-1].update([torch.is_grad_enabled()]) or graph(*inputs)
 
     monkeypatch.setattr(torch, "compile", lambda function, **options: compile_(function, backend=counting, **options))
-    monkeypatch.setattr(torch._dynamo.config, "recompile_limit", 3)
     for width, budget in enumerate([{"steps": 300}, {"minutes": 0.002, "threads": 6}, {"steps": 300}], 2):
         calls.append(Counter())
-        with torch_threads(2):
+        with torch_threads(2), torch._dynamo.config.patch(recompile_limit=3):
             agents.train(network=Plain, network_args={"width": width}, compile=True, **SMALL, **budget)
         assert calls[-1][True] > 1
         assert calls[-1][False] > 8
