@@ -12,7 +12,7 @@ from agents.training.defaults import tuned_defaults
 from gnak_env import Rules
 
 MATCH_SEED = 5_000_011
-PLAIN_TD = {"hidden": (96, 32), "batch_size": 1024, "trace_decay": 0.7} | BEFORE_THEY_EXISTED
+PLAIN_TD: dict[str, Any] = {"hidden": (96, 32), "batch_size": 1024, "trace_decay": 0.7} | BEFORE_THEY_EXISTED
 """With none of the later ingredients. Figures that are built on it hold when the defaults improve."""
 CHANGES: dict[str, dict[str, Any]] = {
     **{f"no-{group}": {"features": [each for each in FIRST_FEATURES if each != group]} for group in FIRST_FEATURES[1:]},
