@@ -99,14 +99,17 @@ class Guest:
         return load_users_network(run.expanduser(), found, name, device, [*self._sources.hashes.values()])
 
     def call(self, seat: int, key: str | None, match: str, dropped: Iterable[str], method: str, arguments: Any) -> Any:
+        """The method's result. That of `act` comes with the prompts and replies behind it."""
         for each in dropped:
             self._made.pop(each, None)
         with self._in_turn(match) if _takes_turns(self._players[0]) else nullcontext():
             if method != "act":
                 return getattr(self._player(seat, key), method)(*arguments)
             from gnak_env.play.copies import action_of
+            from gnak_env.play.transcripts import Exchange, listening
 
-            return action_of(self._player(seat, key), *arguments)
+            exchanges: list[Exchange] = []
+            return listening(exchanges.append, action_of, self._player(seat, key), *arguments), exchanges
 
     @contextmanager
     def _in_turn(self, match: str) -> Iterator[None]:

@@ -30,6 +30,7 @@ from agents.policies.sampled import SampledWith
 from agents.storage.writing import sha256_of
 from gnak_env import Game
 from gnak_env.play.players import check_player, takes_games
+from gnak_env.play.transcripts import tell
 from gnak_env.play.transit import InTransit
 
 
@@ -138,7 +139,13 @@ class Hosted:
     def __getattr__(self, method: str) -> Any:
         if method[0] == "_" or method not in self._loaded.facts["methods"]:
             raise AttributeError(f"the policy has no attribute {method!r}")
-        return partial(self._call, method)
+        return self._act if method == "act" else partial(self._call, method)
+
+    def _act(self, game: Game) -> Any:
+        action, exchanges = self._call("act", game)
+        for exchange in exchanges:
+            tell(exchange)
+        return action
 
     def _call(self, method: str, *arguments: Any) -> Any:
         dropped = []

@@ -36,7 +36,8 @@ def copy_of_agent(agent: Any) -> Any:
 
 def action_of(agent: Any, game: Game) -> Any:
     """`agent.act(game)`, which is refused if it writes in what the copies share."""
-    versions = [(tensor, tensor._version) for tensor in _lent.values()] if _lent else ()
+    lent = [ref() for ref in _lent.valuerefs()] if _lent else ()  # at one stroke, since another thread may add to it
+    versions = [(tensor, tensor._version) for tensor in lent if tensor is not None]
     try:
         action = agent.act(game)
         if any(tensor._version != version for tensor, version in versions):

@@ -1,8 +1,9 @@
 """Asking a policy for actions, without showing it a hidden card."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from copy import deepcopy
+from functools import partial
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ from gnak_env.game import Game, IllegalAction
 from gnak_env.play.copies import action_of, copy_of_agent
 from gnak_env.play.memory import Memories
 from gnak_env.play.stopping import stop_if_cancelled
+from gnak_env.play.transcripts import Listener, listening
 from gnak_env.rules import Rules
 
 
@@ -40,6 +42,7 @@ class MemoryPlayer(Protocol):
 Player: TypeAlias = Callable[[Array, Array], Any] | GamePlayer | BatchPlayer | MemoryPlayer
 """A function `(observations, masks) -> actions` on batches, or one of those objects. See docs/your-agent.md."""
 WAYS_TO_ACT = ("act", "act_batch", "act_with_memory")
+ListenerOf: TypeAlias = Callable[[int], Listener] | None
 
 
 class PolicyError(ValueError):
@@ -183,29 +186,44 @@ def seat_to_move(game: Game) -> str:
     return game.to_move
 
 
-def ask(player: Any, batch: GameBatch, games: Array, kept: Any = None) -> Array:
+def ask(player: Any, batch: GameBatch, games: Array, kept: Any = None, listener_of: ListenerOf = None) -> Array:
     """The player's legal actions in these games of the batch. It gets only copies, and no game moves.
 
-    `kept` are its `Memories` or its `Agents`.
+    `kept` are its `Memories` or its `Agents`, and `listener_of(game)` hears its prompts and replies.
     """
-    game = None
-    try:
-        if takes_games(player):
-            actions = []
-            for game, seed in zip(games.tolist(), batch.decision_seeds(games), strict=True):
-                stop_if_cancelled()
-                agent = kept.at(game, int(batch.states["to_move"][game])) if kept else player
-                actions.append(_as_scalar(action_of(agent, fair_view(batch.game(game), seed))))
-        else:
-            actions = _ask_about_batch(player, batch, games, kept)
-    except CancelledError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise PolicyError(name_of(player), f"raised {type(error).__name__}: {error}", games, game) from error
+    if takes_games(player):
+        actions = [call() for call in calls_of(player, batch, games, kept, listener_of)]
+    else:
+        actions = _blaming(player, games, None, _ask_about_batch, player, batch, games, kept)
+    return check_answers(player, batch, games, actions)
+
+
+def calls_of(
+    player: Any, batch: GameBatch, games: Array, agents: Agents | None, listener_of: ListenerOf
+) -> Iterator[Callable[[], Any]]:
+    """For each game, the call that gives its agent's answer. It reads no batch, so any thread may make it."""
+    for game, seed in zip(games.tolist(), batch.decision_seeds(games), strict=True):
+        stop_if_cancelled()
+        seat = int(batch.states["to_move"][game])
+        agent = _blaming(player, games, game, agents.at, game, seat) if agents else player
+        call = partial(_blaming, player, games, game, _answer_of, agent, fair_view(batch.game(game), seed))
+        yield partial(listening, listener_of(game), call) if listener_of else call
+
+
+def check_answers(player: Any, batch: GameBatch, games: Array, actions: Any) -> Array:
     try:
         return batch.check_actions(actions, games)
     except IllegalAction as error:
         raise PolicyError(name_of(player), f"returned what cannot be played: {error}", games, error.game) from error
+
+
+def _blaming(player: Any, games: Array, game: int | None, call: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return call(*arguments)
+    except CancelledError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise PolicyError(name_of(player), f"raised {type(error).__name__}: {error}", games, game) from error
 
 
 def _ask_about_batch(player: Any, batch: GameBatch, games: Array, memories: Memories | None) -> Any:
@@ -220,6 +238,7 @@ def _ask_about_batch(player: Any, batch: GameBatch, games: Array, memories: Memo
     return answer[0]
 
 
-def _as_scalar(action: Any) -> Any:
-    """A 0-dimensional array or tensor as the number that it holds."""
+def _answer_of(agent: Any, game: Game) -> Any:
+    """A 0-dimensional array or tensor becomes the number that it holds."""
+    action = action_of(agent, game)
     return np.asarray(action)[()] if getattr(action, "ndim", None) == 0 else action

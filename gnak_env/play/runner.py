@@ -1,7 +1,9 @@
 """The one loop that asks policies for their moves, seat by seat, and holds their memories."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,20 +14,47 @@ from gnak_env.engine.state import NOBODY, Array, copy_of
 from gnak_env.game import Game, arrays_of, game_at, origin_of, past_of, play_random_seats
 from gnak_env.pickling import OwnsArrays
 from gnak_env.play.memory import Memories
-from gnak_env.play.players import Agents, Player, ask, at_seat, has_memory, seat_to_move, takes_games
+from gnak_env.play.players import (
+    Agents,
+    ListenerOf,
+    Player,
+    ask,
+    at_seat,
+    calls_of,
+    check_answers,
+    has_memory,
+    seat_to_move,
+    takes_games,
+)
 from gnak_env.play.retracing import earlier_decisions
 from gnak_env.play.stopping import stop_if_cancelled
+from gnak_env.play.transcripts import Exchange, Listener
+from gnak_env.play.workers import Workers, check_concurrency
 from gnak_env.rules import SEATS
 
 Lineup = Sequence[Player | None]
 """The player at each seat. A game waits at a seat that has None."""
+Moves = Generator[tuple[Array, Array], None, None]
+"""Some games, and an action for each."""
+Transcripts = dict[int, list[Exchange]]
 
 
 class Runner(OwnsArrays):
-    """`lineup_of` says which lineup each game has: at first, each in turn. A player is asked once for all its seats."""
+    """`lineup_of` says which lineup each game has: at first, each in turn. A player is asked once for all its seats.
 
-    def __init__(self, batch: GameBatch, *lineups: Lineup) -> None:
-        self.batch = batch
+    With `concurrency`, so many games are under way at once, each at its own pace, and `act(game)` is called on threads.
+    `transcripts` is filled with the prompts and replies of each game, by its row.
+    """
+
+    _concurrency = 1
+    _listener_of: ListenerOf = None
+
+    def __init__(
+        self, batch: GameBatch, *lineups: Lineup, concurrency: int = 1, transcripts: Transcripts | None = None
+    ) -> None:
+        self.batch, self._concurrency = batch, check_concurrency(concurrency)
+        if transcripts is not None:
+            self._listener_of = partial(_writer, transcripts, batch, batch.states["decisions"].copy())
         self.players: list[Any] = []
         self._memories: list[Any] = []  # for each player, its `Memories`, its `Agents` or None
         self.seat(*lineups)
@@ -48,42 +77,109 @@ class Runner(OwnsArrays):
             return Memories(player, len(self.batch))
         return Agents(player) if takes_games(player) else None
 
-    def play(self, games: Array, before_step: Callable[[Array, Array], None] | None = None, but: int = 0) -> None:
-        """Play until these games, but for so many, are over or wait. `before_step(games, actions)` sees every move."""
-        while self.players:
-            stop_if_cancelled()
-            games, actions = self.choose(games)
-            if not len(games):
-                return
-            if before_step:
-                before_step(games, actions)
-            self.batch._step(actions, games)
-            if len(games) <= but:
-                return
+    def play(
+        self,
+        games: Array,
+        before_step: Callable[[Array, Array], None] | None = None,
+        but: int = 0,
+        on_end: Callable[[Array], None] | None = None,
+    ) -> None:
+        """Play until these games, but for so many, are over or wait.
+
+        `before_step(games, actions)` sees every move, and `on_end(games)` those that it has ended.
+        """
+        moves = self._as_they_come(games, go_on=True) if self._is_concurrent() else self._in_step(games, but)
+        with closing(moves):
+            for games, actions in moves:
+                if before_step:
+                    before_step(games, actions)
+                result = self.batch._step(actions, games)
+                if on_end and result.ended.any():
+                    on_end(games[result.ended])
 
     def choose(self, games: Array) -> tuple[Array, Array]:
         """Those of the games in which a player is to move, and its legal action in each. No game moves."""
-        waiting, askers = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
-        count = loops.find_askers(games, self.batch._states, self.lineup_of, self.player_at, waiting, askers)
-        waiting, askers = waiting[:count], askers[:count]
-        if count == 1 or (count and len(self.players) == 1):
+        waiting, askers = self._askers(games)
+        count = len(waiting)
+        if count == 1 or (count and len(self.players) == 1 and self._concurrency == 1):
             return waiting, self.ask(askers[0], waiting)
         actions = np.empty(count, np.int64)
+        if self._is_concurrent():
+            for rows, answers in self.answers(waiting):
+                actions[waiting.searchsorted(rows)] = answers
+            return waiting, actions
         for number in range(len(self.players) if count else 0):
             if len(rows := (askers == number).nonzero()[0]):
                 actions[rows] = self.ask(number, waiting[rows])
         return waiting, actions
 
+    def answers(self, games: Array) -> Moves:
+        """What `choose` gives, in parts as they come."""
+        if self._is_concurrent():
+            yield from self._as_they_come(games, go_on=False)
+        else:
+            size = 1 if any(map(takes_games, self.players)) else max(len(games), 1)
+            yield from (self.choose(games[first : first + size]) for first in range(0, len(games), size))
+
     def ask(self, number: int, games: Array) -> Array:
         start = time.perf_counter()
-        actions = ask(self.players[number], self.batch, games, self._memories[number])
+        actions = ask(self.players[number], self.batch, games, self._memories[number], self._listener_of)
         self.seconds[number] += time.perf_counter() - start
         return actions
+
+    def _askers(self, games: Array) -> tuple[Array, Array]:
+        """Those of the games in which a player is to move, and its number."""
+        waiting, askers = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
+        count = loops.find_askers(games, self.batch._states, self.lineup_of, self.player_at, waiting, askers)
+        return waiting[:count], askers[:count]
+
+    def _is_concurrent(self) -> bool:
+        return self._concurrency > 1 and any(map(takes_games, self.players))
+
+    def _in_step(self, games: Array, but: int) -> Moves:
+        while self.players:
+            stop_if_cancelled()
+            games, actions = self.choose(games)
+            if len(games):
+                yield games, actions
+            if len(games) <= but:
+                return
+
+    def _as_they_come(self, games: Array, go_on: bool) -> Moves:
+        """The first games come first. With `go_on`, each is asked about again once its move has been taken."""
+        queued = sorted(games.tolist())
+        with closing(Workers()) as workers:
+            while queued or workers.busy:
+                stop_if_cancelled()
+                room = self._concurrency - workers.busy
+                (waiting, askers), queued = self._askers(np.array(queued[:room], np.int64)), queued[room:]
+                for number in set(askers.tolist()):
+                    player, rows = self.players[number], waiting[askers == number]
+                    if takes_games(player):
+                        calls = calls_of(player, self.batch, rows, self._memories[number], self._listener_of)
+                        for row, call in zip(rows[:, None], calls, strict=True):
+                            workers.start((number, row), call)
+                    else:
+                        yield rows, self.ask(number, rows)
+                        queued += rows.tolist() * go_on
+                is_full = workers.busy == self._concurrency
+                for (number, row), action, seconds in workers.finished(waits=is_full or not queued):
+                    self.seconds[number] += seconds
+                    yield row, check_answers(self.players[number], self.batch, row, [action])
+                    queued += row.tolist() * go_on
+                queued.sort()
 
     def forget(self, games: Array) -> None:
         """For games that start anew."""
         for memories in filter(None, self._memories):
             memories.forget(games)
+
+
+def _writer(transcripts: Transcripts, batch: GameBatch, first_decisions: Array, game: int) -> Listener:
+    """It files an exchange under the game's pending decision."""
+    state = batch.states[game]
+    move, seat = int(state["decisions"] - first_decisions[game]) + 1, SEATS[state["to_move"]]
+    return lambda exchange: transcripts.setdefault(game, []).append(exchange._replace(move=move, seat=seat))
 
 
 ONLY_GAME = np.zeros(1, np.int64)

@@ -13,12 +13,17 @@ def stop_if_cancelled() -> None:
         raise CancelledError
 
 
+def stop_once(cancelled: Event) -> None:
+    """The games of this thread will end once the event is set."""
+    _is_cancelled.set(cancelled)
+
+
 class StoppablePool(ThreadPoolExecutor):
     """`shutdown(cancel_futures=True)` also ends the games under way."""
 
     def __init__(self, threads: int) -> None:
         self._cancelled = Event()
-        super().__init__(threads, initializer=_is_cancelled.set, initargs=(self._cancelled,))
+        super().__init__(threads, initializer=stop_once, initargs=(self._cancelled,))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         if cancel_futures:
