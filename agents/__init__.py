@@ -11,6 +11,7 @@ from agents.network.inputs import FeatureLayout
 from agents.policies.afterstate import AfterstatePolicy
 from agents.policies.base import Policy
 from agents.policies.custom import PerSeat
+from agents.policies.text import TextAgent
 from gnak_env.migrations import resolve_old_names
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "PerSeat",
     "Policy",
     "Search",
+    "TextAgent",
     "as_module",
     "compare",
     "evaluate",
