@@ -8,7 +8,6 @@ from typing import Any
 from agents.policies.base import Policy
 from gnak_env import Game, describe_rules
 from gnak_env.checks import check_integer, shown
-from gnak_env.play.players import name_of
 from gnak_env.play.stopping import stop_if_cancelled
 from gnak_env.play.transcripts import Exchange, tell
 
@@ -22,13 +21,15 @@ class TextAgent(Policy):
     legal one is played. `name` is its name in results, and by default the function's.
     """
 
+    name = "TextAgent"
     games_at_once = 2  # one deal at a time, so that little is lost if it stops
 
     def __init__(self, complete: Callable[[str], str], retries: int = 2, name: str | None = None) -> None:
         if not callable(complete) or inspect.iscoroutinefunction(complete):
             raise ValueError(f"TextAgent takes a function from text to text that is not async, not {shown(complete)}")
         self._complete, self._retries = _NeverCopied(complete), check_integer("retries", retries, 0, _MOST_RETRIES)
-        self.name = str(name or name_of(complete))
+        if name or str(getattr(complete, "__name__", "")).isidentifier():
+            self.name = str(name or complete.__name__)
 
     def act(self, game: Game) -> int:
         if len(legal := game.legal_actions()) == 1:
