@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
         judge = load_policy(arguments.policy)
         players = analyse(judge, _with_progress(arguments.file), worst)
     if not players:
-        raise ValueError(f"{arguments.file} holds no game")
+        raise ValueError(f"{arguments.file} holds no move")
     for move in (move for player in players for move in player["worst"]):
         place = ["--game", str(move["game"]), "--move", str(move["move"])]
         move["command"] = command_line(["gnak", "replay", str(arguments.file), *place, "--policy", arguments.policy])
@@ -61,26 +61,22 @@ def _with_progress(path: Path) -> Iterator[Record]:
             bar.update()
 
 
+def _row(player: dict[str, Any]) -> list[Cell]:
+    rate, interval, by_kind = player["error_rate"], player["error_rate_interval"], player["error_rate_by_kind"]
+    texts = [
+        player["name"],
+        "-" if rate is None else f"{rate:.2%}",
+        "{:.2%} to {:.2%}".format(*interval) if interval else "-",
+        *(f"{by_kind[kind]:.2%}" if by_kind else "-" for kind in KINDS),
+        *(f"{player[count]:,}" for count in ("decisions", "games", "deals")),
+    ]
+    return [*map(Cell, texts)]
+
+
 def _in_words(results: dict[str, Any]) -> str:
-    rows = [
-        [
-            player["name"],
-            f"{player['loss_per_game']:.3f}",
-            "{:.3f} to {:.3f}".format(*player["interval"]) if player["interval"] else "-",
-            *(f"{player['loss_by_kind'][kind]:.3f}" for kind in KINDS),
-            f"{player['games']:,}",
-            f"{player['deals']:,}",
-        ]
-        for player in results["players"]
-    ]
-    title = f"Wins given up in a game by a team of two, as {results['judge']} sees it"
-    parts = [
-        format_table(
-            Table(
-                title, ["player", "loss", "95% interval", *KINDS, "games", "deals"], [[*map(Cell, row)] for row in rows]
-            )
-        )
-    ]
+    title = f"The chance of winning that a decision gives up, scaled to an even game, as {results['judge']} sees it"
+    header = ["player", "error rate", "95% interval", *KINDS, "decisions", "whole games", "deals"]
+    parts = [format_table(Table(title, header, [*map(_row, results["players"])]))]
     for player in filter(lambda player: player["worst"], results["players"]):
         lines = [f"The worst moves of {player['name']}, as {results['judge']} sees them"]
         for move in player["worst"]:

@@ -1,9 +1,11 @@
 """Rates each decision of a recorded game by the chance of winning that it gave up, on what the mover could know."""
 
+import bisect
 import hashlib
 import heapq
+import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,51 +61,72 @@ def judge_game(policy: Policy, record: Record) -> Judgement:
 class _Player:
     def __init__(self) -> None:
         self.decisions = 0
-        self.losses = np.zeros(len(KINDS))
-        self.seats: dict[bytes, set[int]] = defaultdict(set)  # that were counted, in each game
-        self.deals: dict[bytes, Array] = defaultdict(lambda: np.zeros(2))  # the loss and the seats, in each deal
+        self.lines: dict[Hashable, list[bytes]] = defaultdict(list)  # the games' actions, sorted, by start and seat
+        self.games: set[bytes] = set()  # the finished ones
+        # For each deal, the losses of each kind, and what they are divided by.
+        self.by_stakes: dict[bytes, Array] = defaultdict(lambda: np.zeros(len(KINDS) + 1))
+        self.by_teams: dict[bytes, Array] = defaultdict(lambda: np.zeros(len(KINDS) + 1))
         self.worst: list[tuple[float, int, int, int, Record]] = []  # a heap: loss, game, move, best action
 
 
 def analyse(policy: Policy, records: Iterable[Record], worst: int) -> list[dict[str, Any]]:
-    """Each player's figures, the one that loses least first. They are scaled to a team of two seats.
-
-    A player's seat in a game counts once, however often the game comes again, as each does in self-play.
-    """
+    """Each player's figures, the lowest error rate first. A decision counts once, however many records hold it."""
     players: dict[str, _Player] = defaultdict(_Player)
     for number, record in enumerate(records, 1):
-        deal = _digest(record.seed, record.position)
-        game, judged = _digest(deal, record.rules, record.actions), None
-        names = [record.players.get(seat) or seat for seat in SEATS]
-        for name in dict.fromkeys(names):
-            player = players[name]
-            seats = [seat for seat, held in enumerate(names) if held == name and seat not in player.seats[game]]
-            if not seats:
+        deal, actions, judged = _digest(record.seed, record.position), bytes(record.actions), None
+        for seat, colour in enumerate(SEATS):
+            player = players[record.players.get(colour) or colour]
+            if (first_new := _add_line(player.lines[deal, record.rules, seat], actions)) == len(actions):
                 continue
             judged = judged or judge_game(policy, record)
-            moves = np.flatnonzero(np.isin(judged.seats, seats))
-            player.seats[game].update(seats)
+            moves = np.flatnonzero(judged.seats == seat)
+            if record.result != "unfinished":
+                player.games.add(_digest(deal, record.rules, actions))
+                player.by_teams[deal] += (*_losses_by_kind(judged, moves), 1 / 2)  # a seat is half a team
+            if not len(moves := moves[moves >= first_new]):
+                continue
+            chances = judged.best_chances[moves]
             player.decisions += len(moves)
-            player.losses += np.bincount(judged.kinds[moves], judged.losses[moves], len(KINDS))
-            player.deals[deal] += (judged.losses[moves].sum(), len(seats))
+            player.by_stakes[deal] += (*_losses_by_kind(judged, moves), np.sum(4 * chances * (1 - chances)))
             for move in moves[np.argsort(-judged.losses[moves], kind="stable")[:worst]].tolist():
                 heapq.heappush(
                     player.worst, (float(judged.losses[move]), -number, -move, int(judged.best_actions[move]), record)
                 )
                 if len(player.worst) > worst:
                     heapq.heappop(player.worst)
-    return sorted((_figures(name, player) for name, player in players.items()), key=lambda each: each["loss_per_game"])
+    figures = (_figures(name, player) for name, player in players.items() if player.decisions)
+    return sorted(figures, key=lambda each: (each["error_rate"] is None, each["error_rate"]))
 
 
 def _digest(*facts: object) -> bytes:
     return hashlib.sha256(repr(facts).encode()).digest()
 
 
+def _add_line(lines: list[bytes], line: bytes) -> int:
+    """Returns how many of its first actions one of the others has too. In sorted order, a neighbour has the most."""
+    place = bisect.bisect(lines, line)
+    neighbours = lines[max(place - 1, 0) : place + 1]
+    lines.insert(place, line)
+    return max((len(os.path.commonprefix([line, other])) for other in neighbours), default=0)  # noqa: RUF071
+
+
+def _losses_by_kind(judged: Judgement, moves: Array) -> Array:
+    return np.bincount(judged.kinds[moves], judged.losses[moves], len(KINDS))
+
+
+def _ratio(deals: dict[bytes, Array]) -> tuple[float | None, list[float] | None, dict[str, float] | None]:
+    """With its interval and its parts. Games on the same cards are alike, so the deal is the unit of the interval."""
+    sums = np.reshape([*deals.values()], (-1, len(KINDS) + 1))
+    losses, sizes = sums[:, :-1], sums[:, -1]
+    if not sizes.any():
+        return None, None, None
+    ratio = float((by_kind := losses.sum(axis=0) / sizes.sum()).sum())
+    margin = ratio_margin(losses.sum(axis=1), sizes) if len(sizes) > 1 else None
+    interval = None if margin is None else [max(ratio - margin, 0.0), ratio + margin]
+    return ratio, interval, dict(zip(KINDS, by_kind.tolist(), strict=True))
+
+
 def _figures(name: str, player: _Player) -> dict[str, Any]:
-    """Games on the same cards are alike, so the deal is the unit of the interval."""
-    losses, seats = np.array([*player.deals.values()]).T
-    by_kind = 2 * player.losses / seats.sum()
-    loss, margin = float(by_kind.sum()), ratio_margin(2 * losses, seats) if len(seats) > 1 else None
     worst = []
     for lost, number, move, best, record in sorted(player.worst, reverse=True):
         if lost > _ROUNDING:
@@ -112,11 +135,10 @@ def _figures(name: str, player: _Player) -> dict[str, Any]:
             worst.append({"game": -number, "move": 1 - move, "seat": game.to_move, **words, "loss": lost})
     return {
         "name": name,
-        "games": len(player.seats),
-        "deals": len(player.deals),
+        "games": len(player.games),
+        "deals": len(player.by_stakes),
         "decisions": player.decisions,
-        "loss_per_game": loss,
-        "interval": None if margin is None else [max(loss - margin, 0.0), loss + margin],
-        "loss_by_kind": dict(zip(KINDS, by_kind.tolist(), strict=True)),
+        **dict(zip(("error_rate", "error_rate_interval", "error_rate_by_kind"), _ratio(player.by_stakes), strict=True)),
+        **dict(zip(("loss_per_game", "interval", "loss_by_kind"), _ratio(player.by_teams), strict=True)),
         "worst": worst,
     }

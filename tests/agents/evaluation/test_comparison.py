@@ -160,11 +160,7 @@ def test_the_analysis_finds_a_missed_win_and_judges_only_what_the_mover_knew(gna
         analyses.append(json.loads(gnak("analyse", "my games.jsonl", "--json")[1])["players"][-1])
     assert analyses[0] == analyses[1]
     (worst,) = analyses[0]["worst"]
-    assert (
-        worst["loss"]
-        == analyses[0]["loss_per_game"]
-        == pytest.approx(1 - agents.load_policy("champion-3").rate(game)[record.actions[0]])
-    )
+    assert worst["loss"] == pytest.approx(1 - agents.load_policy("champion-3").rate(game)[record.actions[0]])
     assert (worst["played"][0], worst["best"][0]) == ("2", "8")
     command = make_parser().parse_args(shlex.split(worst["command"])[1:])
     assert (command.file, command.game, command.move) == (Path("my games.jsonl"), 1, 1)
