@@ -28,8 +28,9 @@ class TextAgent(Policy):
         if not callable(complete) or inspect.iscoroutinefunction(complete):
             raise ValueError(f"TextAgent takes a function from text to text that is not async, not {shown(complete)}")
         self._complete, self._retries = _NeverCopied(complete), check_integer("retries", retries, 0, _MOST_RETRIES)
-        if name or str(getattr(complete, "__name__", "")).isidentifier():
-            self.name = str(name or complete.__name__)
+        is_def = inspect.isfunction(complete) and complete.__name__.isidentifier()
+        if name := name or getattr(complete, "name", None) or (complete.__name__ if is_def else None):
+            self.name = str(name)
 
     def act(self, game: Game) -> int:
         if len(legal := game.legal_actions()) == 1:

@@ -111,8 +111,13 @@ class Client:
 
 def test_the_function_is_never_copied_and_by_default_never_called_on_a_thread():
     agent = copy.deepcopy(agents.TextAgent((client := Client()).complete))
-    assert agents.play_match(agent, "random", 4, rules=SMALL, threads=2).teams[0].name == "complete"
+    agents.play_match(agent, "random", 4, rules=SMALL, threads=2)
     assert client.threads == {threading.current_thread()}
+
+
+def test_it_has_the_name_that_its_user_chose():
+    made = [(chatty["chatty"],), (chatty["chatty"], 0, "mine"), (lambda prompt: "",), (Client().complete,)]
+    assert [agents.TextAgent(*each).name for each in made] == ["chatty", "mine", "TextAgent", "TextAgent"]
 
 
 def test_what_is_no_function_from_text_to_text_is_refused():
