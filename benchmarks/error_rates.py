@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import agents
 from agents.evaluation.mistakes import DEFAULT_JUDGE, analyse
 from gnak_env import read_records
 
-LADDER = ("champion", "heuristic", "greedy", "random")  # the strongest first, by matches
+LADDER = ("champion-2", "champion", "heuristic", "greedy", "random")  # the strongest first, by matches
 OPPONENTS = ("random", "heuristic", "champion")
 FIGURES = ("error_rate", "loss_per_game")
 SEED = 6_000_037
@@ -32,13 +33,14 @@ def figures(policy: str, opponent: str, games: int, samples: int, seed: int) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", type=int, default=10, help="of each policy in a sample (default: %(default)s)")
-    parser.add_argument("--samples", type=int, default=50, help="default: %(default)s")
+    parser.add_argument("--samples", type=int, default=20, help="default: %(default)s")
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", ".*every game twice")  # a policy against itself, under another name
     games, samples = arguments.games + arguments.games % 2, arguments.samples
     for opponent in OPPONENTS:
         table = np.array([figures(each, opponent, games, samples, SEED + place) for place, each in enumerate(LADDER)])
         for name, values in zip(FIGURES, table.transpose(2, 1, 0), strict=True):
-            means = ", ".join(f"{policy} {mean:.4f}" for policy, mean in zip(LADDER, values.mean(axis=0), strict=True))
+            means = ", ".join(f"{policy} {mean:.3g}" for policy, mean in zip(LADDER, values.mean(axis=0), strict=True))
             in_order = (np.diff(values) > 0).all(axis=1).sum()
             print(f"against {opponent}, {name} is in order in {in_order} of {samples} samples: {means}", flush=True)
 

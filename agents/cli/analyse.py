@@ -65,9 +65,9 @@ def _row(player: dict[str, Any]) -> list[Cell]:
     rate, interval, by_kind = player["error_rate"], player["error_rate_interval"], player["error_rate_by_kind"]
     texts = [
         player["name"],
-        "-" if rate is None else f"{rate:.2%}",
-        "{:.2%} to {:.2%}".format(*interval) if interval else "-",
-        *(f"{by_kind[kind]:.2%}" if by_kind else "-" for kind in KINDS),
+        "-" if rate is None else f"{rate:.3%}",
+        "{:.3%} to {:.3%}".format(*interval) if interval else "-",
+        *(f"{by_kind[kind]:.3%}" if by_kind else "-" for kind in KINDS),
         *(f"{player[count]:,}" for count in ("decisions", "games", "deals")),
     ]
     return [*map(Cell, texts)]

@@ -76,6 +76,6 @@ def test_an_unfinished_game_gives_its_decisions_and_is_no_whole_game(gnak, refus
     Path("part.jsonl").write_text(part.to_json())
     (player,) = json.loads(gnak("analyse", "part.jsonl", "--json")[1])["players"]
     assert (player["games"], player["loss_per_game"], player["decisions"]) == (0, None, 20)
-    assert f"{player['error_rate']:.2%}" in gnak("analyse", "part.jsonl")[1]
+    assert f"{player['error_rate']:.3%}" in gnak("analyse", "part.jsonl")[1]
     Path("part.jsonl").write_text(cut(part, 0).to_json())
     assert "holds no move" in refusal("analyse", "part.jsonl")
