@@ -4,23 +4,23 @@ import os
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
-from agents.evaluation.attacks import attack
+from agents.evaluation.attacks import Attack
 from agents.evaluation.groups import Comparison
 from agents.evaluation.match import DEFAULT_GAMES, Protocol
 from agents.evaluation.patterns import GroupSpec
-from agents.evaluation.playing import Outputs, play
-from agents.evaluation.reports.paper import paper_files
+from agents.evaluation.playing import play
 from agents.evaluation.reports.tables import missing_curves
 from agents.evaluation.suite import SUITES, suite_schedule
 from agents.evaluation.teams import TeamSpec
 from agents.evaluation.tournament import schedule_of
 from agents.hosting.cluster import default_threads, open_cluster
 from agents.loading.rules import RulesSpec, given_rules, rules_files
-from agents.storage.runs import CHECKPOINT_FILE, WEIGHTS_FILE, newest_run
+from agents.storage.resumable import Outputs
+from agents.storage.runs import CHECKPOINT_FILE, WEIGHTS_FILE, fact_of, newest_run
 from agents.training.passed import set_aside
 from agents.training.progress import Callback
 from gnak_env.checks import check_keys, check_name, is_list, shown
@@ -96,8 +96,10 @@ def evaluate(
     csv: PathLike | None = None,
     record: PathLike | None = None,
     report: PathLike | None = None,
+    resume: bool = False,
     batch_size: int | None = None,
     threads: int | None = None,
+    concurrency: int = 1,
     device: str = "cpu",
     ray: str | None = None,
     _around_policies: Callable[[], AbstractContextManager[Any]] = nullcontext,
@@ -106,7 +108,8 @@ def evaluate(
 
     Two policies play a match, and more a tournament. One, or with none the newest run, plays the baselines. Each is
     anything that `play_match` takes, and each keyword is the command's flag of that name (docs/evaluation.md).
-    If it fails or is interrupted after some of its matches, the exception's `results` holds those.
+    If it fails or is interrupted, the exception's `results` and the outputs hold the games that were finished, and
+    `resume` goes on from the outputs.
     """
     board, policies = given_rules(rules), policies or (str(newest_run(WEIGHTS_FILE)),)
     if sequential and (len(policies) != 2 or cross_play):
@@ -126,6 +129,7 @@ def evaluate(
         sequential=bool(sequential),
         starts=starts,
         device=device,
+        concurrency=concurrency,
     )
     with _around_policies():
         schedule = (
@@ -134,11 +138,8 @@ def evaluate(
             else schedule_of([*policies], cross_play, against, protocol)
         )
         protocol = protocol.for_teams(schedule.teams, board)
-    csv, record, report, out = (Path(path) if path else None for path in (csv, record, report, out))
-    outputs = Outputs(csv, record, report, out, stem=suite and f"suite-{suite}")
-    outputs.check([*rules_files(rules), *schedule.files])
-    with outputs.opened(), _around_policies(), open_cluster(ray) as cluster:
-        return play(schedule, replace(protocol, cluster=cluster), outputs)
+    outputs = Outputs(resume, suite and f"suite-{suite}", record=record, csv=csv, out=out, report=report)
+    return play(schedule, protocol, outputs, rules_files(rules), ray, _around_policies)
 
 
 def compare(
@@ -151,9 +152,12 @@ def compare(
     seed: int | None = None,
     rules: RulesSpec = None,
     starts: StartsSpec | None = None,
+    out: PathLike | None = None,
     report: PathLike | None = None,
+    resume: bool = False,
     batch_size: int | None = None,
     threads: int | None = None,
+    concurrency: int = 1,
     device: str = "cpu",
     ray: str | None = None,
 ) -> dict[str, Any]:
@@ -177,14 +181,11 @@ def compare(
         threads=default_threads() if threads is None else threads,
         device=device,
         starts=starts,
+        concurrency=concurrency,
     )
     comparison = Comparison(groups, opponents or [DEFAULT_OPPONENT], partners, suite, protocol, given_rules(rules))
-    outputs = Outputs(report=Path(report) if report else None, paper=paper_files)
-    outputs.check([*rules_files(rules), *comparison.files])
-    with outputs.opened(), open_cluster(ray) as cluster:
-        protocol = replace(comparison.protocol, cluster=cluster)
-        comparison.measure_checkpoints(protocol)
-        results = play(comparison.schedule(), protocol, outputs)
+    outputs = Outputs(resume, is_paper=True, out=out, report=report)
+    results = play(comparison, comparison.protocol, outputs, [*rules_files(rules), *comparison.checkpoint_files], ray)
     if report and (missing := missing_curves(results)):
         warnings.warn(missing, stacklevel=2)
     return results
@@ -197,7 +198,9 @@ def exploit(
     games: int = STANDARD_GAMES,
     seed: int = 0,
     out: Path | None = None,
+    resume: bool = False,
     rules: RulesSpec = None,
+    concurrency: int = 1,
     device: str = "cpu",
     ray: str | None = None,
 ) -> dict[str, Any]:
@@ -206,12 +209,22 @@ def exploit(
     _require_training()
     from agents.training import trainer
 
+    if resume and out is None:
+        raise ValueError("--resume needs --out, the folder of the attack")
     with open_cluster(ray) as cluster:
-        protocol = Protocol(games, seed, threads=default_threads(), cluster=cluster, device=device)
+        protocol = Protocol(
+            games, seed, threads=default_threads(), cluster=cluster, device=device, concurrency=concurrency
+        )
         protocol = protocol.for_teams(protocol.load_teams([policy]), board)
         settings: dict[str, Any] = {"opponent": policy, "steps": steps, "seed": seed, "algo": "td"}
         settings |= {"rules": protocol.rules, "device": protocol.device}
-        return attack(policy, trainer.train(settings, out, cluster, command="exploit"), protocol)
+        if resume and out and (out / CHECKPOINT_FILE).exists():
+            if (began := fact_of(out, "settings", "steps")) != steps:
+                raise ValueError(f"cannot resume {out} with other steps: it began with {began}")
+            trainer.resume(out, settings, cluster, is_same_job=True)
+        else:
+            out = trainer.train(settings, out, cluster, command="exploit")
+        return play(Attack(policy, out, protocol), protocol, Outputs(resume, out=out / "exploit.json"))
 
 
 def setting_names() -> list[str]:

@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agents import api
-from agents.cli.options import add_match_options, add_starts_option, only_results_on_stdout, showing
+from agents.cli.options import (
+    add_evaluation_options,
+    add_match_options,
+    add_starts_option,
+    only_results_on_stdout,
+    showing,
+)
 from agents.evaluation.suite import SUITES
 
 
@@ -24,7 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--suite", metavar="NAME", help=f"score the groups on a standard suite: {', '.join(SUITES)}")
     add_match_options(parser, games=None, seed=None)
+    add_evaluation_options(parser)
     add_starts_option(parser)
+    parser.add_argument("--out", type=Path, metavar="FILE", help="write the JSON")
     parser.add_argument("--report", type=Path, metavar="DIR", help="write a page, JSON, CSV, LaTeX and learning curves")
 
 

@@ -4,7 +4,13 @@ import argparse
 from pathlib import Path
 
 from agents import api
-from agents.cli.options import add_match_options, add_starts_option, only_results_on_stdout, showing
+from agents.cli.options import (
+    add_evaluation_options,
+    add_match_options,
+    add_starts_option,
+    only_results_on_stdout,
+    showing,
+)
 from agents.evaluation.suite import SUITES
 from agents.evaluation.tournament import ANCHOR
 from agents.loading.names import BUILT_IN
@@ -20,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "Two play a match, and more a tournament. One, or with none the newest run, plays the baselines",
     )
     add_match_options(parser, games=None, seed=None)
+    add_evaluation_options(parser)
     add_starts_option(parser)
     parser.add_argument("--sequential", action="store_true", help="stop as soon as one of two is shown stronger")
     parser.add_argument("--suite", metavar="NAME", help=f"score one policy on a standard suite: {', '.join(SUITES)}")
@@ -30,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--distinct-deals", action="store_true", help="play no deal twice, as suits a record to learn from"
     )
     parser.add_argument("--csv", type=Path, metavar="FILE", help="write a line for each game")
-    parser.add_argument("--record", type=Path, metavar="FILE", help="write each game, for `gnak replay`")
+    parser.add_argument("--record", type=Path, metavar="FILE", help="write each game, for `gnak replay`; .gz packs it")
     parser.add_argument("--report", type=Path, metavar="DIR", help="write an HTML page, and the results as JSON")
 
 

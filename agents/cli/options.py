@@ -34,6 +34,13 @@ def add_device_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", default="cpu", help="where torch networks play: cpu (default), cuda or mps")
 
 
+def add_evaluation_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--resume", action="store_true", help="go on from the outputs, or start if there are none")
+    parser.add_argument(
+        "--concurrency", type=int, default=1, metavar="N", help="calls of act(game) under way at once (default: 1)"
+    )
+
+
 def add_match_options(parser: argparse.ArgumentParser, games: int | None = DEFAULT_GAMES, seed: int | None = 0) -> None:
     parser.add_argument("--games", type=int, default=games, help=f"for each pairing (default: {DEFAULT_GAMES})")
     parser.add_argument("--seed", type=int, default=seed, help="decides the deals (default: 0)")

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM as one exception, which can be held back while something must not be cut short."""
+"""Ctrl-C, SIGTERM and a closed terminal as one exception, which can be held back for a while."""
 
 import signal
 import sys
@@ -6,7 +6,8 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ Result = TypeVar("Result")
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 _ECHO_SECONDS = 1.0  # `make` and job schedulers pass on a signal that its whole group got too
+STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Interrupted(KeyboardInterrupt):
@@ -41,8 +43,15 @@ def result_of(future: Future[Result]) -> Result:
     return future.result()
 
 
+def next_in(queue: SimpleQueue[Result]) -> Result:
+    """It looks up now and then, as `result_of` does."""
+    while True:
+        with suppress(Empty):
+            return queue.get(timeout=_SECONDS_BETWEEN_LOOKS)
+
+
 class Signals:
-    """While it is entered on the main thread, either signal raises `Interrupted`.
+    """While it is entered on the main thread, each of STOPS raises `Interrupted`.
 
     A handler that the caller had set hears of the signal when the `with` ends, and so after all is saved.
     """
@@ -58,7 +67,10 @@ class Signals:
         Signals._first_at = Signals._first_at if Signals._depth else None
         Signals._depth += 1
         is_main = threading.current_thread() is threading.main_thread()
-        numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+        # Under `nohup`, SIGHUP stays ignored.
+        numbers = [
+            each for each in STOPS * is_main if each.name != "SIGHUP" or signal.getsignal(each) != signal.SIG_IGN
+        ]
         self._handlers = {number: signal.signal(number, self._receive) for number in numbers}
         self._hook, sys.unraisablehook = sys.unraisablehook, self._send_again
         return self

@@ -1,111 +1,152 @@
-"""Plays a chunk of duplicate deals to the end. A chunk depends on no other, so it can run anywhere."""
+"""Plays some of a match's games to their end. A game depends on no other, so any of them can be played anywhere."""
 
+import json
+import time
+from collections.abc import Callable
+from concurrent.futures import CancelledError
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from agents.evaluation.failure import find_failure
-from agents.evaluation.tally import DECISIONS, KIND_OF
+from agents.evaluation.tally import DECISIONS, EVENTS, KIND_OF, REPLIES
 from agents.evaluation.teams import Team, derived_seed
 from agents.policies.base import Policy
 from agents.policies.network import are_one_network
 from gnak_env import SEATS, GameBatch, PolicyError, Rules, Starts
 from gnak_env.engine import Array, draw_game_seed, kernel
 from gnak_env.history.tally import count_steps, no_counts
-from gnak_env.play.players import ask, has_memory
-from gnak_env.play.runner import Runner
+from gnak_env.play.players import ask, has_memory, takes_games
+from gnak_env.play.runner import Runner, Transcripts
+from gnak_env.play.transcripts import count_replies
 
 _DEALS = 2**32  # the purpose that keeps a match's deals apart from those of a GameBatch with the same seed
+_SECONDS_BETWEEN_HANDOVERS = 0.5  # on average, so a slow policy's games never wait
+
+GAME = np.dtype(
+    [
+        ("number", np.int64),  # 2i and 2i + 1 have the same cards, and the first team is prune in the even one
+        ("seed", np.uint64),
+        ("winner", np.int8),  # 0 for prune, 1 for blanc, -1 if it was cut off
+        ("events", np.int32, (4, len(EVENTS))),  # by place: the first team's two members, and then the second's
+        ("replies", np.int32, (4, len(REPLIES))),
+        ("seconds", np.float64, 4),
+        ("actions", object),  # in hexadecimal, if they are kept
+        ("transcript", object),  # as JSON, if there is one and the actions are kept
+    ]
+)
+Games: TypeAlias = Array
+"""Finished games, each a GAME."""
+OnGames: TypeAlias = Callable[[Games], None]
+
+PLACE_AT = np.array([[0, 2, 1, 3], [2, 0, 3, 1]])
+"""The place at each seat, in an even game and in an odd one."""
+_SEAT_OF = np.argsort(PLACE_AT)
 
 
 class Chunk(NamedTuple):
     seed: int  # of the match
     rules: Rules
-    deals: range
+    numbers: Array  # of the games
     keeps_actions: bool = False
     distinct_deals: bool = False  # the two games of a pair have cards of their own
     starts: Starts | None = None  # a game's seed draws one, so both games of a deal have the same
+    concurrency: int = 1
 
 
-class ChunkResult(NamedTuple):
-    """Game 2i and game 2i + 1 have the same cards. The first team is prune in the even games and blanc in the odd.
-
-    Places 0 and 1 are the first team's members, and 2 and 3 the second's.
-    """
-
-    chunk: Chunk
-    seeds: Array  # of each game
-    winners: Array  # 0 for prune, 1 for blanc, -1 for a game that was cut off
-    events: Array  # by game, place and event
-    seconds: Array  # that each place's policy took
-    actions: list[list[int]]  # of each game, if they were kept
-
-    @property
-    def first_teams(self) -> Array:
-        return np.arange(len(self.winners)) % 2
-
-    @property
-    def scores(self) -> Array:
-        """The first team's score in each game: 1, 0, or a half if the game was cut off."""
-        return np.where(self.winners < 0, 0.5, self.winners == self.first_teams)
-
-    @property
-    def pair_outcomes(self) -> Array:
-        """Each pair's score, as an index into PAIR_SCORES."""
-        return (2 * self.scores.reshape(-1, 2).sum(axis=1)).astype(np.int64)
-
-    def position_of(self, game: int) -> dict[str, Any] | None:
-        """Where a game began, or None for the opening."""
-        return self.chunk.starts.position_for(self.seeds[game]) if self.chunk.starts else None
-
-    def first_pairs(self, count: int) -> "ChunkResult":
-        games, chunk = slice(2 * count), self.chunk._replace(deals=self.chunk.deals[:count])
-        seconds = self.seconds * count / len(self.chunk.deals)
-        return ChunkResult(
-            chunk, self.seeds[games], self.winners[games], self.events[games], seconds, self.actions[games]
-        )
+def scores_of(games: Games) -> Array:
+    """The first team's: 1, 0, or a half for a game that was cut off."""
+    return np.where(games["winner"] < 0, 0.5, games["winner"] == games["number"] % 2)
 
 
-PLACE_AT = np.array([[0, 2, 1, 3], [2, 0, 3, 1]])
-"""The place at each seat, in an even game and in an odd one."""
-
-
-def play_chunk(first: Team, second: Team, chunk: Chunk) -> ChunkResult:
-    seeds = np.empty(2 * len(chunk.deals), np.uint64)
-    _draw_deals(
-        np.array([derived_seed(chunk.seed, _DEALS)], np.uint64),
-        2 * chunk.deals.start,
-        1 if chunk.distinct_deals else 2,
-        seeds,
-    )
-    batch = GameBatch(len(seeds), rules=chunk.rules, restart=False)
-    batch.starts = chunk.starts
-    batch.reset(seeds=seeds)
-
-    members = _merged([*first.members, *second.members])
-    lineups = [[members[place] for place in places] for places in PLACE_AT]
-    counts, history, games = no_counts(len(seeds)), [], np.arange(len(seeds))
-
-    def before_step(playing: Array, actions: Array) -> None:
-        count_steps(playing, actions, 0, batch.states, counts)
-        if chunk.keeps_actions:
-            history.append((playing.astype(np.int32), actions.astype(np.int8)))
-
-    runner = Runner(batch, *lineups)
+def play_chunk(first: Team, second: Team, chunk: Chunk, on_games: OnGames | None = None) -> Games:
+    """`on_games` gets the games as they finish, even if a later one fails. Returns those that it has not had."""
+    table = _Table(_merged([*first.members, *second.members]), chunk)
+    runner, rows, ended = table.runner, np.arange(len(chunk.numbers)), list[Array]()
     for player in runner.players:
-        if player.is_stateless and not has_memory(player):
+        if player.is_stateless and not has_memory(player) and not takes_games(player):
             with suppress(PolicyError):  # it will come again in the match
-                ask(player, batch, games[:1])  # so that loading or compiling it is not timed
-    try:
-        runner.play(games, before_step)
-    except PolicyError as error:
-        raise find_failure(runner, error) from error.__cause__
+                ask(player, runner.batch, rows[:1])  # so that loading or compiling it is not timed
+    pause = 0 if any(map(takes_games, runner.players)) else _SECONDS_BETWEEN_HANDOVERS
+    due = time.monotonic() + pause
 
-    seat_of = np.argsort(PLACE_AT)[np.arange(len(seeds)) % 2]
-    by_place = np.take_along_axis(counts[:, :, [*KIND_OF.values()]], seat_of[:, :, None], axis=1)
-    seconds = _seconds_by_place(runner, by_place[:, :, DECISIONS].sum(axis=0))
-    return ChunkResult(chunk, seeds, batch.states["winner"].copy(), by_place, seconds, _actions_by_game(history))
+    def on_end(over: Array) -> None:
+        nonlocal due
+        ended.append(over)
+        if time.monotonic() >= due:
+            due += pause
+            hand_over()
+
+    def hand_over() -> None:
+        if on_games and ended:
+            games = table.take(np.concatenate(ended))
+            ended.clear()
+            on_games(games)
+
+    try:
+        runner.play(rows, table.before_step, on_end=on_end if on_games else None)
+    except PolicyError as error:
+        hand_over()
+        raise find_failure(runner, error) from error.__cause__
+    except (KeyboardInterrupt, CancelledError):
+        hand_over()
+        raise
+    return table.take(np.flatnonzero(table.is_left))
+
+
+class _Table:
+    """The games of a chunk while they are played, with what is counted and kept of each."""
+
+    def __init__(self, members: list[Policy], chunk: Chunk) -> None:
+        self._chunk, self._transcripts, count = chunk, Transcripts(), len(chunk.numbers)
+        self._seeds, match_seed = np.empty(count, np.uint64), np.array([derived_seed(chunk.seed, _DEALS)], np.uint64)
+        _draw_deals(match_seed, chunk.numbers // (1 if chunk.distinct_deals else 2), self._seeds)
+        batch = GameBatch(count, rules=chunk.rules, restart=False)
+        batch.starts = chunk.starts
+        batch.reset(seeds=self._seeds)
+        lineups = [[members[place] for place in places] for places in PLACE_AT]
+        self.runner = Runner(batch, *lineups, concurrency=chunk.concurrency, transcripts=self._transcripts)
+        self.runner.lineup_of = chunk.numbers % 2
+        self.is_left, self._counts = np.ones(count, np.bool_), no_counts(count)
+        self._actions, self._lengths = np.empty((count, 0), np.uint8), np.zeros(count, np.int64)
+
+    def before_step(self, rows: Array, actions: Array) -> None:
+        count_steps(rows, actions, 0, self.runner.batch.states, self._counts)
+        if self._chunk.keeps_actions:
+            if (longest := (lengths := self._lengths[rows]).max()) == self._actions.shape[1]:
+                self._actions = np.pad(self._actions, [(0, 0), (0, longest + 512)])
+            self._actions[rows, lengths], self._lengths[rows] = actions, lengths + 1
+
+    def take(self, rows: Array) -> Games:
+        games = np.zeros(len(rows), GAME)
+        games["number"], games["seed"] = self._chunk.numbers[rows], self._seeds[rows]
+        games["winner"], games["actions"], games["transcript"] = self.runner.batch.states["winner"][rows], "", ""
+        seats = _SEAT_OF[games["number"] % 2]
+        games["events"] = self._counts[rows[:, None], seats][:, :, [*KIND_OF.values()]]
+        games["seconds"] = games["events"][:, :, DECISIONS] * self._seconds_a_decision(rows)
+        if self._chunk.keeps_actions:
+            games["actions"] = [self._actions[row, : self._lengths[row]].tobytes().hex() for row in rows.tolist()]
+        for at, row in enumerate(rows.tolist() if self._transcripts else ()):
+            said = self._transcripts.pop(row, [])
+            by_place = ([each for each in said if each.seat == SEATS[seat]] for seat in seats[at])
+            games["replies"][at] = [[*count_replies(each).values()] for each in by_place]
+            if said and self._chunk.keeps_actions:
+                games["transcript"][at] = json.dumps([each._asdict() for each in said])
+        self.is_left[rows] = False
+        return games
+
+    def _seconds_a_decision(self, rows: Array) -> Array:
+        """By place, in these games. They take their share of each player's time, and leave the rest to the others."""
+        runner, decided = self.runner, self._counts[:, :, KIND_OF["decisions"]]
+        players = runner.player_at[runner.lineup_of]
+        left, taken = (
+            np.bincount(players[some].ravel(), decided[some].ravel(), len(runner.players))
+            for some in (self.is_left, rows)
+        )
+        rates = runner.seconds / np.maximum(left, 1)
+        runner.seconds -= rates * taken
+        return np.take_along_axis(rates[runner.player_at], _SEAT_OF, axis=1)[runner.lineup_of[rows]]
 
 
 def _merged(members: list[Policy]) -> list[Policy]:
@@ -113,22 +154,7 @@ def _merged(members: list[Policy]) -> list[Policy]:
     return [next(other for other in members if other is each or are_one_network(other, each)) for each in members]
 
 
-def _seconds_by_place(runner: Runner, decisions: Array) -> Array:
-    """The places that a player holds share its time, by their decisions."""
-    holds = np.array([np.isin(range(len(SEATS)), PLACE_AT[runner.player_at == n]) for n in range(len(runner.players))])
-    shares = holds * decisions / np.maximum(holds @ decisions, 1)[:, None]
-    return np.asarray(runner.seconds @ shares)
-
-
 @kernel
-def _draw_deals(match_seed: Array, first_game: int, games_a_deal: int, seeds: Array) -> None:
+def _draw_deals(match_seed: Array, deals: Array, seeds: Array) -> None:
     for game in range(len(seeds)):
-        seeds[game] = draw_game_seed(match_seed[0], (first_game + game) // games_a_deal)
-
-
-def _actions_by_game(history: list[tuple[Array, Array]]) -> list[list[int]]:
-    if not history:
-        return []
-    games, actions = map(np.concatenate, zip(*history, strict=True))
-    in_order = actions[np.argsort(games, kind="stable")]
-    return [part.tolist() for part in np.split(in_order, np.bincount(games).cumsum()[:-1])]
+        seeds[game] = draw_game_seed(match_seed[0], deals[game])

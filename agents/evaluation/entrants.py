@@ -1,12 +1,16 @@
 """What the teams of an evaluation settle together: the rules that they play under, and who has which name."""
 
+import inspect
 import itertools
 import os
+import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict
 
 from agents.evaluation.teams import Team, TeamSpec
 from agents.policies.base import Policy
+from agents.policies.custom import unwrapped
+from agents.policies.text import TextAgent
 from gnak_env import Rules
 from gnak_env.play.players import members_of
 from gnak_env.rules import DEFAULT_RULES
@@ -51,6 +55,19 @@ def numbered_apart(names: Sequence[str]) -> list[str]:
         numbered = (f"{name} ({number})" for number in itertools.count(2))
         apart.append(next(each for each in numbered if each not in (*names, *apart)) if name in apart else name)
     return apart
+
+
+def check_named(teams: Iterable[Team], is_needed_now: bool) -> None:
+    """To resume, a policy with no hash is known by its name. That of a class or a lambda would fit others too."""
+    for member in (member for team in teams for member in team.members if not member.sha256):
+        player = unwrapped(member)
+        is_defined = inspect.isfunction(player) and player.__name__.isidentifier()
+        name = getattr(player, "name", None) or (player.__name__ if is_defined else None)
+        if name in (None, Policy.name) or (isinstance(player, TextAgent) and "name" not in vars(player)):
+            problem = f"the policy {member.name} has no hash, so it needs a `name` of your own to resume"
+            if is_needed_now:
+                raise ValueError(f"{problem}: if it is the one that began, set its name to {member.name!r}")
+            warnings.warn(problem, stacklevel=1)
 
 
 def _sources(team: Team, spec: TeamSpec) -> list[Hashable]:

@@ -1,19 +1,21 @@
 """A comparison: the runs of each method, and the matches that each of them plays."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents.console.progress_bar import progress_bar
 from agents.evaluation.entrants import numbered_apart, with_members_apart
-from agents.evaluation.group_curves import Curves, group_curves, logged_curves, shared_steps
+from agents.evaluation.group_curves import group_curves, logged_curves, shared_steps
 from agents.evaluation.match import MatchResult, Protocol
 from agents.evaluation.patterns import STEPS, GroupSpec, Run, runs_of
 from agents.evaluation.pooled import pooled_win_rate
-from agents.evaluation.seeds import check_each_once, check_seeds_differ
+from agents.evaluation.seeds import check_each_once, check_none_stopped_early, check_seeds_differ
 from agents.evaluation.suite import SUITES, check_entrant
 from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
-from agents.evaluation.tournament import Schedule
+from agents.evaluation.tournament import Play, Schedule
+from agents.loading.sources import files_in
+from agents.storage.writing import sha256_of
 from gnak_env import Rules
 from gnak_env.checks import shown
 from gnak_env.rules import DEFAULT_RULES
@@ -36,7 +38,7 @@ class Entrant(NamedTuple):
     seed: int  # that its policies are loaded with
 
 
-class Comparison:
+class Comparison(Schedule):
     """Loads and checks the policies. A suite takes the place of the opponents and the partners."""
 
     def __init__(
@@ -77,10 +79,19 @@ class Comparison:
             entrant.name: {} if entrant.run.checkpoints else logged_curves(entrant.team, self.protocol.rules)
             for entrant in self._entrants
         }
-        self.files = [
-            *(path for team in teams for member in team.members for path in member.files),
-            *(Path(file) for each in self._entrants for file in each.run.files),
-        ]
+        self.checkpoint_files = [Path(file) for each in self._entrants for file in each.run.files]
+        super().__init__("comparison", *self._teams_and_pairings(), self._conclude)
+        self._earlier = [(each, *point) for each in self._entrants for point in [*each.run.checkpoints.items()][:-1]]
+        self.length += len(self._earlier) * len(self._fixtures)
+
+    def plan(self) -> dict[str, Any]:
+        files = (file for path in self.checkpoint_files for file in (files_in(path) if path.is_dir() else [path]))
+        groups = {name: [each.name for each in group] for name, group in self._groups.items()}
+        return {"groups": groups, "checkpoints": {str(file): sha256_of(file) for file in files}}
+
+    @property
+    def _fixtures(self) -> list[Fixture]:
+        return next(iter(self._tracks.values()))
 
     @property
     def _entrants(self) -> list[Entrant]:
@@ -102,24 +113,42 @@ class Comparison:
         check_each_once([entrant.team for entrant in self._entrants], places)
         for group in self._groups.values():
             check_seeds_differ([entrant.team for entrant in group])
+            check_none_stopped_early(
+                {each.name: (each.team, max(each.run.checkpoints, default=None)) for each in group}
+            )
 
-    def measure_checkpoints(self, protocol: Protocol) -> None:
-        """All but each run's last, which the schedule plays. One is loaded at a time, since each may take a process."""
-        fixtures = next(iter(self._tracks.values()))
-        earlier = [(each, *point) for each in self._entrants for point in [*each.run.checkpoints.items()][:-1]]
-        games = protocol.games * len(fixtures) * len(earlier)
-        with progress_bar(games, unit=" games", desc="curves: ", leave=False, disable=not games) as bar:
-            for entrant, steps, name in earlier:
-                team = load_team(name, entrant.seed, protocol.device)
-                protocol.for_teams([team], protocol.rules)
-                matches = [protocol.play(*fixture.teams(team)) for fixture in fixtures]
-                bar.update(protocol.games * len(fixtures))
-                self._add_points(self._curves[entrant.name], steps, matches)
+    def play(self, play: Play, protocol: Protocol) -> None:
+        """First all but each run's last checkpoint. One is loaded at a time, since each may take a process."""
+        for entrant, steps, name in self._earlier:
+            protocol.for_teams([team := load_team(name, entrant.seed, protocol.device)], protocol.rules)
+            self._add_points(entrant, steps, [play(*fixture.teams(team), protocol) for fixture in self._fixtures])
+        super().play(play, protocol)
 
-    def _add_points(self, curves: Curves, steps: int, matches: Sequence[MatchResult]) -> None:
+    def so_far(self) -> dict[str, Any]:
+        self._by_entrant()
+        points = [
+            {"group": group, "run": entrant.name, "steps": steps, "opponent": opponent, "win_rate": rate}
+            for group, entrants in self._groups.items()
+            for entrant in entrants
+            for opponent, curve in (self._curves[entrant.name].items() if entrant.run.checkpoints else ())
+            for steps, rate in curve.items()
+        ]
+        return {"points": points}
+
+    def _by_entrant(self) -> dict[str, dict[str, list[MatchResult]]]:
+        """The finished matches of each, by track. They give the last point of its curve."""
+        in_order, played = iter(self.matches), {}
+        for entrant in self._entrants:
+            played[entrant.name] = {track: [*islice(in_order, len(each))] for track, each in self._tracks.items()}
+            scored, *_ = played[entrant.name].values()
+            if entrant.run.checkpoints and len(scored) == len(self._fixtures):
+                self._add_points(entrant, max(entrant.run.checkpoints), scored)
+        return played
+
+    def _add_points(self, entrant: Entrant, steps: int, matches: Sequence[MatchResult]) -> None:
         for opponent in self._opponents:
             rate = pooled_win_rate([match for match in matches if match.teams[1] is opponent])
-            curves.setdefault(self._label(opponent), {})[steps] = rate
+            self._curves[entrant.name].setdefault(self._label(opponent), {})[steps] = rate
 
     def _label(self, opponent: Team) -> str:
         """A curve that was logged in training has the bare name, and shares a picture only with its like."""
@@ -127,7 +156,7 @@ class Comparison:
         beside = f", beside {' or '.join(partners)}" * bool(partners)
         return opponent.name + beside + ", from the starts" * bool(self.protocol.starts)
 
-    def schedule(self) -> Schedule:
+    def _teams_and_pairings(self) -> tuple[list[Team], list[tuple[int, int]]]:
         teams, pairings = [*self._opponents], list[tuple[int, int]]()
         for entrant in self._entrants:
             places: dict[str, int] = {}
@@ -136,16 +165,12 @@ class Comparison:
                 if places.setdefault(team.name, len(teams)) == len(teams):
                     teams.append(team)
                 pairings.append((places[team.name], teams.index(opponent)))
-        return Schedule("comparison", teams, pairings, self._conclude)
+        return teams, pairings
 
     def _conclude(self, matches: Sequence[MatchResult]) -> dict[str, Any]:
         from agents.evaluation.comparison import compare_groups  # it needs SciPy
 
-        in_order, tracks = iter(matches), self._tracks
-        played = {
-            entrant.name: {track: [next(in_order) for _ in fixtures] for track, fixtures in tracks.items()}
-            for entrant in self._entrants
-        }
+        played, tracks = self._by_entrant(), self._tracks
         by_track = {
             track: compare_groups(
                 {name: {run.name: played[run.name][track] for run in group} for name, group in self._groups.items()}
@@ -162,7 +187,6 @@ class Comparison:
             for run, entrant in zip(group["runs"], entrants, strict=True):
                 if entrant.run.checkpoints:
                     run["steps"] = max(entrant.run.checkpoints)
-                    self._add_points(self._curves[entrant.name], run["steps"], played[entrant.name][first])
             curves = group_curves([self._curves[each.name] for each in entrants], [*map(self._label, self._opponents)])
             group |= curves | {"curve_is_logged": bool(curves["curve"]) and not entrants[0].run.checkpoints}
         return {"opponents": _names(self._opponents), **self._conditions(), **results}

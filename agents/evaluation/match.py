@@ -1,20 +1,21 @@
 """A match: a fixed set of deals, each played twice with the teams swapped."""
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import Future
-from contextlib import closing
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from queue import SimpleQueue
 
 import numpy as np
 
-from agents.console.signals import result_of
-from agents.evaluation.chunks import Chunk, ChunkResult, play_chunk
+from agents.console.signals import next_in
+from agents.evaluation.chunks import GAME, Chunk, Games, OnGames, play_chunk, scores_of
 from agents.evaluation.entrants import rules_of_runs, with_members_apart
 from agents.evaluation.stats import intervals as statistics
 from agents.evaluation.stats import sequential
-from agents.evaluation.tally import EVENTS
+from agents.evaluation.tally import EVENTS, REPLIES
 from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
 from agents.hosting.cluster import Cluster
 from agents.loading.named import NamedPolicy
@@ -29,12 +30,14 @@ from gnak_env.game import check_starts
 from gnak_env.jit.threads import MAX_THREADS
 from gnak_env.play.players import check_can_start, check_plays_under, takes_games
 from gnak_env.play.stopping import StoppablePool
+from gnak_env.play.workers import check_concurrency
 from gnak_env.rules import DEFAULT_RULES, check_rules
 
 DEFAULT_GAMES = 2000
 MAX_GAMES = 10**9
 MAX_BATCH_SIZE = 2**16
 _CHUNKS_AHEAD = 3  # for each worker, so that one slow chunk leaves none idle
+_SECONDS_TO_HAND_OVER = 1  # for threads that are stopped, with the games that they have finished
 _GAMES_WITH_HISTORIES = 256  # at once, since each keeps all its events for a policy that takes a Game
 _GAMES_FOR_A_PROCESS = 4096  # at once, since each call of a named policy goes to its process and back
 DEAL_GROUPS = 1000
@@ -53,19 +56,25 @@ class MatchResult:
         self._pair_counts = np.zeros(len(statistics.PAIR_SCORES), np.int64)
         self.group_scores, self.group_games = np.zeros(DEAL_GROUPS), np.zeros(DEAL_GROUPS)
         self.events, self.seconds = np.zeros((4, len(EVENTS)), np.int64), np.zeros(4)  # by place
+        self.reply_counts = np.zeros((4, len(REPLIES)), np.int64)
 
-    def add(self, played: ChunkResult) -> None:
-        scores = played.scores
+    def add(self, games: Games) -> None:
+        scores = scores_of(games)
         self.wins += int((scores == 1).sum())
         self.losses += int((scores == 0).sum())
-        self.cut_off += int((played.winners < 0).sum())
-        pair_totals = scores.reshape(-1, 2).sum(axis=1)
-        self._pair_counts += np.bincount(played.pair_outcomes, minlength=len(self._pair_counts))
-        groups = np.array(played.chunk.deals) % DEAL_GROUPS
-        np.add.at(self.group_scores, groups, pair_totals)
-        np.add.at(self.group_games, groups, 2)
-        self.events += played.events.sum(axis=0)
-        self.seconds += played.seconds
+        self.cut_off += int((games["winner"] < 0).sum())
+        self._pair_counts += np.bincount(_pair_outcomes(games), minlength=len(self._pair_counts))
+        groups = games["number"] // 2 % DEAL_GROUPS
+        self.group_scores += np.bincount(groups, scores, DEAL_GROUPS)
+        self.group_games += np.bincount(groups, minlength=DEAL_GROUPS)
+        self.events += games["events"].sum(axis=0)
+        self.reply_counts += games["replies"].sum(axis=0)
+        self.seconds += games["seconds"].sum(axis=0)
+
+    @property
+    def replies(self) -> list[dict[str, int]]:
+        """For each team, the `replies` of its text agents, its `invalid_replies` and its `moves_given_up`."""
+        return [dict(zip(REPLIES, each, strict=True)) for each in self.reply_counts.reshape(2, 2, -1).sum(1).tolist()]
 
     @property
     def games(self) -> int:
@@ -112,7 +121,7 @@ class MatchResult:
 
 @dataclass(frozen=True)
 class Protocol:
-    """How matches are played. The batch size, the threads and the cluster have no bearing on the result."""
+    """How matches are played. The batch size, threads, concurrency and cluster have no bearing on the result."""
 
     games: int = DEFAULT_GAMES
     seed: int = 0
@@ -125,12 +134,14 @@ class Protocol:
     sequential: bool = False  # stop as soon as one team is shown stronger
     device: str = "cpu"  # of the torch networks that are named
     starts: StartsSpec | None = None  # read only once the rules are known
+    concurrency: int = 1  # calls of `act(game)` that are under way at once
 
     def __post_init__(self) -> None:
         games = check_integer("games", self.games, 1, MAX_GAMES)
         object.__setattr__(self, "games", games + games % 2)  # each deal is played twice
         object.__setattr__(self, "seed", check_seed(self.seed))
         object.__setattr__(self, "device", check_device(self.device))
+        object.__setattr__(self, "concurrency", check_concurrency(self.concurrency))
         check_rules(self.rules)
         object.__setattr__(self, "threads", check_integer("threads", self.threads, 1, MAX_THREADS))
         if self.batch_size is not None:
@@ -154,34 +165,25 @@ class Protocol:
             check_can_start(member)
         return replace(protocol, starts=protocol.checked_starts)
 
-    def play(self, first: Team, second: Team, on_chunk: Callable[[ChunkResult], None] | None = None) -> MatchResult:
-        members = [*first.members, *second.members]
-        size = self.batch_size or self._batch_size_for(members)
-        deals, workers = self.games // 2, self._workers(members)
-        per_chunk = max(1, min(size // 2, -(-deals // workers)))
-        chunks = (
-            Chunk(
-                self.seed,
-                self.rules,
-                range(start, min(start + per_chunk, deals)),
-                self.keeps_actions,
-                self.distinct_deals,
-                self.checked_starts,
-            )
-            for start in range(0, deals, per_chunk)
-        )
-        result = MatchResult(first, second, self.sequential, self.checked_starts)
-        with closing(self._play_in_order(first.anew(), second.anew(), chunks, workers)) as in_order:
-            for played in in_order:
-                last = (
-                    sequential.pairs_until_known(result._pair_counts, played.pair_outcomes) if self.sequential else None
-                )
-                result.add(counted := played if last is None else played.first_pairs(last))
-                if on_chunk:
-                    on_chunk(counted)
-                if last is not None:
-                    break
-        return result
+    def play(self, first: Team, second: Team, on_counted: OnGames | None = None) -> MatchResult:
+        (match := Match(self, first, second, on_counted)).play(match.add)
+        return match.result
+
+    def chunks(self, members: list[Policy], start: int, played: Array) -> tuple[Iterator[Chunk], int]:
+        """The games from `start` on, but for those that are played, and how many workers share them."""
+        is_concurrent = self.concurrency > 1 and any(map(takes_games, members))
+        has_threads = all(member.is_stateless for member in members) and not is_concurrent
+        workers = max(self.cluster.cores, 1) if self.cluster else self.threads if has_threads else 1
+        if is_concurrent:  # fewer calls are under way at the end of a chunk, so it is long
+            size = max(self.batch_size or max(_GAMES_WITH_HISTORIES, 8 * self.concurrency), self.concurrency + 1)
+            workers = 1
+        else:
+            size = self.batch_size or self._batch_size_for(members)
+        size = 2 * max(1, min(size // 2, -((start - self.games) // 2 // workers)))
+        spans = (np.arange(first, min(first + size, self.games)) for first in range(start, self.games, size))
+        how = self.keeps_actions, self.distinct_deals, self.checked_starts, self.concurrency
+        left = (np.setdiff1d(span, played, assume_unique=True) for span in spans)
+        return (Chunk(self.seed, self.rules, numbers, *how) for numbers in left if len(numbers)), workers
 
     def _batch_size_for(self, members: list[Policy]) -> int:
         size = min(map(self._games_at_once, members))
@@ -197,29 +199,83 @@ class Protocol:
             return min(policy.games_at_once, _GAMES_WITH_HISTORIES)
         return min(policy.games_at_once * (1 if self.device == "cpu" else MORE_ON_AN_ACCELERATOR), MAX_BATCH_SIZE)
 
-    def _workers(self, members: list[Policy]) -> int:
-        if self.cluster:
-            return max(self.cluster.cores, 1)
-        return self.threads if all(member.is_stateless for member in members) else 1
 
-    def _play_in_order(
-        self, first: Team, second: Team, chunks: Iterable[Chunk], workers: int
-    ) -> Generator[ChunkResult, None, None]:
-        if workers == 1 and not self.cluster:
-            yield from (play_chunk(first, second, chunk) for chunk in chunks)
+class _Over(Exception):
+    """Ends the games that a sequential match no longer needs."""
+
+
+class Match:
+    """A match under way. Short games finish first, so a deal counts only once all the deals before it are finished.
+
+    `on_counted` gets the games that count in their order, at most `at_once` at a time.
+    """
+
+    def __init__(self, protocol: Protocol, first: Team, second: Team, on_counted: OnGames | None = None) -> None:
+        self.protocol, self.on_counted, self.at_once = protocol, on_counted, MAX_GAMES
+        self.result = MatchResult(first, second, protocol.sequential, protocol.checked_starts)
+        self.waiting, self.is_over = np.zeros(0, GAME), False
+
+    def add(self, games: Games) -> None:
+        result, games = self.result, np.concatenate([self.waiting, games]) if len(self.waiting) else games
+        self.waiting = games[games["number"].argsort()]
+        ready = np.count_nonzero(self.waiting["number"] == result.games + np.arange(len(games))) // 2 * 2
+        while ready and not self.is_over:
+            run = self.waiting[: min(ready, self.at_once)]
+            last = sequential.pairs_until_known(result._pair_counts, _pair_outcomes(run)) if result.is_sequential else 0
+            run = run[: 2 * last] if last else run
+            if self.on_counted:
+                self.on_counted(run)
+            result.add(run)
+            self.waiting, ready = self.waiting[len(run) :], ready - len(run)
+            self.is_over = bool(last) or result.games == self.protocol.games
+
+    def play(self, on_games: OnGames) -> None:
+        """Play what it still needs. `on_games` gets the games on this thread as they finish, and must `add` them."""
+
+        def take(games: Games) -> None:
+            if len(games) and not self.is_over:
+                on_games(games)
+            if self.is_over:
+                raise _Over
+
+        if self.is_over:
             return
-        pool = self.cluster or StoppablePool(workers)
-        under_way: deque[Future[ChunkResult]] = deque()
-        try:
+        first, second = self.result.teams
+        members = [*first.members, *second.members]
+        chunks, workers = self.protocol.chunks(members, self.result.games, self.waiting["number"])
+        teams = first.anew(), second.anew()
+        with suppress(_Over):
+            if workers > 1 or self.protocol.cluster:
+                self._play_elsewhere(teams, chunks, workers, take)
             for chunk in chunks:
-                under_way.append(pool.submit(play_chunk, first, second, chunk))
-                if len(under_way) > _CHUNKS_AHEAD * workers:
-                    yield result_of(under_way.popleft())
-            while under_way:
-                yield result_of(under_way.popleft())
+                take(play_chunk(*teams, chunk, take))
+
+    def _play_elsewhere(self, teams: tuple[Team, Team], chunks: Iterator[Chunk], workers: int, take: OnGames) -> None:
+        cluster, arrivals = self.protocol.cluster, SimpleQueue[Games | Future[Games]]()
+        pool, hand_over = cluster or StoppablePool(workers), None if cluster else arrivals.put
+        most, under_way = _CHUNKS_AHEAD * workers if workers > 1 else 1, set[Future[Games]]()
+        try:
+            while True:  # until `take` finds the match over
+                for chunk in itertools.islice(chunks, most - len(under_way)):
+                    under_way.add(future := pool.submit(play_chunk, *teams, chunk, hand_over))
+                    future.add_done_callback(arrivals.put)
+                if isinstance(arrival := next_in(arrivals), Future):
+                    under_way.remove(arrival)
+                    arrival = arrival.result()
+                take(arrival)
         finally:
-            if pool is not self.cluster:
+            if pool is not cluster:
                 pool.shutdown(wait=False, cancel_futures=True)
+                wait([each for each in under_way if each.running()], _SECONDS_TO_HAND_OVER * (not self.is_over))
+            for arrival in [arrivals.get() for _ in range(arrivals.qsize())]:
+                if not (isinstance(arrival, Future) and (arrival.cancelled() or arrival.exception())):
+                    with suppress(_Over):
+                        take(arrival.result() if isinstance(arrival, Future) else arrival)
+
+
+def _pair_outcomes(games: Games) -> Array:
+    """Each pair's score, as an index into PAIR_SCORES."""
+    return (2 * scores_of(games).reshape(-1, 2).sum(axis=1)).astype(np.int64)
 
 
 def play_match(
@@ -233,13 +289,17 @@ def play_match(
     threads: int = 1,
     device: str = "cpu",
     starts: StartsSpec | None = None,
+    concurrency: int = 1,
 ) -> MatchResult:
     """Play two teams against each other on duplicate deals. An odd number of games is rounded up.
 
     A team is anything that `load_policy` takes, `"A+B"`, a function `(observations, masks) -> actions`,
     an object as in docs/your-agent.md, or a tuple of two of these. Without `rules`, runs play under their own.
     With `starts`, both games of a deal begin from one of those positions.
+    With `concurrency`, so many calls of `act(game)` are under way at once, on threads.
     """
-    protocol = Protocol(games, seed, batch_size=batch_size, threads=threads, device=device, starts=starts)
+    protocol = Protocol(
+        games, seed, DEFAULT_RULES, batch_size, threads, device=device, starts=starts, concurrency=concurrency
+    )
     teams = protocol.load_teams([first, second])
     return protocol.for_teams(teams, rules).play(teams[0], teams[1])

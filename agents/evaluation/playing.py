@@ -1,147 +1,163 @@
-"""Plays a schedule and writes its outputs. The matches that are finished are kept, whatever stops the rest."""
+"""Plays a schedule. Each game goes to a log as it finishes, and a resumed evaluation takes it from there."""
 
 import json
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
+
+import numpy as np
 
 from agents.console.progress_bar import progress_bar
-from agents.evaluation.chunks import ChunkResult
+from agents.console.signals import Signals
+from agents.evaluation.chunks import GAME, Games
+from agents.evaluation.entrants import check_named
 from agents.evaluation.failure import PolicyFailure
-from agents.evaluation.match import MatchResult, Protocol
-from agents.evaluation.recording import write_games
-from agents.evaluation.reports.folder import PAGE, PAPER_FILES, RESULTS, check_report, replace_report
-from agents.evaluation.reports.games_csv import GamesCsv
+from agents.evaluation.match import Match, MatchResult, Protocol
+from agents.evaluation.reports.games import csv_lines, record_lines, reply_lines
 from agents.evaluation.reports.page import report_files
+from agents.evaluation.reports.paper import paper_files
 from agents.evaluation.reports.tables import what_is_missing
 from agents.evaluation.teams import Team
-from agents.evaluation.tournament import Schedule, results_of
-from agents.storage.locks import holding
-from agents.storage.outputs import check_folder, check_outputs
-from agents.storage.writing import is_stream, replacing, write_new
+from agents.evaluation.tournament import Schedule, plan_of, results_of
+from agents.hosting.cluster import open_cluster
+from agents.policies.base import digest_of
+from agents.storage.resumable import CSV, RECORD, REPLIES, Outputs
+from agents.storage.writing import write_new
+
+_LINES = {CSV: csv_lines, RECORD: record_lines, REPLIES: reply_lines}
+_GAMES_IN_A_WRITE = 32  # which is all or nothing
 
 
-class Outputs:
-    def __init__(
-        self,
-        csv: Path | None = None,
-        record: Path | None = None,
-        report: Path | None = None,
-        out: Path | None = None,
-        stem: str | None = None,
-        paper: Callable[[dict[str, Any]], dict[str, bytes]] | None = None,
-    ) -> None:
-        """The JSON goes to `out`, or else to a new file named after `stem`. `paper` makes a report's further files."""
-        self._csv, self._record, self._report, self._out, self._paper = csv, record, report, out, paper
-        self._stem = None if out else stem
-        self._stack, self._writers = ExitStack(), list[Callable[[Team, Team, ChunkResult], None]]()
-        self._ends: dict[IO[str], int] = {}  # of the last whole match, in each file that can be cut back
-
-    def check(self, inputs: Iterable[Path]) -> None:
-        files = {
-            flag: path
-            for flag, path in (("--csv", self._csv), ("--record", self._record), ("--out", self._out))
-            if path
-        }
-        in_report = (PAGE, RESULTS, *(PAPER_FILES if self._paper else ()))
-        if self._report:
-            files |= {f"--report ({name})": self._report / name for name in in_report}
-        check_outputs(files, inputs, self._report)
-        if self._report:
-            with holding(self._report):
-                check_report(self._report, in_report)
-        if self._stem:
-            check_folder("--suite", Path.cwd())
-
-    @contextmanager
-    def opened(self) -> Iterator[None]:
-        """Unless `finish` is called, the files that were there stay as they were."""
-        with self._stack:
-            if self._report:
-                self._report.mkdir(parents=True, exist_ok=True)
-            if self._csv:
-                self._writers.append(GamesCsv(self._open(self._csv)).write)
-            if self._record:
-                self._writers.append(partial(write_games, self._open(self._record)))
-            if self._out:
-                self._json = self._stack.enter_context(replacing(self._out, is_text=True))
-            yield
-
-    def _open(self, path: Path) -> IO[str]:
-        file = self._stack.enter_context(replacing(path, is_text=True))
-        if not is_stream(path):
-            self._ends[file] = 0
-        return file
-
-    def write(self, first: Team, second: Team, played: ChunkResult) -> None:
-        for write in self._writers:
-            write(first, second, played)
-
-    def end_match(self) -> None:
-        self._ends = {file: file.tell() for file in self._ends}
-
-    def finish(self, results: dict[str, Any]) -> None:
-        for file, end in self._ends.items():
-            file.truncate(end)
-        text, out = json.dumps(results, indent=2) + "\n", self._out
-        if out:
-            self._json.write(text)
-        self._stack.close()
-        if self._stem:
-            out = write_new(lambda number: Path(f"{self._stem}{f'-{number}' * (number > 1)}.json"), text)
-        if out:
-            print(f"Results: {out}", file=sys.stderr)
-        if self._report:
-            replace_report(self._report, report_files(results, self._paper(results) if self._paper else {}))
-            print(f"Report: {self._report / PAGE}", file=sys.stderr)
+def play(
+    schedule: Schedule,
+    protocol: Protocol,
+    outputs: Outputs,
+    inputs: Iterable[Path] = (),
+    ray: str | None = None,
+    around: Callable[[], AbstractContextManager[Any]] = nullcontext,
+) -> dict[str, Any]:
+    """The results. An exception that comes after a finished game has those so far as its `results`."""
+    plan = plan_of(schedule, protocol)
+    with outputs:
+        starts = protocol.checked_starts.files if protocol.checked_starts else ()
+        is_resumed = outputs.check([*inputs, *schedule.files, *starts], plan)
+        finished = outputs.finished(digest_of(plan)) if outputs.resume and not is_resumed else None
+        if outputs.resume:
+            check_named(schedule.teams, is_needed_now=bool(is_resumed or finished))
+        if finished:
+            print("This evaluation is finished already.", file=sys.stderr)
+            return finished
+        with around(), open_cluster(ray) as cluster:
+            protocol = replace(protocol, cluster=cluster or protocol.cluster)
+            evaluation = _Evaluation(schedule, protocol, outputs, digest_of(plan))
+            with evaluation.signals if outputs.has_log else nullcontext():
+                return evaluation.run(is_resumed)
 
 
-def play(schedule: Schedule, protocol: Protocol, outputs: Outputs) -> dict[str, Any]:
-    """An exception that comes after a whole match has the `results` so far."""
-    matches: dict[tuple[int, int], MatchResult] = {}
-    stop: BaseException | None = None
-    if start_files := protocol.checked_starts.files if protocol.checked_starts else ():
-        outputs.check(start_files)
-    try:
-        _play_matches(schedule, protocol, outputs, matches)
-    except BaseException as error:
-        if not matches:
-            raise
-        stop = error
-    results = results_of(schedule, protocol, matches)
-    try:
-        # Again: a policy may have read more files in play, and a user edited some.
-        outputs.check([*schedule.files, *start_files])
-        outputs.finish(results)
-    except BaseException as error:
-        stop = stop or error
-    if stop is None:
-        return results
-    if missing := what_is_missing(results):
-        print(f"{missing} The results and the files hold those.", file=sys.stderr)
-    stop.results = results  # type: ignore[attr-defined]
-    raise stop
+class _Evaluation:
+    def __init__(self, schedule: Schedule, protocol: Protocol, outputs: Outputs, plan_sha256: str) -> None:
+        self._schedule, self._protocol, self._outputs, self._plan_sha256 = schedule, protocol, outputs, plan_sha256
+        self._logged: Iterator[dict[str, Any]] = iter(())
+        self._next: dict[str, Any] | None = None  # of the logged entries
+        self._match: Match | None = None
+        self._matches = self._written = 0
+        self._has_begun, self._are_twins, self.signals = False, False, Signals()
 
+    def run(self, is_resumed: bool) -> dict[str, Any]:
+        stop: BaseException | None = None
+        try:
+            with progress_bar(self._protocol.games * self._schedule.length, unit=" games", leave=False) as self._bar:
+                if is_resumed:
+                    self._begin()
+                self._schedule.play(self._play, self._protocol)
+        except BaseException as error:
+            if not self._has_begun:
+                raise
+            stop = error
+        results = self._results(is_stopped=stop is not None)
+        try:
+            with self.signals.held():
+                self._finish(results)
+        except BaseException as error:
+            stop = stop or error
+        if stop is None:
+            return results
+        stop.results = results  # type: ignore[attr-defined]
+        raise stop
 
-def _play_matches(
-    schedule: Schedule, protocol: Protocol, outputs: Outputs, matches: dict[tuple[int, int], MatchResult]
-) -> None:
-    with progress_bar(protocol.games * len(schedule.pairings), unit=" games", leave=False) as bar:
+    def _results(self, is_stopped: bool) -> dict[str, Any]:
+        return results_of(self._schedule, self._protocol, is_stopped, self._match) | {"plan_sha256": self._plan_sha256}
 
-        def on_chunk(first: Team, second: Team, played: ChunkResult) -> None:
-            outputs.write(first, second, played)
-            bar.update(len(played.seeds))
+    def _begin(self) -> None:
+        self._logged = self._outputs.begin(self._results(is_stopped=True))
+        self._has_begun, self._next = True, next(self._logged, None)
 
-        for pairing in schedule.pairings:
-            first, second = (schedule.teams[team] for team in pairing)
+    def _play(self, first: Team, second: Team, protocol: Protocol) -> MatchResult:
+        match = self._match = Match(protocol, first, second)
+        self._matches, self._are_twins = self._matches + 1, not protocol.distinct_deals
+        if self._outputs.paths.keys() & _LINES:
+            match.on_counted, match.at_once = partial(self._write, match), _GAMES_IN_A_WRITE
+        while self._next and self._next["match"] == self._matches:
+            self._bar.initial += len(games := _games_in(self._next))  # so that they do not count for the pace
+            self._add(match, games, is_new=False)
+            self._next = next(self._logged, None)
+        try:
+            match.play(partial(self._add, match))
+        except PolicyFailure as failure:
+            raise ValueError(f"{failure}. {_save_position(failure.position)}") from failure
+        if self._are_twins and RECORD in self._outputs.paths:
+            warnings.warn(
+                f"the record of {first.name} against {second.name} holds every game twice, since they play alike and "
+                "each deal is played twice: add --distinct-deals",
+                stacklevel=1,
+            )
+        self._match = None
+        return match.result
+
+    def _add(self, match: Match, games: Games, is_new: bool = True) -> None:
+        with self.signals.held():
+            if not self._has_begun:
+                self._begin()
             try:
-                matches[pairing] = protocol.play(first, second, partial(on_chunk, first, second))
-            except PolicyFailure as failure:
-                raise ValueError(f"{failure}. {_save_position(failure.position)}") from failure
-            outputs.end_match()
+                if is_new and self._outputs.has_log:
+                    fields = {name: games[name].tolist() for name in GAME.names or ()}
+                    self._outputs.log.add({"match": self._matches, **fields})
+            finally:
+                match.add(games)
+        self._bar.total = max(self._bar.total or 0, self._bar.n + len(games))  # attacks are not known beforehand
+        self._bar.update(len(games))
+
+    def _write(self, match: Match, games: Games, flags: Iterable[str] = _LINES) -> None:
+        wanted = [flag for flag in flags if flag in self._outputs.paths]
+        self._outputs.append({flag: "".join(_LINES[flag](match, games, self._written + 1)) for flag in wanted})
+        self._written += len(games)
+        self._are_twins &= np.array_equal(games["actions"][::2], games["actions"][1::2])
+
+    def _finish(self, results: dict[str, Any]) -> None:
+        """It prints last, since the terminal may be gone."""
+        if match := self._match:  # the games that do not count stay out of the CSV, which figures are made from
+            with suppress(OSError):
+                for start in range(0, len(match.waiting), _GAMES_IN_A_WRITE):
+                    self._write(match, match.waiting[start : start + _GAMES_IN_A_WRITE], [RECORD, REPLIES])
+        lines = self._outputs.finish(
+            results, report_files(results, paper_files(results)) if self._outputs.report else {}
+        )
+        if missing := what_is_missing(results):
+            lines.append(missing + " To go on, add --resume." * self._outputs.has_log)
+        for line in lines:
+            print(line, file=sys.stderr)
+
+
+def _games_in(entry: dict[str, Any]) -> Games:
+    games = np.zeros(len(entry["number"]), GAME)
+    for name in GAME.names or ():
+        games[name] = np.array(entry[name], GAME[name].base)
+    return games
 
 
 def _save_position(position: dict[str, Any]) -> str:

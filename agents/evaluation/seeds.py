@@ -1,14 +1,16 @@
-"""The entrants of a comparison count as independent runs, so no policy may be among them twice."""
+"""The entrants of a comparison count as independent runs, so none may come twice, and none may have stopped early."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agents.evaluation.teams import Team
 from agents.policies.base import Policy
 from agents.policies.custom import unwrapped
 from agents.policies.network import are_one_network
-from agents.storage.runs import BUDGETS, OF_NO_BEARING, fact_of, run_of
+from agents.storage.runs import BUDGETS, OF_NO_BEARING, budget_spent, fact_of, run_of
+
+_EARLY = 0.9  # of the longest run's steps
 
 
 def check_each_once(teams: Sequence[Team], places: Sequence[str]) -> None:
@@ -30,6 +32,25 @@ def check_seeds_differ(teams: Sequence[Team]) -> None:
                 f"{name} and {other_name} were trained alike and with the same seed, so they are not two seeds of a "
                 "group: train each with its own --seed, or give each its own group"
             )
+
+
+def check_none_stopped_early(runs: Mapping[str, tuple[Team, int | None]]) -> None:
+    """In one group, given each run's team and the steps of its last checkpoint, if it is a series."""
+    shares, ends = dict[str, float](), dict[str, int]()
+    for name, (team, steps) in runs.items():
+        run = team.run if steps is None else next(filter(None, map(run_of, team.members[0].files)), None)
+        if run and (share := budget_spent(run)) is not None:
+            shares[name], steps = share, fact_of(run, "spent", "steps")
+        ends |= {} if steps is None else {name: steps}
+    finished, longest = [name for name in shares if shares[name] >= 1], max(ends, key=ends.__getitem__, default="")
+    for name in (name for name in ends if name not in finished):
+        if name in shares and finished:
+            cause = f"has spent {int(100 * shares[name])}% of its budget, and {finished[0]} all of it"
+        elif ends[longest] and ends[name] <= _EARLY * ends[longest]:
+            cause = f"ends at {ends[name]:,} steps, and {longest} at {ends[longest]:,}"
+        else:
+            continue
+        raise ValueError(f"{name} {cause}, so they are not two seeds of a group: finish it, or leave it out")
 
 
 def _training_of(team: Team) -> dict[str, Any] | None:

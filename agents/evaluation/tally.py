@@ -1,6 +1,7 @@
 """Which counts of each seat's doings a match reports, to show why a policy wins."""
 
 from gnak_env.history import tally
+from gnak_env.play.transcripts import count_replies
 
 KIND_OF = {
     "decisions": tally.DECIDED,
@@ -12,3 +13,4 @@ KIND_OF = {
 }
 EVENTS = tuple(KIND_OF)
 DECISIONS = EVENTS.index("decisions")
+REPLIES = tuple(count_replies([]))

@@ -27,6 +27,10 @@ class Team(NamedTuple):
         return self.aliases or (self.members[0].name, self.members[1].name)
 
     @property
+    def by_name(self) -> list[tuple[str, Policy]]:
+        return [*zip(self.member_names, self.members, strict=True)]
+
+    @property
     def is_one_policy(self) -> bool:
         return self.members[0] is self.members[1]
 

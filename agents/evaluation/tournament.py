@@ -2,21 +2,23 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 
 import gnak_env
 from agents.evaluation.entrants import numbered_apart
-from agents.evaluation.match import MatchResult, Protocol
+from agents.evaluation.match import Match, MatchResult, Protocol
 from agents.evaluation.ratings import rate
-from agents.evaluation.tally import DECISIONS, EVENTS
+from agents.evaluation.tally import DECISIONS, EVENTS, REPLIES
 from agents.evaluation.teams import Team, TeamSpec
 from agents.policies.base import Policy
 from agents.policies.greedy import GreedyPolicy
 from agents.storage.code_hash import code_sha256
+from agents.storage.runs import WEIGHTS_FILE, budget_spent
 from gnak_env.rules import as_stored
 
 RESULTS_VERSION = 1
@@ -25,12 +27,35 @@ ANCHOR = "greedy"
 MAX_TEAMS = 64
 
 
-class Schedule(NamedTuple):
+Play: TypeAlias = Callable[[Team, Team, Protocol], MatchResult]
+
+
+@dataclass
+class Schedule:
     kind: str  # "match", "gauntlet", "tournament", "cross-play", "suite" or "comparison"
     teams: list[Team]
     pairings: list[tuple[int, int]]
     conclude: Callable[[Sequence[MatchResult]], dict[str, Any]] | None = None  # further results, from all the matches
     anchor: int = 0  # the team that a tournament rates at 0
+
+    def __post_init__(self) -> None:
+        self.matches: list[MatchResult] = []  # of the pairings that are finished
+        self.length = len(self.pairings)  # with the matches that a subclass adds
+        named = {name: member for team in self.teams for name, member in team.by_name}
+        self.facts = {name: hashes_of(member) | _budget_of(member) for name, member in named.items()}
+
+    def play(self, play: Play, protocol: Protocol) -> None:
+        """Each match follows from the plan and the matches before it, so a resumed evaluation has the same ones."""
+        for first, second in self.pairings:
+            self.matches.append(play(self.teams[first], self.teams[second], protocol))
+
+    def plan(self) -> dict[str, Any]:
+        """What else must be the same to resume."""
+        return {}
+
+    def so_far(self) -> dict[str, Any]:
+        """What else is known after a stop."""
+        return {}
 
     @property
     def files(self) -> list[Path]:
@@ -57,23 +82,38 @@ def cross_play(teams: Sequence[Team], opponent: Team) -> Schedule:
     return Schedule("cross-play", [*pairs, opponent], [(pair, len(pairs)) for pair in range(len(pairs))])
 
 
-def results_of(
-    schedule: Schedule, protocol: Protocol, matches: Mapping[tuple[int, int], MatchResult]
-) -> dict[str, Any]:
-    """If some of the schedule's matches are missing, the results say so, and have no ratings."""
-    teams = schedule.teams
-    summaries = [summarise(match) for match in matches.values()]
+def plan_of(schedule: Schedule, protocol: Protocol) -> dict[str, Any]:
+    """All that decides the games."""
+    return {
+        "kind": schedule.kind,
+        "policies": [team.name for team in schedule.teams],
+        "hashes": {name: facts["sha256"] for name, facts in schedule.facts.items()},
+        "rules": as_stored(protocol.rules),
+        "starts": protocol.checked_starts and protocol.checked_starts.sha256,
+        "environment_version": gnak_env.ENV_VERSION,
+        **{name: getattr(protocol, name) for name in ("seed", "games", "distinct_deals", "sequential", "device")},
+        **schedule.plan(),
+    }
+
+
+def results_of(schedule: Schedule, protocol: Protocol, is_stopped: bool, under_way: Match | None) -> dict[str, Any]:
+    """Those of an evaluation that was stopped say so, and have no ratings."""
+    teams, matches = schedule.teams, [*schedule.matches]
+    summaries = [*map(summarise, matches)]
+    if under_way and under_way.result.games:
+        matches.append(under_way.result)
+        summaries.append(summarise(under_way.result) | {"incomplete": True})
     results: dict[str, Any] = {
         "version": RESULTS_VERSION,
         "kind": schedule.kind,
-        **(summaries[0] if schedule.kind == "match" else {}),
+        **(summaries[0] if schedule.kind == "match" and summaries else {}),
         "seed": protocol.seed,
         "rules": as_stored(protocol.rules),
         "environment_version": gnak_env.ENV_VERSION,
         **our_code(),
         "teams": [{"name": team.name, "members": list(team.member_names)} for team in teams],
         "matches": summaries,
-        "policies": _policy_statistics(list(matches.values())),
+        "policies": _policy_statistics(matches, schedule.facts),
     }
     if protocol.device != "cpu":
         results["device"] = protocol.device
@@ -85,13 +125,15 @@ def results_of(
             "file": starts.files[0].name if starts.files else None,
             "sha256": starts.sha256,
         }
-    if missing := [pairing for pairing in schedule.pairings if pairing not in matches]:
-        results |= {"incomplete": True, "missing": [[teams[team].name for team in pairing] for pairing in missing]}
+    if is_stopped:
+        missing = [[teams[team].name for team in pairing] for pairing in schedule.pairings[len(schedule.matches) :]]
+        results |= {"incomplete": True, "missing": missing, "uncounted": len(under_way.waiting) if under_way else 0}
+        results |= schedule.so_far()
     elif schedule.conclude:
-        results |= schedule.conclude(list(matches.values()))
+        results |= schedule.conclude(matches)
     elif schedule.kind == "tournament":
         names = [team.name for team in teams]
-        ratings = rate(matches, len(teams), schedule.anchor, protocol.seed)
+        ratings = rate(dict(zip(schedule.pairings, matches, strict=True)), len(teams), schedule.anchor, protocol.seed)
         results["anchor"] = names[schedule.anchor]
         results["ratings"] = [
             {"name": name, "elo": rating.elo, "interval": [rating.low, rating.high]}
@@ -106,6 +148,12 @@ def our_code() -> dict[str, str]:
 
 def hashes_of(policy: Policy) -> dict[str, str | None]:
     return {"sha256": policy.sha256, **({"argument_sha256": policy.argument_sha256} if policy.argument_sha256 else {})}
+
+
+def _budget_of(policy: Policy) -> dict[str, Any]:
+    shares = [budget_spent(file) for file in policy.files if file.name == WEIGHTS_FILE]
+    share = min((share for share in shares if share is not None), default=1)
+    return {"unfinished": {"budget_spent": share}} if share < 1 else {}
 
 
 def summarise(match: MatchResult) -> dict[str, Any]:
@@ -123,21 +171,21 @@ def summarise(match: MatchResult) -> dict[str, Any]:
     }
 
 
-def _policy_statistics(matches: list[MatchResult]) -> list[dict[str, Any]]:
+def _policy_statistics(matches: list[MatchResult], facts: Mapping[str, dict[str, Any]]) -> list[dict[str, Any]]:
     """Each policy's means over all its games. Events are scaled to two seats, whether it held one or both."""
     seats: dict[str, list[tuple[MatchResult, int]]] = {}
     hashes = {}
     for match in matches:
-        named = [each for team in match.teams for each in zip(team.member_names, team.members, strict=True)]
-        for place, (name, member) in enumerate(named):
+        for place, (name, member) in enumerate(each for team in match.teams for each in team.by_name):
             seats.setdefault(name, []).append((match, place))
-            hashes[name] = hashes_of(member)
+            hashes[name] = facts.get(name) or hashes_of(member)
     statistics = []
     for name, held in seats.items():
         seat_games = sum(match.games for match, _ in held)
         events = np.sum([match.events[place] for match, place in held], axis=0)
         lengths = sum(int(match.events[:, DECISIONS].sum()) for match, _ in held)
         seconds = sum(match.seconds[place] for match, place in held)
+        replies = np.sum([match.reply_counts[place] for match, place in held], axis=0).tolist()
         statistics.append(
             {
                 "name": name,
@@ -145,6 +193,7 @@ def _policy_statistics(matches: list[MatchResult]) -> list[dict[str, Any]]:
                 "game_length": lengths / seat_games,
                 **{event: 2 * int(count) / seat_games for event, count in zip(EVENTS, events, strict=True)},
                 "seconds_per_decision": float(seconds / max(events[DECISIONS], 1)),  # from starts, it may never move
+                **(dict(zip(REPLIES, replies, strict=True)) if any(replies) else {}),
             }
         )
     return statistics

@@ -3,6 +3,7 @@
 import errno
 import itertools
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -13,6 +14,18 @@ MODEL_SUFFIXES = (".pt", ".pth", ".zip", ".pkl", ".pickle", ".ckpt", ".onnx", ".
 _NEVER_OUTPUT = (".py", ".safetensors", ".toml", *MODEL_SUFFIXES)  # a policy may have read these without our knowing
 _SIGNS_OF_A_RUN = (CHECKPOINT_FILE, WEIGHTS_FILE, ".lock")
 _PARTS_OF_A_RUN = (*_SIGNS_OF_A_RUN, SETTINGS_FILE, "log.csv", "curve.png", "tensorboard", SNAPSHOTS)
+_ENDINGS = {
+    "--record": (".jsonl", ".jsonl.gz", ".ndjson", ".ndjson.gz", ".json", ".json.gz", ".gz"),
+    "--csv": (".csv", ".csv.gz", ".gz"),
+    "--out": (".json",),
+    "--gif": (".gif",),
+}
+_FORMATS = re.compile(
+    r"(\.(jsonl?|ndjson|[ct]sv|xlsx?|ods|parquet|pq|arrow|feather|orc|avro|hdf5?|mat|db|sqlite3?|msgpack|tfrecords?|xml"
+    r"|ya?ml|html?|pdf|tex|md|gif|a?png|jpe?g|svg|webp|avif|bmp|tiff?|mp4|webm|mov|avi|mkv|tar|tgz|gz|gzip|bz2|xz|lzma"
+    rf"|zstd?|lz4|br|7z|rar|{'|'.join(suffix[1:] for suffix in _NEVER_OUTPUT)}))(\.gz)?$"
+)
+"""The endings that promise a format. Any other name promises none."""
 
 
 def check_outputs(files: Mapping[str, Path], inputs: Iterable[Path], folder: Path | None = None) -> None:
@@ -36,6 +49,8 @@ def check_outputs(files: Mapping[str, Path], inputs: Iterable[Path], folder: Pat
             raise ValueError(f"{flag} would overwrite {path}, which holds code, settings or a model")
         if run := next((part.parent for end in ends for part in (end, *end.parents) if _is_part_of_a_run(part)), None):
             raise ValueError(f"{flag} would write {path}, which belongs to the run {run}")
+        if flag in _ENDINGS and (ending := _FORMATS.search(path.name.lower())) and ending[0] not in _ENDINGS[flag]:
+            raise ValueError(f"{flag} writes no {ending[0]} file: end the name {path} with {_ENDINGS[flag][0]}")
         if path.exists():
             _check_writable(path, path)
         if path.resolve().parent not in to_be_made:

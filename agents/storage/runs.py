@@ -53,15 +53,19 @@ def located(code: str, run: Path) -> str:
     return f"{moved}:{name}" if os.path.isfile(moved) and os.path.abspath(source) != moved else code
 
 
-def warn_if_unfinished(run: Path) -> None:
+def budget_spent(run: Path) -> float | None:
+    """The share of it, given the run's folder or its weights. None if it does not say."""
     steps, minutes = (fact_of(run, "settings", budget) for budget in BUDGETS)
     with suppress(TypeError, ZeroDivisionError):
-        # The seconds were rounded to a tenth.
-        share = (
-            fact_of(run, "spent", "steps") / steps if steps else (fact_of(run, "spent", "seconds") + 0.1) / 60 / minutes
-        )
-        if share < 1:
-            warnings.warn(f"{run} is an unfinished run: it has spent {int(100 * share)}% of its budget", stacklevel=2)
+        if steps:
+            return float(fact_of(run, "spent", "steps") / steps)
+        return float((fact_of(run, "spent", "seconds") + 0.1) / 60 / minutes)  # they were rounded to a tenth
+    return None
+
+
+def warn_if_unfinished(run: Path) -> None:
+    if (share := budget_spent(run)) is not None and share < 1:
+        warnings.warn(f"{run} is an unfinished run: it has spent {int(100 * share)}% of its budget", stacklevel=2)
 
 
 def warn_if_hidden(built_in: str) -> None:

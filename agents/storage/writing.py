@@ -1,5 +1,6 @@
 """Writing files so that a crash or a full disk never leaves half of one."""
 
+import gzip
 import hashlib
 import io
 import itertools
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 _TRIES_ON_WINDOWS = 20
+_GZIP_LEVEL = 4
 
 
 class NamingFile(io.FileIO):
@@ -50,18 +52,51 @@ def _open_descriptor(path: Path) -> int | None:
     return None
 
 
+class GrowingFile(NamingFile):
+    """A file or a stream for `append_together`. It is on the disk once it is closed."""
+
+    def __init__(self, path: Path) -> None:
+        self.is_packed, self.is_stream, descriptor = (
+            path.suffix.lower() == ".gz",
+            is_stream(path),
+            _open_descriptor(path),
+        )
+        super().__init__(path if descriptor is None else os.dup(descriptor), "a", path)
+
+    def close(self) -> None:
+        with naming(self._known_as):
+            if not (self.closed or self.is_stream):
+                os.fsync(self.fileno())
+            super().close()
+
+
+def append_together(texts: Mapping[GrowingFile, str]) -> None:
+    """All get their whole text, or none keeps any. A `.gz` file gets a gzip member, so it can always be read."""
+    ends = {file: file.seek(0, os.SEEK_END) for file in texts if not file.is_stream}
+    try:
+        for file, text in texts.items():
+            data = text.encode(errors="replace")
+            left = memoryview(gzip.compress(data, _GZIP_LEVEL, mtime=0) if file.is_packed else data)
+            while left:
+                left = left[file.write(left) :]
+    except BaseException:
+        for file, end in ends.items():
+            file.truncate(end)
+        raise
+
+
 @contextmanager
-def replacing(path: Path, is_text: bool = False) -> Iterator[IO[Any]]:
+def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path`, and its permissions, only once it is whole and on the disk."""
     if is_stream(path):
         descriptor = _open_descriptor(path)
-        with _opened(path if descriptor is None else os.dup(descriptor), path, is_text) as file:
+        with _opened(path if descriptor is None else os.dup(descriptor), path) as file:
             yield file
         return
     target = path.resolve()
     partial = target.with_name(f".{target.name[:100]}.{os.getpid()}.partial")
     try:
-        with _opened(partial, path, is_text) as file:
+        with _opened(partial, path) as file:
             _copy_permissions(target, partial)
             yield file
             file.flush()
@@ -75,9 +110,8 @@ def replacing(path: Path, is_text: bool = False) -> Iterator[IO[Any]]:
 
 
 @contextmanager
-def _opened(target: Path | int, known_as: Path, is_text: bool) -> Iterator[IO[Any]]:
-    binary = io.BufferedWriter(NamingFile(target, "w", known_as))
-    file: IO[Any] = io.TextIOWrapper(binary, "utf-8", errors="replace", newline="") if is_text else binary
+def _opened(target: Path | int, known_as: Path) -> Iterator[IO[bytes]]:
+    file = io.BufferedWriter(NamingFile(target, "w", known_as))
     try:
         yield file
     except BaseException:

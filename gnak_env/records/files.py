@@ -1,9 +1,13 @@
 """Reads files of records as people save them, a line at a time, so that memory does not grow with the file."""
 
+import gzip
 import io
 import json
 import os
+import zlib
 from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
 
 from gnak_env.checks import check_integer
 from gnak_env.formats.files import not_text, parse_json
@@ -43,10 +47,12 @@ def parse_line(path: str | os.PathLike[str], number: int, line: str) -> Record:
 
 
 def numbered_lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, with their numbers."""
+    """The lines that are not blank, with their numbers. The file may be compressed with gzip."""
     number = 0
-    with open(path, "rb") as file, io.TextIOWrapper(file, json.detect_encoding(file.peek(4))) as text:
+    with open(path, "rb") as stored, ExitStack() as stack:
+        file: Any = gzip.GzipFile(fileobj=stored) if stored.peek(2).startswith(b"\x1f\x8b") else stored
         try:
+            text = stack.enter_context(io.TextIOWrapper(file, json.detect_encoding(file.peek(4))))
             for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH + 1), ""), 1):
                 if len(line.removesuffix("\n")) > MAX_LINE_LENGTH:
                     raise ValueError(
@@ -56,3 +62,5 @@ def numbered_lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, str]]:
                     yield number, line
         except UnicodeDecodeError as error:
             raise ValueError(f"{path}, {not_text(error, number)}") from None
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise ValueError(f"{path}, after line {number}: its gzip data is damaged: {error}") from None

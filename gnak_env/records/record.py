@@ -1,7 +1,7 @@
 """Records: a game as its start and its actions. docs/records.md gives the format."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -86,16 +86,24 @@ class Record:
 
     def to_json(self) -> str:
         """One line of a record file, without its line break."""
-        fields = {
-            "version": RECORD_VERSION,
-            "environment_version": ENV_VERSION,
-            "rules": as_stored(self.rules),
-            **({"seed": self.seed} if self.position is None else {"position": self.position}),
-            "players": self.players,
-            "result": self.result,
-            "actions": self.actions,
-        }
-        return json.dumps(fields, separators=(",", ":"))
+        start = self.seed if self.position is None else self.position
+        return record_line(self.rules, start, self.players, self.result, self.actions)
+
+
+def record_line(
+    rules: Rules, start: int | Mapping[str, Any], players: Mapping[str, str], result: str, actions: Iterable[int]
+) -> str:
+    """For a game that is known to be legal, from its seed or its position."""
+    fields = {
+        "version": RECORD_VERSION,
+        "environment_version": ENV_VERSION,
+        "rules": as_stored(rules),
+        "position" if isinstance(start, Mapping) else "seed": start,
+        "players": players,
+        "result": result,
+        "actions": [*actions],
+    }
+    return json.dumps(fields, separators=(",", ":"))
 
 
 def record_from(data: object) -> Record:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from agents.evaluation.reports.games_csv import as_text
+from agents.evaluation.reports.games import as_text
 
 Point = dict[str, Any]
 

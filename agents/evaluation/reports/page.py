@@ -12,8 +12,8 @@ import jinja2
 from markupsafe import Markup
 
 from agents.evaluation.reports.curves import curve_opponents, draw_groups
-from agents.evaluation.reports.folder import PAGE, RESULTS
 from agents.evaluation.reports.tables import notes, provenance, tables
+from agents.storage.report_folder import PAGE, RESULTS
 
 _LONG_WORD = 24  # letters, which about fill a line on a phone
 

@@ -8,10 +8,10 @@ from typing import Any
 from tabulate import tabulate
 
 from agents.evaluation.reports.curves import curve_opponents, draw_groups
-from agents.evaluation.reports.folder import CSV_FILE, CURVE_FILES, LATEX_FILE
-from agents.evaluation.reports.games_csv import as_text
+from agents.evaluation.reports.games import as_text
 from agents.evaluation.reports.tables import by_track, difference_table, group_table, provenance
 from agents.evaluation.reports.terminal import printable
+from agents.storage.report_folder import CSV_FILE, CURVE_FILES, LATEX_FILE
 
 _COLUMNS = ("row", "group", "other", "value", "low", "high", "probability_of_improvement", "version", "code_sha256")
 CSV_VERSION = 1
@@ -29,7 +29,7 @@ _LATEX = {
 
 
 def paper_files(results: Mapping[str, Any]) -> dict[str, bytes]:
-    """By name. A comparison that was cut short has none."""
+    """By name. Only a finished comparison has any."""
     if "groups" not in results:
         return {}
     files = {CSV_FILE: _csv(results).encode(errors="replace"), LATEX_FILE: _latex(results).encode(errors="replace")}

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from agents.evaluation.tally import REPLIES
+
 BEHAVIOUR_COLUMNS = {
     "game_length": "game length",
     "pawns_eaten": "pawns eaten",
@@ -11,7 +13,6 @@ BEHAVIOUR_COLUMNS = {
     "forced_discards": "forced discards",
     "extra_laps": "extra laps",
 }
-_NEARLY = 0.9
 
 
 class Cell(NamedTuple):
@@ -36,17 +37,23 @@ def tables(results: Mapping[str, Any]) -> list[Table]:
         "tracks": [_tracks, _strangers],
         "groups": [group_table, difference_table, _run_table],
         "attacks": [_attacks],
+        "points": [_points],
     }
-    first = [table for key, each in by_key.items() if key in results for table in each]
+    first = [table for key, each in by_key.items() if results.get(key) for table in each]
     first += [_cross_play] * (results["kind"] == "cross-play")
-    return [table for make in (*first, _matches, _behaviour) if (table := make(results)).rows]
+    return [table for make in (*first, _matches, _behaviour, _replies) if (table := make(results)).rows]
 
 
 def notes(results: Mapping[str, Any]) -> list[str]:
     """What a reader must know before the tables."""
     lines = [what_is_missing(results)]
     lines += [f"{group['name']} has {group['warning']}." for group in results.get("groups", ()) if group["warning"]]
-    lines += [*map(_uneven_ends, results.get("groups", ())), missing_curves(results)]
+    lines += [
+        f"{policy['name']} is an unfinished run: it has spent {int(100 * spent['budget_spent'])}% of its budget."
+        for policy in results["policies"]
+        if (spent := policy.get("unfinished"))
+    ]
+    lines.append(missing_curves(results))
     if "starts" in results:
         lines.append(f"The games began from {_starts(results)}, and not from the opening.")
     if results.get("standard") is False:
@@ -65,16 +72,6 @@ def notes(results: Mapping[str, Any]) -> list[str]:
 def missing_curves(results: Mapping[str, Any]) -> str:
     names = ", ".join(group["name"] for group in results.get("groups", ()) if group.get("curve") == [])
     return names and f"No learning curve for {names}: a group needs run folders, or a pattern with {{steps}}."
-
-
-def _uneven_ends(group: Mapping[str, Any]) -> str:
-    ends = [run["steps"] for run in group["runs"] if "steps" in run]
-    if not ends or min(ends) >= _NEARLY * max(ends):
-        return ""
-    return (
-        f"The runs of {group['name']} end at {min(ends):,} to {max(ends):,} steps. Each is scored by its last "
-        "checkpoint, and the curve ends with the shortest."
-    )
 
 
 def provenance(results: Mapping[str, Any]) -> list[str]:
@@ -105,8 +102,25 @@ def hash_lines(name: str, hashes: Mapping[str, Any]) -> list[str]:
 
 def what_is_missing(results: Mapping[str, Any]) -> str:
     """A warning for incomplete results, and otherwise no text."""
-    played, missing = len(results["matches"]), len(results.get("missing", ()))
-    return f"Incomplete: only {played} of {played + missing} matches were played." if missing else ""
+    if not results.get("incomplete"):
+        return ""
+    games, waiting = sum(match["games"] for match in results["matches"]), results.get("uncounted", 0)
+    more = f" Another {waiting:,} that are finished wait for the deals before them." * bool(waiting)
+    return f"Incomplete: it was stopped, and its matches count {games:,} games.{more}"
+
+
+def _points(results: Mapping[str, Any]) -> Table:
+    rows = [
+        [*map(Cell, (each["group"], each["run"], each["opponent"], f"{each['steps']:,}")), _rate(each["win_rate"])]
+        for each in results["points"]
+    ]
+    return Table("Checkpoints so far", ["group", "run", "against", "steps", "win rate"], rows, 3)
+
+
+def _replies(results: Mapping[str, Any]) -> Table:
+    speakers = [policy for policy in results["policies"] if "replies" in policy]
+    rows = [[Cell(policy["name"]), *(Cell(f"{policy[key]:,}") for key in REPLIES)] for policy in speakers]
+    return Table("Replies", ["policy", *(key.replace("_", " ") for key in REPLIES)], rows)
 
 
 def _matches(results: Mapping[str, Any]) -> Table:

@@ -1,6 +1,5 @@
 """Output never destroys input, finished work is kept, and standard output holds only results."""
 
-import csv
 import errno
 import fcntl
 import json
@@ -9,16 +8,13 @@ import resource
 import shutil
 import subprocess
 import sys
-import threading
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from pathlib import Path
 
 import pytest
 
 import agents
-from agents.evaluation.reports.folder import replace_report
 from agents.hosting import cluster
-from gnak_env import read_records
 from tests.support import DATA, ROOT, python
 
 FIRST = "def act(observations, masks):\n    return masks.argmax(axis=1)\n"
@@ -107,28 +103,6 @@ def test_a_closed_pipe_gives_no_traceback():
     assert (run.returncode, run.stderr) == (141, b"")
 
 
-@pytest.mark.parametrize(
-    ("stop", "code"), [("raise KeyError", 2), ("os.kill(os.getpid(), 2)", 130), ("os.kill(os.getpid(), 15)", 143)]
-)
-def test_a_tournament_that_is_cut_short_keeps_its_whole_matches(gnak, stop, code):
-    late = f"calls.append(1)\n    if len(calls) > 30: {stop}\n    return"
-    Path("mine.py").write_text("import os\ncalls = []\n" + FIRST.replace("return", late))
-    outputs = "--csv", "games.csv", "--record", "games.jsonl", "--report", "report", "--json"
-    status, out, error = gnak(
-        "evaluate", "greedy", "random", "mine.py:act", *SHORT, "--games", 8, "--batch-size", 2, *outputs
-    )
-    results = json.loads(out)
-    assert (status, results["incomplete"], len(results["matches"]), len(results["missing"])) == (code, True, 1, 2)
-    assert "Incomplete: only 1 of 3" in error
-    assert "Incomplete: only 1 of 3" in Path("report/index.html").read_text()
-    assert (
-        len(list(read_records("games.jsonl")))
-        == len(list(csv.DictReader(Path("games.csv").read_text().splitlines())))
-        == 8
-    )
-    assert not list(Path().rglob("*.partial"))
-
-
 @pytest.mark.slow
 def test_a_signal_ends_the_games_under_way_in_other_threads(tmp_path):
     """The blocks would take many minutes, so any end at all shows that they were not waited for."""
@@ -152,7 +126,7 @@ def test_a_full_disk_names_the_file_that_was_being_written(tmp_path):
     ):
         command = [*EVALUATE, "random", "random", "--games", "400", *files]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, preexec_fn=limit)
-        assert (run.returncode, run.stderr.splitlines()[-1].split(":")[1]) == (2, f" {files[1]}")
+        assert (run.returncode, run.stderr.splitlines()[-1].startswith(f"error: {files[1]}")) == (2, True)
 
 
 def test_no_output_lands_on_a_file_of_a_run_by_any_way(gnak, refusal):
@@ -232,21 +206,3 @@ def test_make_refuses_an_old_python_and_leaves_nothing(tmp_path):
     )
     assert "this needs Python 3.11 to 3.14" in run.stderr
     assert not (tmp_path / ".venv").exists()
-
-
-def test_reports_that_are_written_at_once_are_not_mixed_even_on_nfs(tmp_path, monkeypatch):
-    def as_on_nfs(descriptor, operation, flock=fcntl.flock):
-        if fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY:
-            raise OSError(errno.EBADF, "Bad file descriptor")
-        flock(descriptor, operation)
-
-    def write(number):
-        start.wait()
-        replace_report(tmp_path, dict.fromkeys(names, b"%d" % number))
-
-    monkeypatch.setattr(fcntl, "flock", as_on_nfs)
-    start, names = threading.Barrier(8), {"index.html", "results.json", "results.csv"}
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(write, range(8)))
-    assert {path.name for path in tmp_path.iterdir()} == names
-    assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 1

@@ -39,7 +39,7 @@ def win_rate(policy, opponent="greedy"):
 
 
 def test_a_curve_is_measured_from_checkpoints_by_rising_steps(save):
-    save(*(f"m-{seed}/v2-{steps}.w" for seed in (1, 2) for steps in (5, 40, 100)), "m-1/v2-300.w", "m-1/v2-7b.w")
+    save(*(f"m-{seed}/v2-{steps}.w" for seed in (1, 2) for steps in (5, 40, 100)), "m-1/v2-105.w", "m-1/v2-7b.w")
     with pytest.warns(UserWarning, match="No learning curve for rules:"):
         results = agents.compare({"m": "m-*/v2-{steps}.w", "rules": "heuristic"}, "greedy", report="paper", **SMALL)
     group, rules = results["groups"]
@@ -48,11 +48,11 @@ def test_a_curve_is_measured_from_checkpoints_by_rising_steps(save):
     assert [point["steps"] for point in group["curve"]] == [5, 40, 100]
     assert [point["mean"] for point in group["curve"]] == pytest.approx(np.mean(rates, axis=1))
     assert [point["worst"] for point in group["curve"]] == [*map(min, rates)]
-    assert [(run["name"], run["steps"]) for run in group["runs"]] == [("m-1/v2-300.w", 300), ("m-2/v2-100.w", 100)]
-    assert group["mean"] == pytest.approx((win_rate("m-1/v2-300.w") + rates[2][1]) / 2)
+    assert [(run["name"], run["steps"]) for run in group["runs"]] == [("m-1/v2-105.w", 105), ("m-2/v2-100.w", 100)]
+    assert group["mean"] == pytest.approx((win_rate("m-1/v2-105.w") + rates[2][1]) / 2)
     assert rules["curve"] == []
     page = Path("paper/index.html").read_text()
-    assert all(part in page for part in ("<img", "m-2/v2-100.w", "No learning curve for rules", "end at 100 to 300"))
+    assert all(part in page for part in ("<img", "m-2/v2-100.w", "No learning curve for rules"))
     assert Path("paper/curves.pdf").exists()
 
 

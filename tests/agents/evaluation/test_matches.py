@@ -91,10 +91,12 @@ def test_memory_stays_flat_as_games_grow_tenfold():
 
 
 def test_the_counts_match_a_replay_of_the_games():
-    played = play_chunk(load_team("random+greedy"), load_team("greedy+random", 1), Chunk(0, Rules(), range(3), True))
-    assert played.seeds[0] == played.seeds[1] != played.seeds[2]
-    for index, actions in enumerate(played.actions):
-        game, counts = Game(int(played.seeds[index])), {seat: dict.fromkeys(EVENTS, 0) for seat in SEATS}
+    played = play_chunk(
+        load_team("random+greedy"), load_team("greedy+random", 1), Chunk(0, Rules(), np.arange(6), True)
+    )
+    assert played["seed"][0] == played["seed"][1] != played["seed"][2]
+    for index, actions in enumerate(map(bytes.fromhex, played["actions"])):
+        game, counts = Game(int(played["seed"][index])), {seat: dict.fromkeys(EVENTS, 0) for seat in SEATS}
         for action in actions:
             move = game.preview(action)
             own = counts[move.seat]
@@ -107,8 +109,8 @@ def test_the_counts_match_a_replay_of_the_games():
                 counts[victim]["pawns_lost"] += not is_own
             game.step(action)
         places = ["prune", "rose", "blanc", "gris"] if index % 2 == 0 else ["blanc", "gris", "prune", "rose"]
-        assert played.events[index].tolist() == [list(counts[seat].values()) for seat in places]
-        assert game.winner == SEATS[played.winners[index]]
+        assert played["events"][index].tolist() == [list(counts[seat].values()) for seat in places]
+        assert game.winner == SEATS[played["winner"][index]]
 
 
 def test_an_object_gets_neither_the_hidden_cards_nor_the_coming_deals():
@@ -122,10 +124,10 @@ def test_an_object_gets_neither_the_hidden_cards_nor_the_coming_deals():
 
     spy = Spy()
     played = play_chunk(
-        load_team(PerSeat(lambda: spy)), load_team("greedy"), Chunk(0, Rules(max_rounds=1), range(1), True)
+        load_team(PerSeat(lambda: spy)), load_team("greedy"), Chunk(0, Rules(max_rounds=1), np.arange(2), True)
     )
-    game, compared = Game(int(played.seeds[0]), Rules(max_rounds=1)), 0
-    for action in played.actions[0]:
+    game, compared = Game(int(played["seed"][0]), Rules(max_rounds=1)), 0
+    for action in bytes.fromhex(played["actions"][0]):
         if game.to_move in ("prune", "rose"):
             shown = next(
                 each for each in spy.games if np.array_equal(each.observe(game.to_move), game.observe(game.to_move))

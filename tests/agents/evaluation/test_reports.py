@@ -17,6 +17,7 @@ SHORT = ["--games", 2, "--rules", "max_rounds=1", "--report", "report"]
 EVALUATE = ["evaluate", "greedy", "random", *SHORT]
 COMPARE = ["compare", "a=greedy", *SHORT]
 PAGE, TABLES, CURVES = {"index.html", "results.json"}, {"results.csv", "results.tex"}, {"curves.pdf", "curves.png"}
+LOG = "results.json.incomplete"
 
 
 def contents():
@@ -37,12 +38,16 @@ def comparison(request, gnak):
 
 @pytest.mark.parametrize(
     ("command", "code", "files"),
-    [(EVALUATE, 0, PAGE), (COMPARE, 0, PAGE | TABLES), (["compare", "a=greedy,mine.py:fails", *SHORT], 2, PAGE)],
+    [
+        (EVALUATE, 0, PAGE),
+        (COMPARE, 0, PAGE | TABLES),
+        (["compare", "a=greedy,mine.py:fails", *SHORT], 2, PAGE | {LOG}),
+    ],
 )
 def test_nothing_of_the_last_report_is_left(gnak, comparison, command, code, files):
     assert gnak(*command)[0] == code
     assert set(contents()) == files | {"notes.txt"}
-    assert [name for name, data in contents().items() if data == comparison[name]] == ["notes.txt"]
+    assert [name for name, data in contents().items() if data == comparison.get(name)] == ["notes.txt"]
 
 
 def test_the_last_report_stays_whole_if_no_new_one_can_be_written(gnak, comparison, monkeypatch):
@@ -56,7 +61,7 @@ def test_the_last_report_stays_whole_if_no_new_one_can_be_written(gnak, comparis
     monkeypatch.setattr(NamingFile, "write", fill_the_disk)
     code, out, _ = gnak(*COMPARE, "--json")
     assert (code, json.loads(out)["groups"][0]["name"]) == (2, "a")
-    assert contents() == comparison
+    assert contents() == comparison | {LOG: contents()[LOG]}
 
 
 def test_a_users_file_is_kept_whatever_its_name(gnak, refusal):

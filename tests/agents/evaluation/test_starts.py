@@ -4,19 +4,9 @@ import json
 
 import pytest
 
-from agents import play_match
-from agents.evaluation.match import Protocol
-from agents.evaluation.playing import Outputs, play
-from agents.evaluation.tournament import all_pairs
+from agents import evaluate, play_match
 from gnak_env import Game, Record, Rules, read_records, read_starts
 from tests.gnak_env.test_starts import BLANC_WINS, BOARD_ALONE, record_of
-
-
-def evaluate(first, second, outputs, **options):
-    protocol = Protocol(keeps_actions=True, **options)
-    teams = protocol.load_teams([first, second])
-    with outputs.opened():
-        return play(all_pairs(teams), protocol.for_teams(teams, None), outputs)
 
 
 @pytest.mark.parametrize("name", ["random", "greedy"])
@@ -37,7 +27,7 @@ def test_the_batch_size_and_the_threads_change_no_result():
 
 def test_records_and_results_keep_where_the_games_began(tmp_path):
     (path := tmp_path / "from.jsonl").write_text(record_of(0).to_json())
-    results = evaluate("greedy", "random", Outputs(record=tmp_path / "games.jsonl"), games=20, starts=path)
+    results = evaluate("greedy", "random", record=tmp_path / "games.jsonl", games=20, starts=path)
     starts, records = read_starts(path), list(read_records(tmp_path / "games.jsonl"))
     assert results["starts"] == {"positions": len(starts), "file": "from.jsonl", "sha256": starts.sha256}
     assert results["wins"] == sum(record.players[record.result] == "greedy" for record in records)
@@ -50,12 +40,12 @@ def test_records_and_results_keep_where_the_games_began(tmp_path):
 def test_the_file_of_starts_is_never_replaced(tmp_path):
     (path := tmp_path / "from.jsonl").write_text(text := record_of(0).to_json())
     with pytest.raises(ValueError, match=r"from\.jsonl"):
-        evaluate("greedy", "random", Outputs(record=path), games=2, starts=path)
+        evaluate("greedy", "random", record=path, games=2, starts=path)
     assert path.read_text() == text
 
 
 def test_a_policy_that_never_moves_has_figures_that_json_can_hold():
-    results = evaluate("greedy+random", "greedy", Outputs(), games=2, starts=[BLANC_WINS])
+    results = evaluate("greedy+random", "greedy", games=2, starts=[BLANC_WINS])
     json.dumps(results, allow_nan=False)
     assert {each["name"]: each["decisions"] for each in results["policies"]}["random"] == 0
 

@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from agents.migrations import MARKS_OF_UNLISTED_FILES
-from agents.storage.locks import holding
 from agents.storage.writing import sha256_of, write_together
 
 PAGE, RESULTS, CSV_FILE, LATEX_FILE = "index.html", "results.json", "results.csv", "results.tex"
@@ -35,9 +34,8 @@ def check_report(folder: Path, names: Collection[str]) -> None:
 
 
 def replace_report(folder: Path, files: Mapping[str, bytes]) -> None:
-    with holding(folder):
-        outdated = [folder / name for name in PAPER_FILES if name not in files and _is_ours(folder / name)]
-        write_together({folder / name: data for name, data in files.items()}, outdated)
+    outdated = [folder / name for name in PAPER_FILES if name not in files and _is_ours(folder / name)]
+    write_together({folder / name: data for name, data in files.items()}, outdated)
 
 
 def _is_ours(path: Path) -> bool:
