@@ -11,6 +11,7 @@ from contextlib import closing
 from statistics import median
 from typing import Any
 
+import numpy as np
 import torch
 
 from agents.evaluation import chunks
@@ -67,9 +68,9 @@ def search_match(policy: str, games: int, repeats: int) -> dict[str, float]:
 
 
 def evaluation_bytes() -> dict[str, float]:
-    task = load_team("champion"), load_team("greedy"), chunks.Chunk(0, Rules(), range(256))
+    task = load_team("champion"), load_team("greedy"), chunks.Chunk(0, Rules(), np.arange(512))
     played = chunks.play_chunk(*task)
-    decisions = int(played.events[:, :, DECISIONS].sum())
+    decisions = int(played["events"][:, :, DECISIONS].sum())
     return {"bytes_out": len(pickle.dumps(task)) / decisions, "bytes_back": len(pickle.dumps(played)) / decisions}
 
 

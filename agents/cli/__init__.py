@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import gnak_env
 from agents.cli import analyse, compare, evaluate, exploit, gifts, play, replay, train
-from agents.console.signals import Signals, signal_of
+from agents.console.signals import STOPS, Signals, signal_of
 from agents.storage.code_hash import code_sha256
 from gnak_env.extras import MissingExtra
 
@@ -76,7 +76,7 @@ def run_as_program(arguments: Sequence[str] | None = None) -> None:
     try:
         main(arguments)
     except SystemExit as stop:
-        if stop.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
+        if isinstance(stop.code, int) and stop.code - 128 in STOPS:
             # All is saved. Python would now wait for threads that may be compiling, or in a user's policy.
             signal.signal(stop.code - 128, signal.SIG_IGN)
             deadline = threading.Timer(_SECONDS_TO_EXIT, os._exit, [stop.code])

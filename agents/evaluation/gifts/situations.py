@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from agents.evaluation.chunks import ChunkResult
+from agents.evaluation.chunks import Games
 from agents.features.card_reach import ranks_that_get_home
 from agents.features.progress import needs_entry, shares_pawns
-from gnak_env import GameBatch
+from gnak_env import GameBatch, Rules
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.actions import ACTION_CARD
 from gnak_env.engine.state import EXCHANGING, NUM_PAWNS, NUM_RANKS, partner_of
@@ -32,20 +32,18 @@ GIFT = np.dtype(
 )
 
 
-def gifts_of(played: ChunkResult) -> Array:
-    """Game by game. It plays the chunk's actions again, so the kind of policy does not matter."""
-    batch = GameBatch(len(played.seeds), rules=played.chunk.rules, restart=False)
-    batch.reset(seeds=played.seeds)
-    lengths, actions = np.array([*map(len, played.actions)]), np.concatenate(played.actions)
+def gifts_of(played: Games, rules: Rules) -> Array:
+    """Game by game. It plays the actions again, so the kind of policy does not matter."""
+    batch = GameBatch(len(played), rules=rules, restart=False)
+    batch.reset(seeds=played["seed"])
+    lengths = np.array([len(each) // 2 for each in played["actions"]])
+    actions = np.frombuffer(bytes.fromhex("".join(played["actions"])), np.uint8).astype(np.int64)
     starts, parts = lengths.cumsum() - lengths, []
     for step in range(lengths.max()):
         games = np.flatnonzero(lengths > step)
         giving = games[batch.states["phase"][games] == EXCHANGING]
         parts.append(gifts := np.empty(len(giving), GIFT))
-        gifts["game"], gifts["card"] = (
-            2 * played.chunk.deals.start + giving,
-            ACTION_CARD[actions[starts[giving] + step]],
-        )
+        gifts["game"], gifts["card"] = played["number"][giving], ACTION_CARD[actions[starts[giving] + step]]
         _describe(batch.states, giving, gifts)
         batch.step(actions[starts[games] + step], games)
     gifts = np.concatenate(parts)

@@ -1,6 +1,5 @@
 """The two matches of `gnak gifts`, and their results."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 import gnak_env
 from agents.console.progress_bar import progress_bar
-from agents.evaluation.chunks import ChunkResult
+from agents.evaluation.chunks import Games, OnGames
 from agents.evaluation.failure import PolicyFailure
 from agents.evaluation.gifts.messages import messages
 from agents.evaluation.gifts.situations import gifts_of
@@ -46,17 +45,17 @@ def study(team: Team, protocol: Protocol, questions: Array) -> dict[str, Any]:
     parts = []
     with progress_bar(2 * protocol.games, unit=" games", leave=False) as bar:
 
-        def count(played: ChunkResult) -> None:
-            bar.update(len(played.seeds))
+        def count(played: Games) -> None:
+            bar.update(len(played))
 
-        def keep_gifts(played: ChunkResult) -> None:
-            parts.append(gifts_of(played))
+        def keep_gifts(played: Games) -> None:
+            parts.append(gifts_of(played, protocol.rules))
             count(played)
 
         # A policy would play a duplicate deal twice alike, and each gift would count twice.
         replace(protocol, distinct_deals=True, keeps_actions=True).play(team, team, keep_gifts)
         not_told = _play_untold(team, protocol, count)
-    members = dict(zip(team.member_names, team.members, strict=True))
+    members = dict(team.by_name)
     return {
         "version": GIFTS_VERSION,
         "kind": "gifts",
@@ -78,10 +77,10 @@ def _roles_in(team: Team) -> Array:
     return seats if any(map(takes_games, team.members)) else seats // 2 * (not team.is_one_policy)
 
 
-def _play_untold(team: Team, protocol: Protocol, on_chunk: Callable[[ChunkResult], None]) -> dict[str, Any]:
+def _play_untold(team: Team, protocol: Protocol, on_counted: OnGames) -> dict[str, Any]:
     """Both sides draw the same random numbers, so a policy that ignores the gift wins exactly half."""
     try:
-        match = protocol.play(untold(team, protocol.seed, protocol.rules), team, on_chunk)
+        match = protocol.play(untold(team, protocol.seed, protocol.rules), team, on_counted)
     except PolicyFailure as failure:  # the copy that plays may count on what the copy that gives has kept
         return {"refused": str(failure)}
     return {"win_rate": match.win_rate, "interval": match.interval, "loss": 0.5 - match.win_rate}
