@@ -19,6 +19,7 @@ from agents.evaluation.teams import TeamSpec
 from agents.evaluation.tournament import schedule_of
 from agents.hosting.cluster import default_threads, open_cluster
 from agents.loading.rules import RulesSpec, given_rules, rules_files
+from agents.storage.report_folder import OF_A_COMPARISON, OF_A_CROSS_PLAY
 from agents.storage.resumable import Outputs
 from agents.storage.runs import CHECKPOINT_FILE, WEIGHTS_FILE, fact_of, newest_run
 from agents.training.passed import set_aside
@@ -138,7 +139,8 @@ def evaluate(
             else schedule_of([*policies], cross_play, against, protocol)
         )
         protocol = protocol.for_teams(schedule.teams, board)
-    outputs = Outputs(resume, suite and f"suite-{suite}", record=record, csv=csv, out=out, report=report)
+    paper = OF_A_CROSS_PLAY if cross_play else ()
+    outputs = Outputs(resume, suite and f"suite-{suite}", paper, record=record, csv=csv, out=out, report=report)
     return play(schedule, protocol, outputs, rules_files(rules), ray, _around_policies)
 
 
@@ -184,7 +186,7 @@ def compare(
         concurrency=concurrency,
     )
     comparison = Comparison(groups, opponents or [DEFAULT_OPPONENT], partners, suite, protocol, given_rules(rules))
-    outputs = Outputs(resume, is_paper=True, out=out, report=report)
+    outputs = Outputs(resume, paper=OF_A_COMPARISON, out=out, report=report)
     results = play(comparison, comparison.protocol, outputs, [*rules_files(rules), *comparison.checkpoint_files], ray)
     if report and (missing := missing_curves(results)):
         warnings.warn(missing, stacklevel=2)

@@ -10,7 +10,13 @@ from agents.evaluation.group_curves import group_curves, logged_curves, shared_s
 from agents.evaluation.match import MatchResult, Protocol
 from agents.evaluation.patterns import STEPS, GroupSpec, Run, runs_of
 from agents.evaluation.pooled import pooled_win_rate
-from agents.evaluation.seeds import check_each_once, check_none_stopped_early, check_seeds_differ
+from agents.evaluation.seeds import (
+    check_each_once,
+    check_no_run_shared,
+    check_none_stopped_early,
+    check_seeds_differ,
+    plays_in,
+)
 from agents.evaluation.suite import SUITES, check_entrant
 from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
 from agents.evaluation.tournament import Play, Schedule
@@ -74,6 +80,7 @@ class Comparison(Schedule):
         if partners and (mixed := [team.name for team in teams[first:] if not team.is_one_policy]):
             raise ValueError(f"--partner makes the teams itself: give it single policies, not {mixed[0]}")
         self.protocol = protocol.for_teams(teams, DEFAULT_RULES if suite else rules)
+        self._left_out = [] if suite else self._leave_out_partners()
         self._check_counted_once()
         self._curves = {
             entrant.name: {} if entrant.run.checkpoints else logged_curves(entrant.team, self.protocol.rules)
@@ -106,6 +113,18 @@ class Comparison(Schedule):
             return {"team": alone, "stranger": [Fixture(partner, rival) for partner in self._partners]}
         return {"": [Fixture(partner, opponent) for partner in self._partners for opponent in self._opponents] or alone}
 
+    def _leave_out_partners(self) -> list[str]:
+        """A run beside itself is no stranger, and without that match its score would not be like the others'."""
+        names = [each.name for each in self._entrants if plays_in(each.team.members[0], self._partners)]
+        for name, group in self._groups.items():
+            group[:] = [each for each in group if each.name not in names]
+            if not group:
+                raise ValueError(
+                    f"the group {name} has only partners, and a run beside itself is no stranger: "
+                    "to team runs with each other, use gnak evaluate --cross-play"
+                )
+        return names
+
     def _check_counted_once(self) -> None:
         for flag, teams in (("--against", self._opponents), ("--partner", self._partners)):
             check_each_once(teams, [f"after {flag}"] * len(teams))
@@ -113,6 +132,7 @@ class Comparison(Schedule):
         check_each_once([entrant.team for entrant in self._entrants], places)
         for group in self._groups.values():
             check_seeds_differ([entrant.team for entrant in group])
+            check_no_run_shared([entrant.team for entrant in group])
             check_none_stopped_early(
                 {each.name: (each.team, max(each.run.checkpoints, default=None)) for each in group}
             )
@@ -194,7 +214,7 @@ class Comparison(Schedule):
     def _conditions(self) -> dict[str, Any]:
         if self._suite:
             return {"suite": self._suite, "standard": self.protocol.games == SUITES[self._suite].games}
-        return {"partners": _names(self._partners)} if self._partners else {}
+        return {"partners": _names(self._partners), "left_out": self._left_out} if self._partners else {}
 
 
 def _names(teams: Iterable[Team]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from agents.evaluation.teams import Team
@@ -34,11 +35,28 @@ def check_seeds_differ(teams: Sequence[Team]) -> None:
             )
 
 
+def check_no_run_shared(teams: Sequence[Team]) -> None:
+    """In one group. A player that is no run, and is in every team, is only a fixed partner."""
+    for one, other in itertools.combinations(teams, 2):
+        for name, member in one.by_name:
+            if plays_in(member, [other]) and (_run_of(member) or not all(plays_in(member, [each]) for each in teams)):
+                raise ValueError(
+                    f"{one.name} and {other.name} share {name}, so they are not two seeds of a group: "
+                    "give it as --partner, or use gnak evaluate --cross-play"
+                )
+
+
+def plays_in(policy: Policy, teams: Sequence[Team]) -> bool:
+    """Itself, or another checkpoint of its run."""
+    run = _run_of(policy)
+    return any(_are_one(policy, each) or (run and run == _run_of(each)) for team in teams for each in team.members)
+
+
 def check_none_stopped_early(runs: Mapping[str, tuple[Team, int | None]]) -> None:
     """In one group, given each run's team and the steps of its last checkpoint, if it is a series."""
     shares, ends = dict[str, float](), dict[str, int]()
     for name, (team, steps) in runs.items():
-        run = team.run if steps is None else next(filter(None, map(run_of, team.members[0].files)), None)
+        run = team.run if steps is None else _run_of(team.members[0])
         if run and (share := budget_spent(run)) is not None:
             shares[name], steps = share, fact_of(run, "spent", "steps")
         ends |= {} if steps is None else {name: steps}
@@ -53,8 +71,12 @@ def check_none_stopped_early(runs: Mapping[str, tuple[Team, int | None]]) -> Non
         raise ValueError(f"{name} {cause}, so they are not two seeds of a group: finish it, or leave it out")
 
 
+def _run_of(policy: Policy) -> Path | None:
+    return next((run.resolve() for run in map(run_of, policy.files) if run), None)
+
+
 def _training_of(team: Team) -> dict[str, Any] | None:
-    run = next(filter(None, map(run_of, team.members[0].files)), None)
+    run = _run_of(team.members[0])
     if not (run and isinstance(settings := fact_of(run, "settings"), dict)):
         return None
     return {

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, combinations_with_replacement
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -13,6 +14,8 @@ import gnak_env
 from agents.evaluation.entrants import numbered_apart
 from agents.evaluation.match import Match, MatchResult, Protocol
 from agents.evaluation.ratings import rate
+from agents.evaluation.seeds import check_each_once
+from agents.evaluation.stats.cross_play import gap, gap_margin
 from agents.evaluation.tally import DECISIONS, EVENTS, REPLIES
 from agents.evaluation.teams import Team, TeamSpec
 from agents.policies.base import Policy
@@ -78,8 +81,22 @@ def cross_play(teams: Sequence[Team], opponent: Team) -> Schedule:
         raise ValueError(f"cross-play makes the teams itself: give it single policies, not {mixed[0]}")
     if twice := [team.name for team, apart in zip(teams, _named_apart(teams), strict=True) if team.name != apart.name]:
         raise ValueError(f"{twice[0]} is named twice: cross-play already teams each policy with itself")
+    check_each_once(teams, ["in the cross-play"] * len(teams))
     pairs = [first.beside(second) for first, second in combinations_with_replacement(teams, 2)]
-    return Schedule("cross-play", [*pairs, opponent], [(pair, len(pairs)) for pair in range(len(pairs))])
+    conclude = partial(_cross_play_results, [team.member_names[0] for team in teams])
+    return Schedule("cross-play", [*pairs, opponent], [(pair, len(pairs)) for pair in range(len(pairs))], conclude)
+
+
+def _cross_play_results(names: list[str], matches: Sequence[MatchResult]) -> dict[str, Any]:
+    """One policy has no gap, and two are too small a sample for an interval."""
+    cells, (rows, columns) = np.empty((len(names),) * 2, int), np.triu_indices(len(names))
+    cells[rows, columns] = cells[columns, rows] = range(len(matches))
+    matrix = np.array([match.win_rate for match in matches])[cells]
+    found, interval = float(gap(matrix)) if len(names) > 1 else None, None
+    if found is not None and len(names) > 2:
+        margin = gap_margin(np.array([match.by_deals for match in matches])[cells])
+        interval = [max(found - margin, -1.0), min(found + margin, 1.0)]
+    return {"cross_play": {"policies": names, "matrix": matrix.tolist(), "gap": found, "interval": interval}}
 
 
 def plan_of(schedule: Schedule, protocol: Protocol) -> dict[str, Any]:

@@ -9,8 +9,10 @@ from agents.storage.writing import sha256_of, write_together
 
 PAGE, RESULTS, CSV_FILE, LATEX_FILE = "index.html", "results.json", "results.csv", "results.tex"
 CURVE_FILES = ("curves.pdf", "curves.png")
-PAPER_FILES = (CSV_FILE, LATEX_FILE, *CURVE_FILES)
-"""A comparison adds these. Its page lists their hashes, which tell them from a user's files of the same names."""
+MATRIX_FILE = "matrix.pdf"
+OF_A_COMPARISON, OF_A_CROSS_PLAY = (CSV_FILE, LATEX_FILE, *CURVE_FILES), (LATEX_FILE, MATRIX_FILE)
+PAPER_FILES = (*OF_A_COMPARISON, MATRIX_FILE)
+"""Those that some reports add. The page lists their hashes, which tell them from a user's files of the same names."""
 
 _LIST = re.compile(rb'<meta name="files" content="([^"]*)">')
 _MARKS = {
@@ -23,7 +25,7 @@ _MARKS = {
 def check_report(folder: Path, names: Collection[str]) -> None:
     """Raise unless a report with these files would destroy nothing of the user's, and leave nothing of another."""
     listed = _listed(folder) or {}
-    for name in _MARKS:
+    for name in (PAGE, RESULTS, *PAPER_FILES):
         path = folder / name
         if not path.is_file() or not path.stat().st_size or _is_ours(path):
             continue
@@ -41,7 +43,8 @@ def replace_report(folder: Path, files: Mapping[str, bytes]) -> None:
 def _is_ours(path: Path) -> bool:
     if path.name in PAPER_FILES and (listed := _listed(path.parent)) is not None:
         return path.is_file() and listed.get(path.name) == sha256_of(path)
-    return re.search(_MARKS[path.name], _start_of(path, 2**16 if path.name in CURVE_FILES else 1000)) is not None
+    start = _start_of(path, 2**16 if path.name in CURVE_FILES else 1000)
+    return path.name in _MARKS and re.search(_MARKS[path.name], start) is not None
 
 
 def _listed(folder: Path) -> dict[str, str] | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from agents.storage.log import MARK, Log
 from agents.storage.outputs import check_folder, check_outputs
-from agents.storage.report_folder import PAGE, PAPER_FILES, RESULTS, check_report, replace_report
+from agents.storage.report_folder import PAGE, RESULTS, check_report, replace_report
 from agents.storage.writing import GrowingFile, append_together, is_stream, write_new, write_whole
 
 CSV, RECORD, REPLIES, OUT, REPORT = "--csv", "--record", "the replies of --record", "--out", "--report"
@@ -17,15 +17,18 @@ _SPARE_BYTES = 2**18  # held back, so that the results still fit on a disk that 
 
 
 class Outputs(ExitStack):
-    """`given` are paths by flag. With `stem`, the JSON gets a new file of that name unless `out` is given."""
+    """`given` are paths by flag. With `stem`, the JSON gets a new file of that name unless `out` is given.
 
-    def __init__(self, resume: bool, stem: str | None = None, is_paper: bool = False, **given: Any) -> None:
+    `paper` names the files that the report has beside its page and its JSON.
+    """
+
+    def __init__(self, resume: bool, stem: str | None = None, paper: tuple[str, ...] = (), **given: Any) -> None:
         super().__init__()
         self.paths = paths = {f"--{flag}": Path(path) for flag, path in given.items() if path}
         if resume and stem and (marks := [*Path().glob(f"{stem}*.json{MARK}")]):
             paths.setdefault(OUT, max(marks, key=lambda mark: mark.stat().st_mtime).with_suffix(""))
-        self.resume, self._stem, self._is_paper = bool(resume), OUT not in paths and stem, is_paper
-        self.report, self._in_report = paths.pop(REPORT, None), (PAGE, RESULTS, *PAPER_FILES * is_paper)
+        self.resume, self._stem, self._is_paper = bool(resume), OUT not in paths and stem, bool(paper)
+        self.report, self._in_report = paths.pop(REPORT, None), (PAGE, RESULTS, *paper)
         self._files = {flag: path for flag, path in paths.items() if not is_stream(path)}
         self._files |= {REPORT: self.report / RESULTS} if self.report else {}
         self.has_log = bool(self._files or self._stem)

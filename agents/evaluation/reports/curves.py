@@ -1,4 +1,4 @@
-"""Learning curves: as CSV, and as pictures of one run or of groups of runs."""
+"""Figures: the learning curves of one run or of groups of runs, and the matrix of a cross-play."""
 
 import csv
 import io
@@ -54,6 +54,23 @@ def draw_groups(groups: Sequence[Mapping[str, Any]], opponents: Sequence[str], f
             axes, "millions of decisions", textwrap.fill(f"win rate against {opponent}", 40, break_long_words=False)
         )
     return [_saved(figure, each) for each in formats]
+
+
+def draw_matrix(names: Sequence[str], matrix: Sequence[Sequence[float]], opponent: str) -> bytes:
+    """As a PDF. The colours span only the matrix's own range, so that a small gap shows."""
+    figure, (axes,) = _figure(1)
+    labels, percents = [_literal(name) for name in names], 100 * np.array(matrix)
+    room = 0.06 * max(map(len, names)) + 0.45 * max(len(names), 5)  # in inches, for the labels and the cells
+    figure.set_size_inches(room + 1.6, room + 0.4)
+    image = axes.imshow(percents, cmap="Purples")
+    for (row, column), percent in np.ndenumerate(percents):
+        colour = "white" if image.norm(percent) > 0.6 else "black"
+        axes.text(column, row, f"{percent:.1f}", ha="center", va="center", color=colour, size="small")
+    axes.set_xticks(range(len(names)), labels, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(names)), labels)
+    axes.set(xlabel="partner", ylabel="policy")
+    figure.colorbar(image, label=_literal(textwrap.fill(f"% won against {opponent}", 30)))
+    return _saved(figure, "pdf")
 
 
 def _columns(curve: Sequence[Point], opponent: str, *keys: str) -> list[Any]:

@@ -1,19 +1,29 @@
-"""A comparison as files for a paper: CSV, a LaTeX table, and learning curves."""
+"""A comparison or a cross-play as files for a paper: CSV, LaTeX tables and figures."""
 
 import csv
 import io
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from tabulate import tabulate
 
-from agents.evaluation.reports.curves import curve_opponents, draw_groups
+from agents.evaluation.reports.curves import curve_opponents, draw_groups, draw_matrix
 from agents.evaluation.reports.games import as_text
-from agents.evaluation.reports.tables import by_track, difference_table, group_table, provenance
+from agents.evaluation.reports.tables import (
+    Table,
+    by_track,
+    cross_play_table,
+    difference_table,
+    gap_table,
+    group_table,
+    provenance,
+)
 from agents.evaluation.reports.terminal import printable
-from agents.storage.report_folder import CSV_FILE, CURVE_FILES, LATEX_FILE
+from agents.storage.report_folder import CSV_FILE, CURVE_FILES, LATEX_FILE, MATRIX_FILE
+from gnak_env.extras import MissingExtra, require_extra
 
-_COLUMNS = ("row", "group", "other", "value", "low", "high", "probability_of_improvement", "version", "code_sha256")
+_COLUMNS = ("row", "group", "other", "value", "low", "high", "probability_of_improvement")
 CSV_VERSION = 1
 
 _LATEX = {
@@ -29,17 +39,29 @@ _LATEX = {
 
 
 def paper_files(results: Mapping[str, Any]) -> dict[str, bytes]:
-    """By name. Only a finished comparison has any."""
+    """By name. Only a finished comparison or cross-play has any."""
+    if "cross_play" in results:
+        return {LATEX_FILE: _latex(results, cross_play_table, gap_table), **_matrix_figure(results)}
     if "groups" not in results:
         return {}
-    files = {CSV_FILE: _csv(results).encode(errors="replace"), LATEX_FILE: _latex(results).encode(errors="replace")}
+    files = {CSV_FILE: _csv(results), LATEX_FILE: _latex(results, group_table, difference_table)}
     if opponents := curve_opponents(results["groups"]):
         pictures = draw_groups(results["groups"], opponents, [name.rpartition(".")[2] for name in CURVE_FILES])
         files |= zip(CURVE_FILES, pictures, strict=True)
     return files
 
 
-def _csv(results: Mapping[str, Any]) -> str:
+def _matrix_figure(results: Mapping[str, Any]) -> dict[str, bytes]:
+    try:
+        require_extra("compare", "matplotlib")
+    except MissingExtra as missing:
+        warnings.warn(f"the report has no {MATRIX_FILE}, since {missing}", stacklevel=1)
+        return {}
+    names = [*map(printable, results["cross_play"]["policies"])]
+    return {MATRIX_FILE: draw_matrix(names, results["cross_play"]["matrix"], printable(results["teams"][-1]["name"]))}
+
+
+def _csv(results: Mapping[str, Any]) -> bytes:
     rows = []
     for track, groups, pairs in by_track(results):
         of = f"{track} " * bool(track)
@@ -50,18 +72,21 @@ def _csv(results: Mapping[str, Any]) -> str:
         for pair in pairs:
             figures = pair["difference"], *pair["interval"], pair["probability_of_improvement"]
             rows.append([f"{of}difference", as_text(pair["first"]), as_text(pair["second"]), *figures])
-    text = io.StringIO()
-    csv.writer(text).writerows([_COLUMNS, *([*row, CSV_VERSION, results["code_sha256"]] for row in rows)])
-    return text.getvalue()
+    text, last = io.StringIO(), {"version": CSV_VERSION, "code_sha256": results["code_sha256"]}
+    if partners := results.get("partners"):
+        last["partner"] = as_text(" or ".join(partners))
+    csv.writer(text).writerows([[*_COLUMNS, *last], *([*row, *last.values()] for row in rows)])
+    return text.getvalue().encode(errors="replace")
 
 
-def _latex(results: Mapping[str, Any]) -> str:
+def _latex(results: Mapping[str, Any], *tables: Callable[[Mapping[str, Any]], Table]) -> bytes:
     def escaped(text: str) -> str:
         return printable(text).translate(str.maketrans(_LATEX))
 
     parts = ["\n".join(f"% {printable(line)}" for line in provenance(results))]
-    for table in filter(lambda table: table.rows, (group_table(results), difference_table(results))):
+    for table in filter(lambda table: table.rows, (make(results) for make in tables)):
         rows = [[escaped(cell.text) for cell in row] for row in table.rows]
         header = [escaped(name) for name in table.header]
-        parts.append(tabulate(rows, header, "latex_raw", colalign=table.alignment, disable_numparse=True))
-    return "\n\n".join(parts) + "\n"
+        tabular = tabulate(rows, header, "latex_raw", colalign=table.alignment, disable_numparse=True)
+        parts.append(f"% {printable(table.title)}\n{tabular}")
+    return ("\n\n".join(parts) + "\n").encode(errors="replace")

@@ -36,11 +36,11 @@ def tables(results: Mapping[str, Any]) -> list[Table]:
         "ratings": [_ratings, _win_matrix],
         "tracks": [_tracks, _strangers],
         "groups": [group_table, difference_table, _run_table],
+        "cross_play": [cross_play_table, gap_table],
         "attacks": [_attacks],
         "points": [_points],
     }
     first = [table for key, each in by_key.items() if results.get(key) for table in each]
-    first += [_cross_play] * (results["kind"] == "cross-play")
     return [table for make in (*first, _matches, _behaviour, _replies) if (table := make(results)).rows]
 
 
@@ -53,6 +53,7 @@ def notes(results: Mapping[str, Any]) -> list[str]:
         for policy in results["policies"]
         if (spent := policy.get("unfinished"))
     ]
+    lines += [f"{name} is a partner, so it is left out of its group." for name in results.get("left_out", ())]
     lines.append(missing_curves(results))
     if "starts" in results:
         lines.append(f"The games began from {_starts(results)}, and not from the opening.")
@@ -164,14 +165,17 @@ def _win_matrix(results: Mapping[str, Any]) -> Table:
     return Table("Win rate of the row against the column", ["", *names], rows)
 
 
-def _cross_play(results: Mapping[str, Any]) -> Table:
-    cells = {}
-    for team, match in zip(results["teams"], results["matches"], strict=False):
-        first, second = team["members"]
-        cells[first, second] = cells[second, first] = _rate(match["win_rate"])
-    names = list(dict.fromkeys(first for first, _ in cells))
-    rows = [[Cell(row), *(cells.get((row, column), Cell("-")) for column in names)] for row in names]
+def cross_play_table(results: Mapping[str, Any]) -> Table:
+    names, matrix = results["cross_play"]["policies"], results["cross_play"]["matrix"]
+    rows = [[Cell(name), *map(_rate, row)] for name, row in zip(names, matrix, strict=True)]
     return Table(f"Win rate of the row beside the column, against {results['teams'][-1]['name']}", ["", *names], rows)
+
+
+def gap_table(results: Mapping[str, Any]) -> Table:
+    found = results["cross_play"]
+    interval = _signed_interval(found) if found["interval"] else Cell("needs 3 policies")
+    rows = [] if found["gap"] is None else [[Cell(str(len(found["policies"]))), Cell(f"{found['gap']:+.1%}"), interval]]
+    return Table("Beside itself, less beside a stranger", ["policies", "cross-play gap", "95% interval"], rows, 0)
 
 
 def _tracks(results: Mapping[str, Any]) -> Table:
@@ -204,20 +208,19 @@ def group_table(results: Mapping[str, Any]) -> Table:
         for track, groups, _ in by_track(results)
         for each in groups
     ]
-    beside = f" beside {', '.join(results['partners'])}," if "partners" in results else ""
     where = f"on suite {results['suite']}" if "suite" in results else f"against {', '.join(results['opponents'])}"
-    title = f"Mean win rate{beside} {where}, over seeds and deals"
-    return _with_tracks(title, ["group", "runs", "mean", "95% interval"], rows, 1)
+    title = f"Mean win rate {where}, over seeds and deals"
+    return _comparison_table(results, title, ["group", "runs", "mean", "95% interval"], rows, 1)
 
 
 def difference_table(results: Mapping[str, Any]) -> Table:
     def cells(pair: Mapping[str, Any]) -> list[Cell]:
-        figures = f"{pair['difference']:+.1%}", "{:+.1%} to {:+.1%}".format(*pair["interval"])
+        figures = f"{pair['difference']:+.1%}", _signed_interval(pair).text
         return [*map(Cell, (pair["first"], pair["second"], *figures, f"{pair['probability_of_improvement']:.0%}"))]
 
     rows = [(track, cells(pair)) for track, _, pairs in by_track(results) for pair in pairs]
     header = ["group", "less", "difference", "95% interval", "chance of improvement"]
-    return _with_tracks("Differences", header, rows, 2)
+    return _comparison_table(results, "Differences", header, rows, 2)
 
 
 def _run_table(results: Mapping[str, Any]) -> Table:
@@ -227,19 +230,26 @@ def _run_table(results: Mapping[str, Any]) -> Table:
         for group in groups
         for run in group["runs"]
     ]
-    return _with_tracks("The runs of each group", ["group", "run", "win rate"], rows, 2)
+    return _comparison_table(results, "The runs of each group", ["group", "run", "win rate"], rows, 2)
 
 
-def _with_tracks(title: str, header: list[str], rows: list[tuple[str, list[Cell]]], names: int) -> Table:
-    """In a suite, the track follows the names."""
-    if not any(track for track, _ in rows):
+def _comparison_table(
+    results: Mapping[str, Any], title: str, header: list[str], rows: list[tuple[str, list[Cell]]], names: int
+) -> Table:
+    """The partners, or in a suite the track, follow the names."""
+    partners = " or ".join(results.get("partners", ()))
+    if not (partners or "suite" in results):
         return Table(title, header, [cells for _, cells in rows], names)
-    with_tracks = [[*cells[:names], Cell(track), *cells[names:]] for track, cells in rows]
-    return Table(title, [*header[:names], "track", *header[names:]], with_tracks, names + 1)
+    wider = [[*cells[:names], Cell(partners or track), *cells[names:]] for track, cells in rows]
+    return Table(title, [*header[:names], "partner" if partners else "track", *header[names:]], wider, names + 1)
 
 
 def _interval(figures: Mapping[str, Any]) -> Cell:
     return Cell("{:.1%} to {:.1%}".format(*figures["interval"]))
+
+
+def _signed_interval(figures: Mapping[str, Any]) -> Cell:
+    return Cell("{:+.1%} to {:+.1%}".format(*figures["interval"]))
 
 
 def _behaviour(results: Mapping[str, Any]) -> Table:

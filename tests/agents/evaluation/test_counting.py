@@ -66,7 +66,7 @@ def test_one_policy_is_never_taken_for_two_seeds(runs, refusal, groups):
     [
         "g=a,b h=search:1@a,search:1@b i=search:2@a --against a",
         "g=mine.py:load@0.pt,mine.py:load@1.pt,mine.py:load@7,mine.py:load@8,mine.py:other",
-        "g=champion,partner-wary,partner-timid,a+b,a+greedy",
+        "g=champion,partner-wary,partner-timid h=a+b i=a+greedy",
     ],
 )
 def test_policies_that_share_a_file_are_not_the_same(runs, gnak, groups):
