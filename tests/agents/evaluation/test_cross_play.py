@@ -17,6 +17,11 @@ THREE = ("greedy", "heuristic", "random")
 RUN = Path(__file__).parents[2] / "data" / "run-mappo"
 
 
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def test_the_matrix_holds_each_pair_and_the_gap_is_the_diagonal_less_the_rest():
     results = agents.evaluate(*THREE, cross_play=True, **QUICK)
     found, rates = results["cross_play"], {match["first"]: match["win_rate"] for match in results["matches"]}
