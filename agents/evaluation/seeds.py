@@ -20,7 +20,7 @@ def check_each_once(teams: Sequence[Team], places: Sequence[str]) -> None:
         if _are_one_team(one, other):
             raise ValueError(
                 f"{one.name} {here} and {other.name} {there} are the same policy, which would count twice: "
-                "leave one out"
+                "leave one out, or if it reads its weights only in play, name them after @"
             )
 
 

@@ -62,7 +62,7 @@ class Schedule:
 
     @property
     def files(self) -> list[Path]:
-        return [path for team in self.teams for member in team.members for path in member.files]
+        return [path for team in self.teams for member in team.members for path in member.files_read()]
 
 
 def all_pairs(teams: Sequence[Team], anchor: int = 0) -> Schedule:

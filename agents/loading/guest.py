@@ -130,6 +130,9 @@ class Guest:
             self._made[key] = new_for_seat(player, seat)
         return self._made[key] if key else player
 
+    def opened(self) -> set[str]:
+        return self._sources.opened.copy()
+
     def check_can_start(self) -> None:
         from gnak_env.play.players import check_can_start
 

@@ -196,6 +196,9 @@ class NamedPolicy(PerSeat):
             return self._wrapped(seat, secrets.token_hex(8))
         return self._wrapped(seat, None) if self._loaded.facts["by_seat"] else self.unseated
 
+    def files_read(self) -> list[Path]:
+        return [*self.files, *map(Path, self._loaded.call("opened"))]
+
     def anew(self) -> Policy:
         fresh = NamedPolicy(self._loaded)
         fresh.name = self.name

@@ -35,6 +35,7 @@ class Sources:
     def __init__(self, package: str | None, hashes: Mapping[Path, str]) -> None:
         self._package, self.hashes, self._written = package, dict(hashes), set[Path]()
         self._hashing, self._is_noting = threading.local(), False
+        self.opened = set[str]()  # at any time, also in play
         self.after_import: dict[str, Callable[[Any], None]] = {}
 
     def install(self) -> None:
@@ -97,6 +98,8 @@ class Sources:
         self._is_noting = False
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and not isinstance(arguments[0], int) and not arguments[2] & (os.O_WRONLY | os.O_CREAT):
+            self.opened.add(os.path.abspath(os.fsdecode(arguments[0])))
         if not self._is_noting:  # a hook cannot be removed
             return
         if event == HASHED:

@@ -43,6 +43,10 @@ class Policy(ABC):
         chosen = self.act(game)
         return {action: float(action == chosen) for action in game.legal_actions()}
 
+    def files_read(self) -> list[Path]:
+        """`files`, and those that it has opened in play."""
+        return [*self.files]
+
     def anew(self) -> "Policy":
         """The policy for a new match. One that makes a policy for each seat makes new ones."""
         return self

@@ -42,8 +42,7 @@ class Outputs(ExitStack):
 
     def check(self, inputs: Iterable[Path], plan: Mapping[str, Any]) -> bool:
         """Raise unless they can be written for this plan. Returns whether it has begun already."""
-        report = {f"{REPORT} ({name})": self.report / name for name in self._in_report} if self.report else {}
-        check_outputs(self.paths | report, inputs, self.report)
+        self.check_spared(inputs)
         if self.report:
             check_report(self.report, self._in_report)
         if self._stem:
@@ -52,6 +51,10 @@ class Outputs(ExitStack):
             self._open[flag] = self.enter_context(GrowingFile(self.paths[flag]))
         self.log = self.enter_context(Log({**plan, "record": RECORD in self.paths}))
         return self.log.is_beside([*self._files.values()], self.resume)
+
+    def check_spared(self, inputs: Iterable[Path]) -> None:
+        report = {f"{REPORT} ({name})": self.report / name for name in self._in_report} if self.report else {}
+        check_outputs(self.paths | report, inputs, self.report)
 
     def finished(self, plan_sha256: str) -> dict[str, Any] | None:
         """The results, if the files are those of this plan. None if there are no files, and others are refused."""

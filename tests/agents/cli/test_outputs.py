@@ -60,11 +60,11 @@ def test_every_output_is_checked_before_a_game_is_played(refusal, options, cause
     assert every_file() == before
 
 
-def test_a_file_that_a_policy_reads_only_in_play_is_kept_and_so_is_the_result(gnak):
+def test_a_file_that_a_policy_reads_only_in_play_is_kept(gnak):
     Path("mine.py").write_text(FIRST.replace("return", "open('table.bin').close()\n    return"))
     Path("table.bin").write_text("weights")
-    code, out, error = gnak("evaluate", "mine.py:act", "random", *SHORT, "--csv", "table.bin", "--json")
-    assert (code, json.loads(out)["games"], Path("table.bin").read_text()) == (2, 4, "weights")
+    code, _, error = gnak("evaluate", "mine.py:act", "random", *SHORT, "--csv", "table.bin")
+    assert (code, Path("table.bin").read_text()) == (2, "weights")
     assert "which this command reads" in error
 
 

@@ -82,14 +82,16 @@ def test_two_stages_of_one_run_are_not_two_seeds(make_run, gnak, refusal):
     assert gnak("compare", "g=early", "h=late", "--against", "early", "--against", "late", *SHORT)[0] == 0
 
 
-def test_weights_that_are_read_only_in_play_tell_two_copies_of_a_script_apart(gnak, refusal):
+def test_weights_that_are_read_only_in_play_tell_two_copies_of_a_script_apart_once_they_are_named(gnak, refusal):
     late = "def act(views, masks):\n    open(__file__ + '.weights').close()\n    return masks.argmax(axis=1)"
     for folder, weights in {"v1": "1", "v2": "2", "copy": "1"}.items():
         Path(folder).mkdir()
-        Path(folder, "enter.py").write_text(late)
+        Path(folder, "enter.py").write_text(f"{late}\ndef load(weights):\n    return act")
         Path(folder, "enter.py.weights").write_text(weights)
-    assert gnak("compare", "g=v1/enter.py:act,v2/enter.py:act", *SHORT)[0] == 0
-    assert "are the same policy" in refusal("compare", "g=v1/enter.py:act,copy/enter.py:act", *SHORT)
+    v1, v2, copy = (f"{folder}/enter.py:load@{folder}/enter.py.weights" for folder in ("v1", "v2", "copy"))
+    assert gnak("compare", f"g={v1},{v2}", *SHORT)[0] == 0
+    assert "are the same policy" in refusal("compare", f"g={v1},{copy}", *SHORT)
+    assert "name them after @" in refusal("compare", "g=v1/enter.py:act,v2/enter.py:act", *SHORT)
 
 
 def match_with(wins, games=1000):
