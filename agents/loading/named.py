@@ -204,6 +204,11 @@ class NamedPolicy(PerSeat):
         fresh.name = self.name
         return fresh
 
+    def end_process(self) -> None:
+        """Even in the middle of a call, which then fails."""
+        if remote := self._loaded._remote:
+            remote.end()
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Policy:
         fresh: Any = self.anew()
         fresh._copies = deepcopy(self._copies, memo)
