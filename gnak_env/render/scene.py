@@ -7,10 +7,11 @@ from gnak_env.checks import check_keys, shown
 from gnak_env.formats.places import Place
 from gnak_env.game import Game
 from gnak_env.history.moves import Move
+from gnak_env.render.names import short_names
 from gnak_env.rules import SEATS, Rules, seat_index
 
 _TASKS = {"deal": "to deal", "exchange": "to give a card", "play": "to play", "split": "to finish the 7"}
-_LONGEST_NAME = 80
+_LONGEST_NAME, _LONGEST_IN_A_CORNER = 80, 19
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def scene_of(
         status=_status(game),
         dealer=position["dealer"],
         to_move=game.to_move,
-        players={name: printable(player) for name, player in check_keys("players", players or {}, SEATS).items()},
+        players=labels_of(check_keys("players", players or {}, SEATS), _LONGEST_IN_A_CORNER),
         pawns=position["pawns"],
         hands={name: [as_seen(name, card) for card in cards] for name, cards in position["hands"].items()},
         played=position["played"],
@@ -77,6 +78,12 @@ def words_for(move: Move, viewer: str | None) -> str:
         card = "a card" if _is_secret(move, viewer) else f"the {move.card}"
         return f"give {card} to {partner_of(move.seat)}"
     return str(move)
+
+
+def labels_of(players: Mapping[str, object], longest: int) -> dict[str, str]:
+    """By seat, the players' names as they are shown together."""
+    labels = short_names(map(str, players.values()), longest)
+    return {seat: printable(labels[str(player)]) for seat, player in players.items()}
 
 
 def printable(name: object, longest: int = _LONGEST_NAME) -> str:

@@ -74,7 +74,6 @@ def _panel(scene: Scene, seat: str) -> Iterator[str]:
     edge, width = (pieces.GOLD, 4) if seat == scene.to_move else (pieces.PANEL_EDGE, 2)
     yield box(0, PANEL_SIZE, PANEL_SIZE, 26, pieces.PANEL, stroke=edge, stroke_width=width)
     player = scene.players.get(seat, "")
-    player = player if len(player) <= 19 else f"...{player[-16:]}"  # a path ends with what tells it apart
     yield pawn(-112 - 110j, seat, 19)
     yield text(-80 - (122j if player else 110j), seat, 29, pieces.PAPER, bold=True, text_anchor="start")
     yield text(-80 - 92j, player, 20, pieces.MUTED, text_anchor="start")
