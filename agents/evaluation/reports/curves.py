@@ -96,6 +96,7 @@ def _finish(axes: Any, across: str, up: str) -> None:
 
     axes.set(xlabel=across, ylabel=_literal(up), ylim=(None, 1))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.locator_params(axis="x", nbins=5)  # a short run has long labels, such as 0.00025
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     axes.legend(loc="best", frameon=False)

@@ -14,7 +14,9 @@ from markupsafe import Markup
 from agents.evaluation.reports.curves import curve_opponents, draw_groups
 from agents.evaluation.reports.tables import notes, provenance, tables
 from agents.storage.report_folder import PAGE, RESULTS
+from gnak_env.render.names import short_names
 
+_LONGEST_LABEL = 20
 _LONG_WORD = 24  # letters, which about fill a line on a phone
 
 
@@ -23,16 +25,27 @@ def report_files(results: Mapping[str, Any], paper: Mapping[str, bytes]) -> dict
     template = files("agents.evaluation").joinpath("report.html.jinja").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["breakable"] = _breakable
+    names = (cell.text for table in tables(results) for row in table.rows for cell in row[: table.name_columns])
+    labels = {name: label for name, label in short_names(names, _LONGEST_LABEL).items() if label != name}
+    labelled = _renamed(results, labels)
     page = environment.from_string(template).render(
-        results=results,
-        tables=tables(results),
-        provenance=provenance(results),
-        chart=_chart(results),
-        curves=_curves(results.get("groups", ())),
+        results=labelled,
+        tables=tables(labelled),
+        provenance=[*(f"{label} is {name}" for name, label in labels.items()), *provenance(results)],
+        chart=_chart(labelled),
+        curves=_curves(labelled.get("groups", ())),
         notes=notes(results),
         hashes=" ".join(f"{name}:{hashlib.sha256(data).hexdigest()}" for name, data in paper.items()),
     )
     return {PAGE: page.encode(errors="replace"), RESULTS: (json.dumps(results, indent=2) + "\n").encode(), **paper}
+
+
+def _renamed(data: Any, labels: Mapping[str, str]) -> Any:
+    if isinstance(data, Mapping):
+        return {labels.get(key, key): _renamed(value, labels) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_renamed(each, labels) for each in data]
+    return labels.get(data, data) if isinstance(data, str) else data
 
 
 def _breakable(text: str) -> Markup:

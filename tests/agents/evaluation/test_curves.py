@@ -200,7 +200,7 @@ def test_on_a_phone_no_name_breaks_and_a_wide_table_says_that_it_scrolls(save):
             assert page.evaluate(BROKEN_WORDS) == []
             assert page.evaluate("document.documentElement.scrollWidth") == 390
         assert page.eval_on_selector("img", "image => image.naturalWidth") > 0
-        assert {*map(tuple, page.eval_on_selector_all(".scroll", HINTS))} == {(True, True)}
+        assert {*map(tuple, page.eval_on_selector_all(".scroll", HINTS))} == {(True, True), (False, False)}
         page.set_viewport_size({"width": 1200, "height": 800})
         page.screenshot()
         assert page.eval_on_selector_all(".scroll", HINTS)[0] == [False, False]
