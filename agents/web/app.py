@@ -60,7 +60,7 @@ def play_app(game: LiveGame) -> Starlette:
         gets=[game.state, game.about, game.record],
         posts=[game.draft, game.move, game.advance, game.hint, game.restart, game.save],
     )
-    return _app([*table, Mount("/replay", routes=_replay_routes(Review(game.finished, [game.adviser])))])
+    return _app([*table, Mount("/replay", routes=_replay_routes(Review(game.finished, [game.first_adviser])))])
 
 
 def replay_app(review: Review) -> Starlette:
@@ -137,7 +137,7 @@ def _endpoint(call: Callable[..., Any], lock: threading.Lock) -> Callable[[Reque
             )
             return _error(HTTPStatus.INTERNAL_SERVER_ERROR, f"{what}: the terminal gives the cause.")
         except (ValueError, ClientDisconnect) as error:
-            return _error(HTTPStatus.BAD_REQUEST, f"bad request: {error}")
+            return _error(HTTPStatus.BAD_REQUEST, str(error))
         return Response(answer, media_type="application/jsonl") if isinstance(answer, str) else JSONResponse(answer)
 
     return endpoint

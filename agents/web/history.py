@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gnak_env import Game, Move, Record
-from gnak_env.render.scene import Scene, scene_of, whose_cards_show, words_for
+from gnak_env.render.scene import Scene, partner_of, scene_of, whose_cards_show, words_for
 
 
 class _Entry(NamedTuple):
     move: Move
     discarded: Sequence[str]
     turn_began: int  # the index of the first share of its 7, or else its own
+    ends_exchange: bool
 
 
 class History:
@@ -32,7 +33,7 @@ class History:
         discarded = self.game.to_position()["hands"][move.seat] if move.kind == "discard" else []
         turn_began = self._entries[-1].turn_began if self._entries and self.game.phase == "split" else self.count
         self.game.step(action)
-        self._entries.append(_Entry(move, discarded, turn_began))
+        self._entries.append(_Entry(move, discarded, turn_began, move.kind == "give" and self.game.phase != "exchange"))
         return move
 
     def game_after(self, moves: int) -> Game:
@@ -57,10 +58,16 @@ class History:
 
     def log(self, viewer: str | None, moves: int | None = None) -> list[dict[str, object]]:
         """The first so many moves, or else all, in words that the viewer may read."""
-        reader = whose_cards_show(self.game, viewer)
+        reader, entries = whose_cards_show(self.game, viewer), self._entries[:moves]
+        exchanged = max((number for number, entry in enumerate(entries, 1) if entry.ends_exchange), default=0)
+
+        def words(number: int, move: Move) -> str:
+            has_arrived = number <= exchanged and partner_of(move.seat) == reader
+            return words_for(move, None if has_arrived else reader)
+
         return [
-            {"number": number, "seat": move.seat, "words": words_for(move, reader) + _listed(discarded)}
-            for number, (move, discarded, _) in enumerate(self._entries[:moves], 1)
+            {"number": number, "seat": move.seat, "words": words(number, move) + _listed(discarded)}
+            for number, (move, discarded, *_) in enumerate(entries, 1)
         ]
 
 

@@ -13,10 +13,12 @@ from agents.console.shell import command_line
 from agents.policies.base import Policy
 from agents.web.guide import card_face, guide
 from agents.web.history import History
+from agents.web.options import POLICY_FOR_ANY_RULES
 from agents.web.pictures import choices, obstacles, picture
 from agents.web.prompts import Prompt, gifts_in_words, prompt_for
 from agents.web.record_file import FinishedGames
 from agents.web.refusal import Refusal
+from agents.web.reloading import Reloading
 from agents.web.saving import SavedGame
 from agents.web.thinking import Thinker
 from gnak_env import SEATS, Game, IllegalAction, Move, Record
@@ -49,7 +51,10 @@ class LiveGame:
         resumed: Path | None,
     ) -> None:
         """`hints` is the adviser's name, if a resumed game is to get it back."""
-        self._seat, self._bots, self.adviser, self._folder, self._hints = seat, bots, adviser, folder, hints
+        self._seat, self.first_adviser, self._folder, self._hints = seat, adviser, folder, hints
+        reloading = {id(bot): Reloading(bot.name, bot) for bot in bots.values()}  # one may have two seats
+        self._bots = {seat: reloading[id(bot)] for seat, bot in bots.items()}
+        self._adviser = Reloading(adviser.name, adviser)
         self.lock, self.finished, self._thinker = threading.Lock(), FinishedGames(), Thinker()
         self._begin(start, resumed)
 
@@ -57,9 +62,7 @@ class LiveGame:
         players = {seat: PERSON if seat == self._seat else self._bots[seat].name for seat in SEATS}
         self._start, self._actions = replace(start, players=players), list(start.actions)
         self._history = History(self._start, len(self._actions))
-        self._runner: RunnerOfOne | None = None
-        # So that a call that hangs in the last game does not hold up this one.
-        self._bots, self.adviser = {seat: bot.anew() for seat, bot in self._bots.items()}, self.adviser.anew()
+        self._runners: dict[str, tuple[Policy, RunnerOfOne]] = {}  # by seat, so that no bot waits for another
         self._game_id = secrets.token_hex(4)
         self._saved = SavedGame(self._folder, self._hints, resumed)
         self._play([])
@@ -99,16 +102,32 @@ class LiveGame:
 
     def about(self) -> dict[str, Any]:
         file, resumed = self._saved.file, self._saved.resumed
-        latest = file or resumed
-        out = [] if self._folder == Path() else ["--out", str(self._folder)]
-        command = command_line(["gnak", "play", *(["--resume", str(latest)] if latest else []), *out])
         return {
-            "adviser": printable(self.adviser.name),
-            "file": file and file.name,
+            "adviser": printable(self._adviser.name),
+            "file": file and _in_full(str(file.absolute())),
             "resumed": resumed and printable(resumed.name),
-            "command": printable(command, len(command)),
+            "command": self._command(None),
+            "commands_without": {seat: self._command(bot) for seat, bot in self._bots.items()},
             "guide": guide(self._game.rules),
         }
+
+    def _command(self, replaced: Reloading | None) -> str | None:
+        """The one that goes on with this game. It names every policy, since a saved game never loads code."""
+        if not (file := self._saved.file or self._saved.resumed):
+            return None
+        index = SEATS.index(self._seat)
+        bots = (self._bots[seat] for seat in SEATS[index + 1 :] + SEATS[:index])
+        left, partner, right = (POLICY_FOR_ANY_RULES if bot is replaced else bot.name for bot in bots)
+        options = {
+            "--resume": str(file),
+            "--seat": self._seat,
+            "--partner": partner,
+            "--against": left if left == right else f"{left}+{right}",
+            "--hints": self._hints,
+            "--out": None if self._folder == Path() else str(self._folder),
+        }
+        words = (word for flag, value in options.items() if value for word in (flag, value))
+        return _in_full(command_line(["gnak", "play", *words]))
 
     def draft(self, turn: str, actions: list[int]) -> dict[str, Any]:
         """The state as it would look after these shares of a 7. Nothing is played."""
@@ -141,29 +160,31 @@ class LiveGame:
     def advance(self, turn: str) -> Future[Any]:
         """Let the bot whose turn it is take one decision."""
         self._check_turn(turn)
-        if self._game.to_move not in self._bots:
+        if (seat := str(self._game.to_move)) not in self._bots:
             raise Refusal(HTTPStatus.CONFLICT, "no bot is to move")
-        game, kept = self._game, self._runner
+        game, runners, bot = self._game, self._runners, self._bots[seat]
 
-        def decide() -> dict[str, Any]:
-            runner = kept or run_one(game, [self._bots.get(seat) for seat in SEATS])
-            action = runner.choose_one()
+        def decide(policy: Policy) -> dict[str, Any]:
+            if seat not in runners or runners[seat][0] is not policy:  # one that was loaded again rebuilds its memory
+                runners[seat] = policy, run_one(game, [policy.anew() if each == seat else None for each in SEATS])
+            action = runners[seat][1].choose_one()
             with self.lock:
                 self._check_turn(turn)
                 self._play([action])
-                self._runner = runner
                 return self.state()
 
-        self._runner = None  # a failure may leave a memory half written, and the next try then builds it anew
-        return self._thinker.ask(turn, decide)
+        return self._thinker.ask(turn, lambda: bot.ask(decide))
 
     def hint(self, turn: str, actions: list[int]) -> Future[Any]:
         """What the adviser would do next, after the shares of a 7 that are being tried out."""
         trial, moves = self._try(turn, actions)
         if moves and trial.phase != "split":
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "the turn is complete, so there is nothing to advise on")
-        name = printable(self.adviser.name)
-        return self._thinker.ask((turn, *actions), lambda: {"action": ask_one(self.adviser, trial), "adviser": name})
+
+        def advise(policy: Policy) -> dict[str, Any]:
+            return {"action": ask_one(policy.anew(), trial)}
+
+        return self._thinker.ask(object(), lambda: self._adviser.ask(advise))  # a new question, in case the last hangs
 
     def restart(self, turn: str) -> dict[str, Any]:
         """Any turn of this game will do, since bots may be playing."""
@@ -226,3 +247,7 @@ class LiveGame:
                 raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
             trial.step(action)
         return trial, moves
+
+
+def _in_full(text: str) -> str:
+    return printable(text, len(text))

@@ -10,22 +10,23 @@ from http import HTTPStatus
 from typing import Any
 
 from agents.evaluation.mistakes import DEFAULT_JUDGE, Judgement, gives_chances, judge_game
-from agents.loading.names import load_policy
 from agents.policies.base import Policy
 from agents.web.guide import guide
 from agents.web.history import History
 from agents.web.pictures import picture
 from agents.web.record_file import GAMES_IN_A_PAGE, FinishedGames, RecordFile
 from agents.web.refusal import Refusal
+from agents.web.reloading import Reloading
 from agents.web.thinking import Thinker
-from agents.web.verdicts import chances, played_and_best, rated_choices
+from agents.web.verdicts import MISTAKE, chances, played_and_best, rated_choices
 from gnak_env import SEATS, Record
 from gnak_env.checks import check_integer, check_name
 from gnak_env.records.files import LAST_GAME
-from gnak_env.render.scene import partner_of, printable, whose_cards_show
+from gnak_env.render.names import short_names
+from gnak_env.render.scene import labels_of, partner_of, printable, whose_cards_show
 
 _LEAST_LOSS = 0.0005  # which still shows as 0.1%
-_LONGEST_TEXT = 1000
+_LONGEST_TEXT, _LONGEST_LABEL = 1000, 28
 
 
 class Review:
@@ -42,23 +43,24 @@ class Review:
         first_view: str | None = None,
         first_move: int = 0,
     ) -> None:
-        self._file, self._raters, self._source = file, raters, secrets.token_hex(4)
+        self._file, self._source, self._has_table = file, secrets.token_hex(4), isinstance(file, FinishedGames)
+        # A table may end its own copy of a policy, so its replay loads another.
+        self._raters = [Reloading(rater.name, None if self._has_table else rater) for rater in raters]
+        judges = (each for each, rater in zip(self._raters, raters, strict=True) if gives_chances(rater))
+        self._judge = next(judges, Reloading(DEFAULT_JUDGE))
         self._first_place = {"game": file.first_game, "move": first_move, "seat": first_view}
         self._played = functools.lru_cache(4)(self._play)
         self._judged = functools.lru_cache(4)(self._judge_game)
         self._thinker, self._in_use = Thinker(), defaultdict[int, threading.Lock](threading.Lock)
 
-    @functools.cached_property
-    def _judge(self) -> Policy:
-        return next(filter(gives_chances, self._raters), None) or load_policy(DEFAULT_JUDGE)
-
     def summary(self) -> dict[str, Any]:
+        labels = short_names((rater.name for rater in self._raters), _LONGEST_LABEL)
         return {
             "source": self._source,
             "file": self._file.identity,
             "place": self._first_place,
-            "policies": [_whole_name(rater) for rater in self._raters],
-            "has_table": isinstance(self._file, FinishedGames),
+            "policies": [printable(labels[rater.name]) for rater in self._raters],
+            "has_table": self._has_table,
         }
 
     def open(self, game: int, source: str | None) -> dict[str, Any]:
@@ -69,14 +71,15 @@ class Review:
     def games(
         self, first: int, move: int = 0, seat: str | None = None, game: int | None = None, source: str | None = None
     ) -> dict[str, Any]:
-        """A page of the file's games. A seat is not told how the game that it is watching will end."""
+        """A page of the file's games. A seat is not told the end of its game, nor of any that has gone alike so far."""
         first = self._number(first, source)
         page = self._file.page(first) if self._file.count else []
         games = [{"game": number, "result": _result(each), **_facts(each)} for number, each in enumerate(page, first)]
         if seat is not None:
-            _, history, known, _ = self._check(move, seat, game, source)
-            secret = self._number(game, source) if known < history.count else None
-            games = [each | {"result": None} if each["game"] == secret else each for each in games]
+            record, history, known, _ = self._check(move, seat, game, source)
+            for listed, other in zip(games, page, strict=True):
+                if known < history.count and isinstance(other, Record) and _past(other, known) == _past(record, known):
+                    listed["result"] = None
         return {"count": self._file.count, "page": GAMES_IN_A_PAGE, "games": games}
 
     def frame(self, move: int, seat: str | None, game: int | None = None, source: str | None = None) -> dict[str, Any]:
@@ -102,8 +105,8 @@ class Review:
         if whose_cards_show(now, viewer) not in (None, now.to_move):
             return {"note": f"{now.to_move} is to move, with cards that {viewer} cannot see.", "choices": []}
 
-        def rate() -> dict[str, Any]:
-            rated = [each | {"played": each["action"] in played} for each in rated_choices(rater, now, viewer, move)]
+        def rate(loaded: Policy) -> dict[str, Any]:
+            rated = [each | {"played": each["action"] in played} for each in rated_choices(loaded, now, viewer, move)]
             return {"note": f"{now.to_move} is to play move {move + 1}. {_whole_name(rater)} rates:", "choices": rated}
 
         return self._ask(rater, ("ratings", move, viewer, policy, game), rate)
@@ -113,8 +116,8 @@ class Review:
         _, history, known, viewer = self._check(move, seat, game, source)
         team, judge = viewer or SEATS[0], _whole_name(self._judge)
 
-        def draw() -> dict[str, Any]:
-            if isinstance(judged := self._judged(self._number(game, source)), str):
+        def draw(loaded: Policy) -> dict[str, Any]:
+            if isinstance(judged := self._judged(loaded, self._number(game, source)), str):
                 return {"note": f"There is no graph: {judged}.", "points": []}
             points = [point for point in chances(judged, history, viewer) if point["move"] <= known]
             mistake = next((point for point in points if point["move"] == move and point["loss"]), None)
@@ -122,7 +125,7 @@ class Review:
                 "note": f"The chance that {team} and {partner_of(team)} win, by move, as {judge} sees it",
                 "judge": judge,
                 "points": points,
-                "mistake": mistake and mistake | played_and_best(self._judge, judged, history, move, known),
+                "mistake": mistake and mistake | played_and_best(loaded, judged, history, move, known),
             }
 
         return self._ask(self._judge, ("graph", move, viewer, game), draw)
@@ -133,36 +136,41 @@ class Review:
         """The first after this move. A seat's graph does not show it, so the page has to ask."""
         _, history, _, viewer = self._check(move, seat, game, source)
 
-        def find() -> dict[str, Any]:
-            judged = self._judged(self._number(game, source))
-            points = [] if isinstance(judged, str) else chances(judged, history, viewer)
-            later = [point["move"] for point in points if point["loss"] and point["move"] > move]
+        def find(loaded: Policy) -> dict[str, Any]:
+            if isinstance(judged := self._judged(loaded, self._number(game, source)), str):
+                return {"move": move, "note": f"No move can be called a mistake: {judged}."}
+            later = [each["move"] for each in chances(judged, history, viewer) if each["loss"] and each["move"] > move]
             return {"move": later[0]} if later else {"move": move, "note": "There is no later mistake."}
 
         return self._ask(self._judge, ("next", move, viewer, game), find)
 
-    def worst_move(self, seat: str | None, game: int | None = None, source: str | None = None) -> Future[Any]:
-        """The seat's move that gave up most. If there is none, the end of the game."""
-        _, history, _, viewer = self._check(0, seat, game, source)
+    def worst_move(
+        self, seat: str | None, move: int | None = None, game: int | None = None, source: str | None = None
+    ) -> Future[Any]:
+        """The seat's move that gave up most. If there is none, this move, or else the end of the game."""
+        _, history, _, viewer = self._check(move or 0, seat, game, source)
+        stay = history.count if move is None else move
 
-        def find() -> dict[str, Any]:
-            if isinstance(judged := self._judged(self._number(game, source)), str):
-                return {"move": history.count, "note": f"No move can be called the worst: {judged}."}
+        def find(loaded: Policy) -> dict[str, Any]:
+            if isinstance(judged := self._judged(loaded, self._number(game, source)), str):
+                return {"move": stay, "note": f"No move can be called the worst: {judged}."}
             losses = judged.losses * (judged.seats == SEATS.index(viewer) if viewer else 1)
-            if losses.max(initial=0) < _LEAST_LOSS:
-                return {"move": history.count, "note": f"{_whole_name(self._judge)} finds no fault with any move."}
-            whose = f"{viewer}'s" if viewer else "the"
-            note = f"This was {whose} worst move. It gave up {losses.max():.1%} of the chance of winning."
-            return {"move": int(losses.argmax()) + 1, "note": note}
+            if (loss := losses.max(initial=0)) < _LEAST_LOSS:
+                return {"move": stay, "note": f"{_whole_name(self._judge)} finds no fault with any move."}
+            worst, whose = int(losses.argmax()) + 1, f"{viewer}'s" if viewer else "the"
+            note = f"This was {whose} worst move. It gave up {loss:.1%} of the chance of winning."
+            if loss < MISTAKE:  # a mistake's own verdict names the better move
+                note += f" Best: {played_and_best(loaded, judged, history, worst, worst)['best']}"
+            return {"move": worst, "note": note}
 
-        return self._ask(self._judge, ("worst", viewer, game), find)
+        return self._ask(self._judge, ("worst", move, viewer, game), find)
 
-    def _ask(self, policy: Policy, question: Hashable, work: Callable[[], Any]) -> Future[Any]:
+    def _ask(self, policy: Reloading, question: Hashable, work: Callable[[Policy], Any]) -> Future[Any]:
         in_use = self._in_use[id(policy)]
 
         def work_alone() -> Any:
-            with in_use:
-                return work()
+            with in_use:  # judging a game may be slow, and is no hang
+                return policy.ask(work)
 
         return self._thinker.ask(question, work_alone)
 
@@ -170,9 +178,9 @@ class Review:
         record = self._file.record(game)
         return record, History(record, len(record.actions))
 
-    def _judge_game(self, game: int) -> Judgement | str:
+    def _judge_game(self, judge: Policy, game: int) -> Judgement | str:
         try:
-            return judge_game(self._judge, self._played(game)[0])
+            return judge_game(judge, self._played(game)[0])
         except ValueError as error:
             return printable(error, _LONGEST_TEXT)
 
@@ -191,14 +199,19 @@ class Review:
         return record, history, move if viewer else history.count, viewer
 
 
-def _whole_name(policy: Policy) -> str:
+def _whole_name(policy: Reloading) -> str:
     return printable(policy.name, _LONGEST_TEXT)
+
+
+def _past(record: Record, moves: int) -> tuple[Any, ...]:
+    return record.seed, record.position, record.rules, record.actions[:moves]
 
 
 def _facts(record: Record | str) -> dict[str, Any]:
     if isinstance(record, str):
         return {"moves": 0, "seats": []}
-    seats = [{"seat": seat, "player": printable(record.players.get(seat, ""))} for seat in SEATS]
+    players = labels_of(record.players, _LONGEST_LABEL)
+    seats = [{"seat": seat, "player": players.get(seat, "")} for seat in SEATS]
     return {"moves": len(record.actions), "seats": seats}
 
 
@@ -207,6 +220,6 @@ def _result(record: Record | str) -> str:
         return printable(record)
     if record.result not in SEATS:
         return record.result
-    seats = record.result, partner_of(record.result)
-    players = dict.fromkeys(printable(record.players.get(seat) or seat) for seat in seats)
+    seats, labels = (record.result, partner_of(record.result)), labels_of(record.players, _LONGEST_LABEL)
+    players = dict.fromkeys(labels.get(seat) or seat for seat in seats)
     return f"{' and '.join(players)} won" + f", as {' and '.join(seats)}" * (tuple(players) != seats)

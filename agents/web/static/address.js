@@ -1,4 +1,5 @@
 // A place in a replay is { game, move, seat }, and the page's address holds it. A seat of null sees every card.
+// The address also says which of the policies rates the moves, counted from 1.
 
 const EVERY_CARD = "all";
 let timer;
@@ -13,8 +14,14 @@ export function readAddress(start) {
   };
 }
 
-export function writeAddress(start, { game, move, seat }) {
-  const hash = `#game=${game}&move=${move}${seat || start.place.seat ? `&seat=${seat ?? EVERY_CARD}` : ""}`;
+export function readRater(start) {
+  const index = new URLSearchParams(location.hash.slice(1)).get("policy") - 1;
+  return index in start.policies ? index : 0;
+}
+
+export function writeAddress(start, { game, move, seat }, rater) {
+  const view = seat || start.place.seat ? `&seat=${seat ?? EVERY_CARD}` : "";
+  const hash = `#game=${game}&move=${move}${view}${rater ? `&policy=${rater + 1}` : ""}`;
   clearTimeout(timer); // browsers limit how often the address may change
   timer = setTimeout(() => {
     history.replaceState(null, "", hash);

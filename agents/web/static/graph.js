@@ -28,7 +28,8 @@ export function showGraph(answer, length, cursor) {
   [points, moves] = [answer.points, Math.max(length, 1)];
   const curve = shape("svg", { viewBox: `0 0 ${moves} 1`, preserveAspectRatio: "none", width: "100%", height: "100%" });
   curve.append(shape("polyline", { class: "curve", points: points.map(({ move, chance }) => [move, 1 - chance]).join(" ") }));
-  const marks = points.filter(({ loss }) => loss).map(({ move, seat, chance, loss }) => {
+  const worstOnTop = points.filter(({ loss }) => loss).sort((one, other) => one.loss - other.loss);
+  const marks = worstOnTop.map(({ move, seat, chance, loss }) => {
     const place = { cx: across(move), cy: percent(1 - chance), r: Math.min(3 + 30 * loss, 9) };
     const mark = shape("circle", { ...place, class: `mistake ${seat}`, "data-move": move });
     mark.append(shape("title", {}, `Move ${move}: ${seat} gives up ${percent(loss)}, as ${answer.judge} sees it`));
@@ -40,9 +41,10 @@ export function showGraph(answer, length, cursor) {
   byId("legend").textContent = answer.note;
 }
 
-// A click near a mistake goes to it, and any other to its place in the game.
+// A click on or near a mistake goes to it, and any other to its place in the game.
 export function onGraphClick(goTo) {
   graph.onclick = (event) => {
+    if (event.target.matches(".mistake")) return goTo(Number(event.target.dataset.move));
     const distance = (mark) => {
       const { x, y, width, height } = mark.getBoundingClientRect();
       return Math.hypot(x + width / 2 - event.clientX, y + height / 2 - event.clientY);

@@ -20,7 +20,7 @@ export function setGuide(guide, keys) {
   });
   const close = make("button", { onclick: () => dialog.close() }, "Close");
   const top = make("div", { className: "row" }, make("h2", {}, "How to play"), close);
-  dialog.replaceChildren(top, make("div", { className: "scrolls" }, ...parts));
+  dialog.replaceChildren(top, make("div", { className: "scrolls", tabIndex: 0, autofocus: true }, ...parts));
 }
 
 export const explained = (words) => (words.includes("entrant") ? `${words} ${entrant}` : words);

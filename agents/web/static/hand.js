@@ -63,7 +63,8 @@ export class Hand {
       const spot = choice.route.at(-1);
       // A click on one's own pawn is about that pawn, even where another can land. That move is in the list.
       if (pawns.includes(spot)) continue;
-      const isClear = moves.filter(({ route }) => route.at(-1) === spot).length === 1 && (mover || choice.kind !== "share");
+      const hasItsPawn = choice.kind === "switch" ? this.pawn : mover || choice.kind !== "share";
+      const isClear = hasItsPawn && moves.filter(({ route }) => route.at(-1) === spot).length === 1;
       const kind = !pawnAt(spot) ? "landing" : choice.eats.includes(spot) ? "eats" : "occupied";
       const label = choice.kind === "share" ? choice.steps : "";
       const isOpen = isClear && !this.obstacle(spot, "own");
@@ -71,7 +72,7 @@ export class Hand {
     }
     const rings = pawns.map((spot) => {
       const choices = this.choices(spot);
-      const choice = choices.length === 1 ? choices[0] : undefined;
+      const choice = choices.length === 1 && choices[0].kind !== "switch" ? choices[0] : undefined; // a J takes two picks
       return { spot, kind: spot === this.pawn ? "held" : "pawn", choice, isMover: true };
     });
     return [...squares.values(), ...rings];

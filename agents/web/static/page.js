@@ -67,6 +67,12 @@ export function showLog(entries, current, onPick) {
   log.replaceChildren(...items);
   const last = entries.find(({ number }) => number === current);
   byId("latest").textContent = last ? `${last.seat}: ${last.words}` : "";
-  const item = log.querySelector("[aria-current]");
-  log.scrollTop = item ? item.offsetTop - log.clientHeight / 2 : 0;
+  centreLog();
 }
+
+function centreLog() {
+  const [log, item] = [byId("log"), document.querySelector("#log [aria-current]")];
+  log.scrollTop = item ? item.offsetTop - (log.clientHeight - item.offsetHeight) / 2 : 0;
+}
+
+new ResizeObserver(centreLog).observe(byId("log")); // a verdict that comes later takes some of its room

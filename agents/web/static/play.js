@@ -15,12 +15,18 @@ let isBusy = false;
 let wait = "thinking"; // of the bot that is to move
 let trouble = null; // the error that has stopped the game
 let hinting = null; // ends the wait for a hint
-let input = "mouse"; // or "touch" or "keyboard": what the person used last
+let hasStirred = false; // whether the person has begun on a move since asking for that hint
+let input = null; // "mouse", "touch" or "keyboard": what the person used last
 
 const pace = () => Number(byId("pace").value);
-const notify = (words) => write("notice", words);
 const canPick = () => !isBusy && !trouble && state?.waits_for === "you";
 const actionsOf = (choices) => choices.map(({ action }) => action);
+
+// Words that change by themselves get a fixed height, so that the moves below them stay under the pointer.
+function notify(words, willChange = false) {
+  write("notice", words);
+  byId("notice").classList.toggle("steady", willChange);
+}
 
 // Talking to the server
 
@@ -48,15 +54,19 @@ async function catchUp(error, lost) {
   if (lost) notify(`${lost}: this tab was out of date. It now shows the game as it stands.`);
 }
 
+// The game gets its file at once, so that the commands that the page gives can resume it. The state tells of a failure.
 async function load() {
   showAbout(await call("about"));
+  if (!about.command) await call("save", {}).catch(() => {});
   await show(await call("state"), 0);
 }
 
 async function advance() {
   const pause = state.picture.motions.length ? PAUSE_AFTER_A_MOVE : PAUSE_AFTER_A_CARD;
   const asked = callPolicy("advance", { turn: state.turn }, (next) => ((wait = next), showWords()));
-  const [next] = await Promise.all([asked, sleep(pause * pace())]).finally(() => (wait = "thinking"));
+  const [next] = await Promise.all([asked, sleep(pause * pace())])
+    .catch((error) => Promise.reject(Object.assign(error, { wasLate: wait === "late" })))
+    .finally(() => (wait = "thinking"));
   await show(next, pace());
 }
 
@@ -78,24 +88,34 @@ function play(choices, slidePace) {
   perform(async () => show(await call("move", { turn: state.turn, actions: actionsOf(choices) }), slidePace));
 }
 
-// The person can play on meanwhile. That drops the hint, so that a late one never changes what they have picked.
+// The person can play on meanwhile, and a pick drops the hint. Once they have stirred, it comes as words alone.
 async function askForHint() {
-  hold({ card: hand.card, pawn: hand.pawn });
   const { signal } = (hinting = new AbortController());
-  const tell = (wait) => notify(`${waitInWords(about.adviser, wait)} You can play on without the hint.`);
+  const tell = (wait) => signal.aborted || notify(`${waitInWords(about.adviser, wait)} You can play on without the hint.`, true);
+  hasStirred = false;
   tell("thinking");
-  showControls();
+  showDock();
   try {
     const { action } = await callPolicy("hint", { turn: state.turn, actions: actionsOf(hand.shares) }, tell, signal);
     if (signal.aborted) return;
     const hint = state.choices.find((choice) => choice.action === action);
+    const advice = `${about.adviser} advises: ${hint.words}.`;
     const card = hand.shares.length ? hand.card : state.hand.findIndex(({ card }) => card === hint.card);
-    hold({ card, pawn: hint.pawns[0], hint }, `${about.adviser} advises: ${hint.words}.`);
+    if (hasStirred) endHint(advice);
+    else hold({ card, pawn: hint.pawns[0], hint }, advice);
   } catch (error) {
     if (signal.aborted) return;
     if (error.status === STALE) return perform(() => catchUp(error, "There is no hint"));
-    hold({ card: hand.card }, `${error.message}${error.status === FAILED ? " You can play on without the hint." : ""}`);
+    endHint(`${error.message}${error.status === FAILED ? " You can play on without the hint." : ""}`);
   }
+}
+
+// Leaves the pick and the focus as they are.
+function endHint(words) {
+  dropHint();
+  notify(words, true);
+  showDock();
+  explainTerms();
 }
 
 function dropHint() {
@@ -104,11 +124,11 @@ function dropHint() {
 }
 
 async function save() {
-  const { file } = await call("save", { turn: state.turn });
+  await call("save", { turn: state.turn });
   showAbout(await call("about"));
   state.is_unsaved = false;
   byId("unsaved").hidden = true;
-  notify(`Saved as ${file}.${about.resumed ? ` ${about.resumed} is left as it was.` : ""}`);
+  notify(`Saved as ${about.file}.${about.resumed ? ` ${about.resumed} is left as it was.` : ""}`);
 }
 
 // It works while a bot hangs, and a reload then ends the wait.
@@ -228,16 +248,17 @@ function showControls() {
   explainTerms();
 }
 
-// The button that eats one's own pawn is not among these.
+// The button that eats one's own pawn is not among these. On a new page, the arrows reach the cards and the moves.
 function focusNextStep() {
-  if (input !== "keyboard") return;
   const steps = ["#retry", "#cancel", ".choice", "#confirm", "#back", ".card.playable", "#review"];
-  steps.map((selector) => document.querySelector(`${selector}:not([hidden])`)).find(Boolean)?.focus();
+  const next = steps.map((selector) => document.querySelector(`${selector}:not([hidden])`)).find(Boolean);
+  if (input === "keyboard" || (!input && next?.closest("#dock"))) next?.focus();
 }
 
 function moveFocus(selector, step) {
   const buttons = [...document.querySelectorAll(selector)];
   const index = buttons.indexOf(document.activeElement);
+  if (!buttons.length && document.activeElement === document.body) focusNextStep();
   buttons.at(index < 0 ? 0 : (index + step) % buttons.length)?.focus();
 }
 
@@ -247,7 +268,8 @@ onBoardClick(pickOnBoard);
 byId("confirm").onclick = byId("sure").onclick = () => play(hand.waiting, hand.shares.length ? 0 : pace());
 byId("back").onclick = () => hand.shares.length && perform(() => tryShares(hand.shares.slice(0, -1), 0));
 byId("cancel").onclick = () => hold({ ...hand, shown: undefined });
-byId("hint").onclick = () => (hinting ? hold(hand) : canPick() && askForHint());
+byId("hint").onclick = () => (hinting ? endHint("") : canPick() && askForHint());
+for (const id of ["board", "hand", "choices"]) byId(id).addEventListener("pointermove", () => (hasStirred = true));
 byId("retry").onclick = () => perform(load);
 byId("save").onclick = () => save().catch((error) => notify(error.message));
 byId("restart").onclick = restart;
@@ -280,6 +302,7 @@ addEventListener("click", (event) => event.detail > 1 && !isRepeatable(event) &&
 addEventListener("pointerdown", (event) => (input = event.pointerType === "mouse" ? "mouse" : "touch"), true);
 addEventListener("keydown", (event) => {
   input = "keyboard";
+  hasStirred ||= /^(Arrow|Tab)/.test(event.key);
   if (event.repeat && !/^(Arrow|Page|Tab)/.test(event.key)) return event.preventDefault(); // a held key acts once
   if (!state || hasModifier(event) || byId("guide").open) return;
   if (event.target.matches("select, #log") && event.key.startsWith("Arrow")) return;

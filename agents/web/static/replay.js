@@ -1,6 +1,6 @@
 // The page of `gnak replay`.
 
-import { dropForeignAddress, readAddress, writeAddress } from "./address.js";
+import { dropForeignAddress, readAddress, readRater, writeAddress } from "./address.js";
 import { showPicture, withPath } from "./board.js";
 import { mistakes, onGraphClick, percent, showGraph } from "./graph.js";
 import { explainTerms, setGuide } from "./guide.js";
@@ -126,7 +126,7 @@ function showPlace() {
   write("title", `Move ${shown.move} of ${opened.moves}`);
   byId("scrub").value = shown.move;
   byId("view").value = shown.seat ?? "";
-  writeAddress(start, shown);
+  writeAddress(start, shown, byId("policy").selectedIndex);
 }
 
 const mistakeBefore = () => mistakes().findLast((move) => move < wanted.move);
@@ -177,6 +177,7 @@ async function toggleRun() {
 // An address that leads nowhere leaves the page where it was, or else where the command starts.
 async function openAddress() {
   const { move, ...view } = readAddress(start);
+  byId("policy").selectedIndex = readRater(start);
   setRun(null);
   await goTo({ ...view, move: move === "worst" ? 0 : move }); // so that there is a board while the judge thinks
   if (move === "worst" && shown?.game === view.game) await goToVerdict("worst_move", view);
@@ -196,6 +197,7 @@ setUpPicker(
 
 byId("back").onclick = () => jumpTo(mistakeBefore());
 byId("on").onclick = () => shown && (shown.seat ? goToVerdict("next_mistake", wanted) : jumpTo(mistakeAfter()));
+byId("worst").onclick = () => shown && goToVerdict("worst_move", wanted);
 byId("first").onclick = () => jumpTo(0);
 byId("previous").onclick = () => jumpTo(wanted?.move - 1);
 byId("next").onclick = () => jumpTo(wanted?.move + 1);
@@ -206,8 +208,13 @@ byId("view").onchange = () => goTo({ seat: byId("view").value || null });
 byId("policy").onchange = () => goTo({});
 
 // These keys work the same whatever has the focus. Enter presses a button, and the up and down arrows go through a menu.
-const KEYS = { Home: "first", ArrowLeft: "previous", ArrowRight: "next", End: "last", " ": "run", n: "on", p: "back" };
-const KEYS_IN_WORDS = { "← →": "Step.", "Home, End": "Jump.", Space: "Plays or pauses.", "N, P": "Go to the next mistake, or the previous." };
+const KEYS = { Home: "first", ArrowLeft: "previous", ArrowRight: "next", End: "last", " ": "run", n: "on", p: "back", w: "worst" };
+const KEYS_IN_WORDS = {
+  "← →": "Step.",
+  "Home, End": "Jump.",
+  Space: "Plays or pauses.",
+  "N, P, W": "Go to the next mistake, the previous one, or the worst move.",
+};
 for (const type of ["keydown", "keyup"]) {
   addEventListener(type, (event) => {
     const button = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];

@@ -9,19 +9,21 @@ export function teamInWords({ seat, partner }) {
 }
 
 const capitalised = (words) => words[0].toUpperCase() + words.slice(1);
-const commandToGoOn = (about) => `${about.command} --port ${location.port}`;
 
-function howToChangeBot(state, about) {
-  const flag = state.to_move === state.partner ? "--partner" : "--against";
-  return `To change the bot, stop the server with Ctrl+C, and run: ${commandToGoOn(about)} ${flag} heuristic`;
-}
+// A game that could never be saved has no command.
+const toRun = (words, command) => (command ? `${words}\n${command} --port ${location.port} --no-browser` : "");
 
-export function troubleInWords({ status, message }, state, about) {
+const howToChangeBot = (state, about) =>
+  toRun("To change the bot, stop the server with Ctrl+C, and run:", about.commands_without[state.to_move]);
+
+export function troubleInWords({ status, message, wasLate }, state, about) {
   if (status === FAILED && state?.thinking) {
-    return [`${state.to_move}'s bot has failed`, `${message} Try again. ${howToChangeBot(state, about)}`];
+    const advice = `Try again loads it anew. ${howToChangeBot(state, about)}`;
+    return [`${state.to_move}'s bot has failed`, `${message} ${advice}`];
   }
-  const isGone = about && [undefined, STOPPED].includes(status);
-  return ["The game is paused", isGone ? `${message} Run this, and try again: ${commandToGoOn(about)}` : message];
+  if (!about || ![undefined, STOPPED].includes(status)) return ["The game is paused", message];
+  const command = wasLate ? about.commands_without[state.to_move] : about.command;
+  return ["The game is paused", `${message} ${toRun("Run this, and try again:", command)}`];
 }
 
 export function waitForBot(state, wait, about) {

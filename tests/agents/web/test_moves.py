@@ -35,7 +35,8 @@ def click_through(page, state, choice, is_first):
     if not choice["route"]:
         return click(page, f'.choice[value="{choice["action"]}"]' if choice["kind"] == "deal" else "#confirm")
     click(page, mark(choice["pawns"][0]))
-    if sum((other["card"], other["pawns"]) == (choice["card"], choice["pawns"]) for other in state["choices"]) > 1:
+    rivals = sum((other["card"], other["pawns"]) == (choice["card"], choice["pawns"]) for other in state["choices"])
+    if rivals > 1 or choice["kind"] == "switch":
         is_on_a_pawn = choice["route"][-1] in lit(page, "pawn")
         click(page, f'.choice[value="{choice["action"]}"]' if is_on_a_pawn else mark(choice["route"][-1]))
     if choice["eats_own"] and choice["kind"] != "share":
@@ -112,6 +113,18 @@ def test_the_keyboard_plays_and_asks_for_hints(play, visit):
     expect(page.locator(".choice.hinted")).to_be_focused()
     press(page, "Enter")
     expect(page.locator("#log")).to_contain_text(words)
+
+
+def test_a_j_takes_two_clicks_even_with_one_target(play, visit):
+    for own, first in (([13, 34], 13), ([13], 60)):
+        pawns = {"prune": own, "blanc": ["entrant"], "gris": [60]}
+        page = visit(play(position=ALONE | {"pawns": pawns, "hands": {"prune": ["J", "2"]}}))
+        for selector in (card("J"), pawn(first)):
+            click(page, selector)
+        assert track_pawns(page, "gris") == [60]
+        for spot in (60,) if first == 13 else (13, 60):
+            click(page, pawn(spot))
+        assert track_pawns(page, "gris") == [13]
 
 
 def test_a_bot_s_pawn_slides_after_a_pause(play, visit):

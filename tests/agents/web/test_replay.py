@@ -12,8 +12,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from agents import evaluate
+from agents import evaluate, load_policy
 from agents.cli import main
+from agents.evaluation.mistakes import judge_game
 from agents.policies.greedy import GreedyPolicy
 from agents.web import animation, review
 from gnak_env import Record, read_records
@@ -57,6 +58,12 @@ def test_the_graph_has_a_scale_and_marks_the_mistakes_that_analyse_finds(start, 
     assert shown_move(page) == marked[1]
     click(page, f'.mistake[data-move="{worst["move"]}"]')
     assert shown_move(page) == worst["move"]
+    radii = page.locator(".mistake").evaluate_all("all => all.map(mark => mark.r.baseVal.value)")
+    assert radii == sorted(radii)  # so that no small one covers a worse one
+    page.select_option("#view", worst["seat"])
+    press(page, "Home", "w")
+    assert shown_move(page) == worst["move"]
+    expect(page.locator("#mistake")).to_contain_text(worst["best"][3:])
     assert page.locator("#graph .chance").all_text_contents() == ["0%", "50%", "100%"]
     page.mouse.click(point(page, '.tick:text-is("100")')[0], page.locator("#graph").bounding_box()["y"] + 1)
     settle(page)
@@ -111,6 +118,11 @@ def test_a_replay_steps_scrubs_and_changes_view(start, visit, tmp_path):
     expect(page.locator(".rating")).to_have_count(len(game.legal_actions()))
     expect(page.locator(".rating.played")).to_contain_text(game.describe(record.actions[100]))
 
+    page.select_option("#policy", "random")
+    expect(page).to_have_url(re.compile("policy=2$"))
+    page.reload()
+    expect(page.locator("#note")).to_contain_text("random rates")
+
     hands = game.to_position()["hands"]
     assert page.locator("[data-card] text").count() == sum(map(len, hands.values()))
     page.select_option("#view", "rose")
@@ -140,7 +152,12 @@ def test_a_seats_view_shows_only_the_past_and_the_address_keeps_the_seat(site, v
     settle(page)
     assert (marked_moves(page), page.locator("#log li").count()) == (own[:1], move)
     assert max(int(point.split(",")[0]) for point in page.get_attribute(".curve", "points").split()) <= move
-    assert not re.search(r"\(played\)|\bwon\b|give the \w+ to (?!prune)", page.text_content("main"))
+    assert not re.search(r"\(played\)|\bwon\b|give the \w+ to (blanc|gris)", page.text_content("main"))
+    gifts = [site.post("frame", move=move, seat="rose").text.count("give the") for move in (4, 5)]
+    assert (gifts[1] - gifts[0], "to rose" in page.locator("#log li", has_text="give the").first.inner_text()) == (
+        1,
+        True,
+    )
     page.locator("#on").scroll_into_view_if_needed()
     tap(page, "#on", 40, 8)
     assert (shown_move(page), marked_moves(page)) == (own[1], own[:2])
@@ -165,6 +182,31 @@ def test_a_seat_is_told_the_same_whatever_comes_later(start, site, games, tmp_pa
                 assert re.sub(r"(\.\d{4})\d+", r"\1", whole) == re.sub(
                     r"(\.\d{4})\d+", r"\1", part.replace('"unfinished"', "null")
                 )
+
+
+def test_a_seat_is_not_told_the_winner_by_its_games_twin_nor_that_an_unjudged_game_has_no_mistake(
+    start, visit, tmp_path
+):
+    evaluate("heuristic", "heuristic", games=4, rules="track_length=48", record=tmp_path / "own.jsonl")
+    page = visit(start("replay", tmp_path / "own.jsonl"), place="#game=2&move=40&seat=rose")
+    for key, words in (("n", "No move can be called a mistake: champion-3"), ("w", "No move can be called the worst")):
+        press(page, key)
+        assert (page.inner_text("#notice").startswith(words), shown_move(page)) == (True, 40)
+    page.click("#pick")
+    expect(page.locator(".game")).to_have_count(4)
+    assert ["won" in line for line in page.locator(".game").all_inner_texts()] == [False, False, True, True]
+    page.evaluate("() => { location.hash = 'game=9'; }")
+    expect(page.locator("#notice")).to_have_text(re.compile(r"^\S+own.jsonl has no game 9"))
+
+
+def test_a_worst_move_that_is_no_mistake_names_the_better_move_too(start, games, tmp_path):
+    record = next(read_records(games))
+    judged = judge_game(load_policy("champion-3"), record)
+    move = int(np.argmax(judged.losses > 0.0005))
+    (tmp_path / "short.jsonl").write_text(replace(record, actions=record.actions[: move + 1]).to_json())
+    note = start("replay", tmp_path / "short.jsonl").post("worst_move", seat=None).data["note"]
+    assert judged.losses[move] < 0.02
+    assert f"Best: {record.game_after(move).describe(judged.best_actions[move])}"[:14] in note
 
 
 def test_the_picker_names_the_winners_and_lists_a_large_file_by_pages(start, visit, games, tmp_path):
@@ -243,7 +285,7 @@ def test_the_judge_is_named_in_full(start, visit, games, tmp_path):
 
 
 def test_the_board_is_there_while_the_judge_looks_for_the_worst_move(start, visit, games, monkeypatch):
-    judge_game, may_answer = review.judge_game, threading.Event()
+    may_answer = threading.Event()
     page = visit(start("replay", games))
     monkeypatch.setattr(review, "judge_game", lambda *arguments: may_answer.wait(120) and judge_game(*arguments))
     try:

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from agents.cli import main
 from gnak_env import CARDS
 from tests.agents.web.conftest import PHONE
-from tests.agents.web.pages import card, is_above_the_dock, pawn, point, tap
+from tests.agents.web.pages import card, is_above_the_dock, pawn, point, press, tap
 
 STUCK = {"prune": [17, 30, "home3"], "blanc": ["entrant"], "rose": [50]}
 
@@ -56,6 +56,11 @@ def test_a_forced_discard_says_why_for_each_card(play, visit):
     expect(page.locator("#why p")).to_contain_text(["5, 9: The pawn on 17 cannot pass", "J: The opponents have only"])
     expect(page.locator("#terms")).to_contain_text("An entrant is")
     assert is_above_the_dock(page, "#why b")
+    expect(page.locator("#confirm")).to_be_focused()
+    page.focus("#help")
+    press(page, "Enter", "PageDown")
+    page.wait_for_function("() => document.querySelector('.scrolls').scrollTop > 100")
+    press(page, "Escape")
     tap(page, "#confirm", -60, 8)
     expect(page.locator("#log")).to_contain_text("discard the whole hand (5, 9, J)")
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -14,11 +15,25 @@ from numba.extending import overload
 from playwright.sync_api import expect
 
 from agents import evaluate
+from agents.policies.greedy import GreedyPolicy
 from agents.policies.heuristic import HeuristicPolicy
+from agents.web import reloading
 from gnak_env import Record, read_records
 from tests.agents.policies.test_memory import REMEMBERING, assert_played_from_memory
 from tests.agents.web.conftest import PHONE, Site
-from tests.agents.web.pages import ALONE, OPENING, card, click, is_above_the_dock, mark, pawn, point, tap, track_pawns
+from tests.agents.web.pages import (
+    ALONE,
+    OPENING,
+    card,
+    click,
+    is_above_the_dock,
+    mark,
+    pawn,
+    point,
+    press,
+    tap,
+    track_pawns,
+)
 from tests.support import DATA, ROOT
 
 TWO_TURNS = ALONE | {"hands": {"prune": ["2", "3"], "blanc": ["2"]}, "pawns": {"prune": [10], "blanc": [30]}}
@@ -67,7 +82,7 @@ def test_a_bot_that_compiles_hangs_or_fails_says_which_and_what_to_do(play, visi
     page = visit(play("--against", "heuristic", position=TWO_TURNS), PHONE)
     text, advice = (
         page.locator("#text"),
-        re.compile(r"play --resume \S+game-1.jsonl --out \S+ --port \d+ --against heuristic"),
+        re.compile(r"play --resume \S+game-1.jsonl .* --against heuristic .* --port \d+"),
     )
     try:
         play_by_touch(page, "2", 10)
@@ -107,6 +122,104 @@ def test_the_player_goes_on_without_a_hint_that_hangs_or_fails(play, visit, befo
     assert track_pawns(page, "prune") == [12]
 
 
+def test_a_late_hint_leaves_the_focus_and_the_list_as_they_are(play, visit, before_heuristic):
+    answered = threading.Event()
+    before_heuristic += [lambda: answered.wait(120) / 0, lambda: answered.wait(120)]
+    page = visit(play("--hints", "heuristic", position=OPENING))
+    press(page, "2")
+    for told in ("heuristic failed", "heuristic advises"):
+        answered.clear()
+        press(page, "h", "ArrowDown", "ArrowDown")
+        meant, box = page.text_content(":focus"), page.locator(":focus").bounding_box()
+        answered.set()
+        expect(page.locator("#notice")).to_contain_text(told, timeout=60_000)
+        assert (page.text_content(":focus"), page.locator(":focus").bounding_box()) == (meant, box)
+    press(page, "Enter")
+    assert (meant, track_pawns(page, "prune")) == (
+        "7: move the pawn on 10 forward by 5 to 15, eating blanc's pawn on 12",
+        [15, 30],
+    )
+
+
+HANGS = """
+import os, pathlib, threading
+lock = threading.Lock()
+def act(observations, masks):
+    with lock:
+        if not (noted := pathlib.Path(__file__ + ".pid")).exists():
+            noted.write_text(str(os.getpid()))
+            threading.Event().wait(120)
+    return masks.argmax(axis=1)
+"""
+
+
+def test_a_users_policy_that_hung_is_ended_and_holds_up_no_new_game_and_no_hint(play, visit, tmp_path, monkeypatch):
+    def hung_process(name):
+        while not ((noted := tmp_path / f"{name}.py.pid").exists() and noted.read_text()):
+            page.wait_for_timeout(20)
+        return int(noted.read_text())
+
+    monkeypatch.setattr(reloading, "SECONDS_TO_HANG", 0.2)
+    for name in ("partner", "hints"):
+        (tmp_path / f"{name}.py").write_text(HANGS)
+    position = ALONE | {"hands": {"prune": ["2"], "rose": ["3"]}}
+    page = visit(play(*(f"--{name}={tmp_path / name}.py:act" for name in ("partner", "hints")), position=position))
+    press(page, "h")
+    hung = [hung_process("hints")]
+    press(page, "h", "h")
+    expect(page.locator("#notice")).to_contain_text("advises", timeout=60_000)
+    page.keyboard.press("Enter")
+    hung.append(hung_process("partner"))
+    page.once("dialog", lambda dialog: dialog.accept())
+    with page.expect_event("load"):
+        page.click("#restart")
+    while not page.locator("#log .rose").count():
+        page.wait_for_selector("main[aria-busy=false]", timeout=60_000)
+        press(page, "1", "ArrowDown", "Enter")
+    for process in hung:
+        with pytest.raises(ProcessLookupError):
+            os.kill(process, 0)
+
+
+def test_the_printed_commands_work_before_the_first_move_and_try_again_runs_the_corrected_file(
+    play, start, visit, tmp_path, capsys
+):
+    def run_as_printed():
+        _, *words = shlex.split(page.inner_text("#text").splitlines()[-1])
+        site.stop()
+        return start(*words)
+
+    good = "def act(observations, masks):\n    return masks.argmax(axis=1)"
+    (mine := tmp_path / "my  bot's.py").write_text(good)
+    (broken := tmp_path / "broken.py").write_text(good.replace("argmax", "argmix"))
+    position = {"to_move": "prune", "pawns": {"prune": [10], "blanc": [20]}, "hands": {"prune": ["2"], "blanc": ["3"]}}
+    options = "--seat", "blanc", "--rules", "track_length=48", "--hints", f"{mine}:act", "--partner", f"{mine}:act"
+    site = play(*options, "--against", f"{broken}:act+random", position=position)
+    page = visit(site)
+    site = run_as_printed()
+    click(page, "#retry")
+    assert (page.inner_text("#title"), track_pawns(page, "prune"), track_pawns(page, "blanc")) == (
+        "Your turn",
+        [12],
+        [20],
+    )
+    site.stop()
+    press(page, "1", "Enter")
+    site = run_as_printed()
+    click(page, "#retry")
+    (record,) = read_records(tmp_path / "saved" / site.post("save").data["file"])
+    assert (record.rules.track_length, len(record.actions)) == (48, 1)
+    assert [*record.players.values()] == ["heuristic", "human", "random", f"{mine}:act"]
+    assert site.get("about").data["adviser"].endswith("bot's.py:act")
+
+    page = visit(play("--seat", "blanc", "--against", f"{broken}:act", position=position))
+    for code, title in (("def act(secret", "prune's bot has failed"), (good, "Your turn")):
+        broken.write_text(code)
+        click(page, "#retry")
+        assert (page.inner_text("#title"), "secret" in page.inner_text("main")) == (title, False)
+    assert "did not load" in capsys.readouterr().err
+
+
 def test_a_stale_tab_or_a_stopped_server_is_said_and_the_game_goes_on(play, visit, tmp_path):
     site = play(position=OPENING)
     page, state = visit(site), site.get("state").data
@@ -135,8 +248,8 @@ def test_a_stale_tab_or_a_stopped_server_is_said_and_the_game_goes_on(play, visi
 
 def test_a_game_that_cannot_be_saved_goes_on_says_so_and_is_not_thrown_away(play, visit, tmp_path):
     site = play(position=ALONE)
-    page = visit(site)
     (tmp_path / "saved").write_text("in the way")
+    page = visit(site)
     for selector in (card("5"), mark(10)):
         click(page, selector)
     expect(page.locator("#unsaved")).to_be_visible()
@@ -202,7 +315,7 @@ def test_a_resumed_game_has_its_bots_hints_and_log_and_says_where_it_saves(start
     page.click("#hint")
     expect(page.locator("#notice")).to_contain_text("heuristic advises", timeout=120_000)
     page.click("#save")
-    expect(page.locator("#notice")).to_have_text("Saved as game-2.jsonl. game-1.jsonl is left as it was.")
+    expect(page.locator("#notice")).to_have_text(f"Saved as {tmp_path}/game-2.jsonl. game-1.jsonl is left as it was.")
     assert next(read_records(tmp_path / "game-2.jsonl")).players == players
 
     saved.write_text(saved.read_text().replace("heuristic", "mine.py:act"))
@@ -239,10 +352,16 @@ def test_bots_keep_their_memory_at_the_table_and_in_a_replay(play, start, tmp_pa
     )
 
 
-def test_a_reports_names_stay_in_sight_when_its_tables_are_scrolled(browser, tmp_path):
-    evaluate("greedy", "random", games=2, report=tmp_path)
+def test_a_reports_names_leave_room_for_its_figures_and_stay_in_sight(browser, tmp_path):
+    names = [f"runs/ablation-of-the-learning-rate/seed-{seed}/checkpoints/0010000000.safetensors" for seed in (1, 2)]
+    players = [GreedyPolicy(), GreedyPolicy()]
+    players[0].name, players[1].name = names
+    evaluate(*players, games=2, report=tmp_path)
     with browser.new_context(**PHONE) as context:
         (page := context.new_page()).goto((tmp_path / "index.html").as_uri())
+        expect(page.locator("td.name")).to_contain_text(["seed-1", "seed-2"])
+        expect(page.locator("td[style]").first).to_be_in_viewport(ratio=1)
+        expect(page.locator("footer")).to_contain_text(f"{page.inner_text('td.name')} is {names[0]}")
         table = page.locator(".scroll").last
         table.scroll_into_view_if_needed()
         assert table.evaluate("table => { table.scrollLeft = 9999; return table.scrollLeft; }") > 100
