@@ -40,6 +40,7 @@ def photograph(address: str) -> None:
             page.wait_for_selector("main[aria-busy=false]", timeout=300_000)  # the bots may have to compile
             page.click(selector, force=True)
         page.mouse.move(0, 0)
+        page.locator("#kept").evaluate("line => line.remove()")  # it names the temporary folder
         page.screenshot(path=PICTURE)
 
 

@@ -5,6 +5,7 @@ import math
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
+from typing import Any
 
 from gnak_env.game import Game
 from gnak_env.history.moves import Move
@@ -76,7 +77,9 @@ def _panel(scene: Scene, seat: str) -> Iterator[str]:
     player = scene.players.get(seat, "")
     yield pawn(-112 - 110j, seat, 19)
     yield text(-80 - (122j if player else 110j), seat, 29, pieces.PAPER, bold=True, text_anchor="start")
-    yield text(-80 - 92j, player, 20, pieces.MUTED, text_anchor="start")
+    # A small board enlarges its letters, and a long name must still fit.
+    fitted: dict[str, Any] = {"textLength": 11 * len(player), "lengthAdjust": "spacingAndGlyphs"}
+    yield text(-80 - 92j, player, 20, pieces.MUTED, text_anchor="start", **(fitted if len(player) > 13 else {}))
     if seat == scene.dealer:
         yield box(96 - 122j, 80, 28, 14, pieces.PANEL_EDGE) + text(96 - 122j, "dealer", 19, pieces.PAPER)
     for index, (at, name) in enumerate(_row(46j, 56, scene.hands[seat])):

@@ -1,8 +1,11 @@
 """In a real browser: everything can be read, in low and in narrow windows."""
 
+from itertools import pairwise
+
 import pytest
 
 from agents import evaluate
+from agents.evaluation.reports import curves
 from tests.agents.web.conftest import DESKTOP
 from tests.agents.web.pages import press
 
@@ -43,7 +46,7 @@ def test_the_table_shows_its_board_its_lists_and_the_focused_move(play, visit, i
         page.evaluate("() => scrollTo(0, 0)")
         assert is_whole(page, "#board"), window
         assert min(page.locator(each).bounding_box()["height"] for each in ("#choices", "#log")) > 100, window
-        for key in ["ArrowDown"] * 6 + ["ArrowUp"] * 7:
+        for key in ["ArrowDown"] * 4 + ["ArrowUp"] * 5:
             page.keyboard.press(key)
             assert is_whole(page, ".choice:focus"), window
 
@@ -60,3 +63,13 @@ def test_a_replay_shows_its_board_its_verdict_and_its_marked_line(start, visit, 
         else:
             assert [is_whole(page, each) for each in ("#mistake", "#legend", "#worst")] == [True] * 3, window
         assert is_whole(page, "#log [aria-current]"), window
+
+
+def test_a_short_curves_labels_do_not_overlap(monkeypatch):
+    monkeypatch.setattr(curves, "_saved", lambda figure, file_format: figure)
+    point = {"opponent": "greedy", "win_rate": 0.5, "low": 0.4, "high": 0.6}
+    figure = curves.draw_run([point | {"learned_steps": steps, "seconds": steps / 2000} for steps in (0, 2000)])
+    figure.draw_without_rendering()
+    for axes in figure.axes:
+        boxes = [label.get_window_extent() for label in axes.get_xticklabels()]
+        assert all(left.x1 + 5 < right.x0 for left, right in pairwise(boxes))

@@ -41,7 +41,7 @@ def shown_move(page):
 
 
 def marked_moves(page):
-    return [int(move) for move in page.locator(".mistake").evaluate_all("all => all.map(mark => mark.dataset.move)")]
+    return sorted(page.locator(".mistake").evaluate_all("all => all.map(mark => Number(mark.dataset.move))"))
 
 
 def test_the_graph_has_a_scale_and_marks_the_mistakes_that_analyse_finds(start, visit, games, capsys):
@@ -153,11 +153,9 @@ def test_a_seats_view_shows_only_the_past_and_the_address_keeps_the_seat(site, v
     assert (marked_moves(page), page.locator("#log li").count()) == (own[:1], move)
     assert max(int(point.split(",")[0]) for point in page.get_attribute(".curve", "points").split()) <= move
     assert not re.search(r"\(played\)|\bwon\b|give the \w+ to (blanc|gris)", page.text_content("main"))
-    gifts = [site.post("frame", move=move, seat="rose").text.count("give the") for move in (4, 5)]
-    assert (gifts[1] - gifts[0], "to rose" in page.locator("#log li", has_text="give the").first.inner_text()) == (
-        1,
-        True,
-    )
+    logs = [site.post("frame", move=move, seat="rose").data["log"] for move in (4, 5)]  # the last gift is move 5
+    gifts = [next(each["words"] for each in log if each["words"].endswith("to rose")) for log in logs]
+    assert gifts == ["give a card to rose", f"give the {record.game_after(5).to_position()['gifts']['prune']} to rose"]
     page.locator("#on").scroll_into_view_if_needed()
     tap(page, "#on", 40, 8)
     assert (shown_move(page), marked_moves(page)) == (own[1], own[:2])

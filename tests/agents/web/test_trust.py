@@ -135,10 +135,7 @@ def test_a_late_hint_leaves_the_focus_and_the_list_as_they_are(play, visit, befo
         expect(page.locator("#notice")).to_contain_text(told, timeout=60_000)
         assert (page.text_content(":focus"), page.locator(":focus").bounding_box()) == (meant, box)
     press(page, "Enter")
-    assert (meant, track_pawns(page, "prune")) == (
-        "7: move the pawn on 10 forward by 5 to 15, eating blanc's pawn on 12",
-        [15, 30],
-    )
+    assert (meant, track_pawns(page, "prune")) == ("7: move the pawn on 30 forward by 5 to 35", [10, 35])
 
 
 HANGS = """
@@ -194,7 +191,7 @@ def test_the_printed_commands_work_before_the_first_move_and_try_again_runs_the_
     (broken := tmp_path / "broken.py").write_text(good.replace("argmax", "argmix"))
     position = {"to_move": "prune", "pawns": {"prune": [10], "blanc": [20]}, "hands": {"prune": ["2"], "blanc": ["3"]}}
     options = "--seat", "blanc", "--rules", "track_length=48", "--hints", f"{mine}:act", "--partner", f"{mine}:act"
-    site = play(*options, "--against", f"{broken}:act+random", position=position)
+    site = play(*options, "--against", f"random+{broken}:act", position=position)
     page = visit(site)
     site = run_as_printed()
     click(page, "#retry")
@@ -276,8 +273,11 @@ def test_closing_the_terminal_while_a_bot_hangs_loses_nothing(visit, tmp_path):
                 expect(page.locator("#text")).to_contain_text("stuck.py:act is thinking", timeout=120_000)
                 page.reload()
             expect(page.locator("#kept")).to_contain_text("game-1.jsonl")
+            let_a_minute_pass(page)
+            expect(page.locator("#title")).to_have_text("rose is not answering", timeout=60_000)
             process.send_signal(signal.SIGHUP)
             process.wait(60)
+            expect(page.locator("#text")).to_contain_text(re.compile(r"try again:\s.*--partner heuristic"))
         finally:
             process.kill()
     assert len(next(read_records(tmp_path / "game-1.jsonl")).actions) == 2
