@@ -210,7 +210,7 @@ def test_the_printed_commands_work_before_the_first_move_and_try_again_runs_the_
     assert site.get("about").data["adviser"].endswith("bot's.py:act")
 
     page = visit(play("--seat", "blanc", "--against", f"{broken}:act", position=position))
-    for code, title in (("def act(secret", "prune's bot has failed"), (good, "Your turn")):
+    for code, title in (("def act(secret", "Prune's bot has failed"), (good, "Your turn")):
         broken.write_text(code)
         click(page, "#retry")
         assert (page.inner_text("#title"), "secret" in page.inner_text("main")) == (title, False)
