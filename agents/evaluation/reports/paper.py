@@ -22,9 +22,11 @@ from agents.evaluation.reports.tables import (
 from agents.evaluation.reports.terminal import printable
 from agents.storage.report_folder import CSV_FILE, CURVE_FILES, LATEX_FILE, MATRIX_FILE
 from gnak_env.extras import MissingExtra, require_extra
+from gnak_env.render.names import short_names
 
 _COLUMNS = ("row", "group", "other", "value", "low", "high", "probability_of_improvement")
 CSV_VERSION = 1
+_LONGEST_LABEL = 24
 
 _LATEX = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
@@ -57,7 +59,8 @@ def _matrix_figure(results: Mapping[str, Any]) -> dict[str, bytes]:
     except MissingExtra as missing:
         warnings.warn(f"the report has no {MATRIX_FILE}, since {missing}", stacklevel=1)
         return {}
-    names = [*map(printable, results["cross_play"]["policies"])]
+    labels = short_names(results["cross_play"]["policies"], _LONGEST_LABEL)
+    names = [printable(labels[name]) for name in results["cross_play"]["policies"]]
     return {MATRIX_FILE: draw_matrix(names, results["cross_play"]["matrix"], printable(results["teams"][-1]["name"]))}
 
 

@@ -98,7 +98,7 @@ def test_the_hash_follows_code_and_weights_but_not_places_or_line_endings(tmp_pa
     for package in ("agents", "gnak_env"):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
     assert hash_after("gnak_env/rules.py", lambda data: data.replace(b"\n", b"\r\n")).stdout == f"{code_sha256()}\n"
-    names = "gnak_env/engine/turn.py", "agents/training/td/learner.py", "agents/policies/champion.safetensors"
+    names = "gnak_env/engine/turn.py", "agents/training/loop.py", "agents/policies/champion.safetensors"
     assert len({code_sha256(), *(hash_after(name, lambda data: data + b" ").stdout.strip() for name in names)}) == 4
 
 
