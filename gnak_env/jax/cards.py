@@ -16,7 +16,7 @@ _EACH_CARD = np.arange(NUM_SUITS * NUM_RANKS, dtype=np.int8)
 
 def shuffled(game: Table) -> Table:
     """The game with its deck laid out. Until a card is needed that is put off, since libraries reset on every step."""
-    places = jax.lax.cond(game.is_shuffled, lambda: game.places, lambda: _shuffle(game.seed, game.round))
+    places = where(game.is_shuffled, game.places, _shuffle(game.seed, game.round))
     return game._replace(places=places, is_shuffled=True)
 
 

@@ -8,11 +8,11 @@ from gnak_env.formats.position import write_position
 from gnak_env.game import Game, states_of
 from gnak_env.jax.cards import shuffled
 from gnak_env.jax.chance import halves_of
-from gnak_env.jax.state import BLANK, NOT_IN_DECK, Table
+from gnak_env.jax.state import BLANK, NOT_IN_DECK, Table, compiled
 from gnak_env.rules import Rules
 
 _PLAIN_FIELDS = [name for name in Table._fields if name in (STATE.names or ()) and name != "seed"]
-_shuffled = jax.jit(shuffled)
+_shuffled = compiled(shuffled)
 
 
 def table_of(game: Game) -> Table:

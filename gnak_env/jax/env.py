@@ -18,7 +18,8 @@ from gnak_env.jax import pgx_state, results
 from gnak_env.jax.convert import game_of, table_of
 from gnak_env.jax.observation import observe, observe_all
 from gnak_env.jax.pgx_checks import admit_to_api_test
-from gnak_env.jax.pgx_state import ENV_ID, State, jit_for_rules
+from gnak_env.jax.pgx_state import ENV_ID, State
+from gnak_env.jax.state import compiled
 from gnak_env.rules import DEFAULT_RULES, ENV_VERSION, Rules, check_rules, seat_index
 
 USUAL_MOVES = 8  # room for each game of a batch, twice the mean
@@ -26,7 +27,7 @@ MOST_ENTRIES = 2**31 - 1
 
 Seat: TypeAlias = "str | int | Array"
 
-_observe, _observe_all = jit_for_rules(observe), jit_for_rules(observe_all)
+_observe, _observe_all = compiled(observe), compiled(observe_all)
 
 admit_to_api_test(ENV_ID)
 
@@ -39,24 +40,36 @@ class GnakGnak(pgx.Env):
     def __init__(self, rules: Rules = DEFAULT_RULES) -> None:
         self.rules = check_rules(rules)
 
+    def __init_subclass__(cls) -> None:
+        for hook in "_observe", "_illegal_action_penalty", "_step_with_illegal_action":
+            if getattr(cls, hook) is not getattr(GnakGnak, hook):
+                raise TypeError(f"{cls.__name__}.{hook} would never be called: of Pgx's hooks, use _init and _step")
+
     @property
     def observation_shape(self) -> tuple[int]:
         return (observation_size(self.rules),)
 
     def init(self, key: Array) -> State:
         """A new game. The key decides the first dealer and every deal."""
-        return pgx_state.init(self.rules, key)
+        return self._init(key)
 
     def step(self, state: State, action: Array, key: Array | None = None) -> State:
         """It needs no key. Pgx's own `step` would reward the partner of a seat that takes an illegal action."""
-        return pgx_state.step(self._checked(state), _check_action(action))
+        state, action = self._checked(state), _check_action(action)
+        return pgx_state.settle(state, action, self._step(state, action, key))
+
+    def _init(self, key: Array) -> State:
+        return pgx_state.init(self.rules, key)
+
+    def _step(self, state: State, action: Array, key: Array | None) -> State:
+        return pgx_state.play(state, action)
 
     def observe(self, state: State, player_id: "Seat | None" = None) -> Array:
         """What a seat may know: by default, the seat to move."""
         seat = state.current_player if player_id is None else _check_seat(player_id)
         return _observe(self.rules, self._checked(state)._table, seat)
 
-    _init, _step, _observe = init, step, observe  # Pgx's abstract methods
+    _observe = observe  # it is abstract in Pgx
 
     def full_state(self, state: State, seat: Seat = "prune") -> Array:
         """The seat's observation followed by all the hidden cards. It is for a critic, never for a policy."""

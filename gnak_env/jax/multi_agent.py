@@ -95,7 +95,7 @@ class MultiAgentGnakGnak:
     @_jit_method
     def get_avail_actions(self, state: State) -> ByAgent:
         is_to_move = ((state.current_player == EACH_SEAT) & ~state.terminated & ~state.truncated)[:, None]
-        return _by_agent(jnp.hstack([is_to_move & state.legal_action_mask, ~is_to_move]))
+        return _by_agent(jnp.hstack([is_to_move & state.legal_action_mask[None], ~is_to_move]))
 
     get_legal_moves = get_avail_actions  # its name in JaxMARL's Hanabi, and in the baselines for that game
 

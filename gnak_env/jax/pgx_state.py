@@ -2,10 +2,8 @@
 
 import math
 import os
-from functools import partial
 from pathlib import Path
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pgx
@@ -21,13 +19,11 @@ from gnak_env.jax.convert import game_of
 from gnak_env.jax.knowledge import guess_hidden_cards, recall
 from gnak_env.jax.legal import legal_mask
 from gnak_env.jax.observation import observe
-from gnak_env.jax.state import BLANK, EACH_SEAT, Table, choose
+from gnak_env.jax.state import BLANK, EACH_SEAT, Table, choose, compiled, varying_with
 from gnak_env.render.svg import DISPLAY_SIZE, render_svg
 from gnak_env.rules import Rules
 
 ENV_ID = "gnak_gnak"
-
-jit_for_rules = partial(jax.jit, static_argnames="rules")
 
 
 @struct.dataclass
@@ -65,7 +61,7 @@ def _rewards_for(winner: Array) -> Array:
     return where(winner == NOBODY, 0, where(winner == EACH_SEAT % 2, 1, -1)).astype(jnp.float32)
 
 
-@jit_for_rules
+@compiled
 def present(rules: Rules, game: Table) -> State:
     is_over, player = game.phase == OVER, jnp.maximum(game.to_move, 0)
     return State(
@@ -81,38 +77,54 @@ def present(rules: Rules, game: Table) -> State:
     )
 
 
-@jit_for_rules
+@compiled
 def init(rules: Rules, key: Array) -> State:
-    return present(rules, turn.start(rules, game_seed(key)))
+    return varying_with(seed := game_seed(key), present(rules, turn.start(rules, seed)))
 
 
-@jax.jit
-def step(state: State, action: Array) -> State:
-    rules, game = state._rules, state._table
-    # `auto_reset` clears both flags before a step, but only a game that has ended has a mask that is all true.
-    has_ended = state.terminated | state.truncated | state.legal_action_mask.all()
-    is_legal = (action < NUM_ACTIONS) & state.legal_action_mask[action]
-    forfeits = ~has_ended & ~is_legal
-    after = present(rules, choose(~has_ended & is_legal, turn.step(rules, game, action), game))
-    truncated = after.truncated | state.truncated
+def has_ended(state: State) -> Array:
+    """`auto_reset` leaves the flags set in a new game, but only a game that has ended has a mask that is all true."""
+    return state.legal_action_mask.all(axis=-1)
+
+
+def _is_over_and_is_played(state: State, action: Array) -> tuple[Array, Array]:
+    is_over = state.terminated | state.truncated | has_ended(state)
+    return is_over, ~is_over & (action < NUM_ACTIONS) & state.legal_action_mask[action]
+
+
+@compiled
+def play(state: State, action: Array) -> State:
+    """The game after the action, if that can be played."""
+    rules, game, (is_over, is_played) = state._rules, state._table, _is_over_and_is_played(state, action)
+    after = present(rules, choose(is_played, turn.step(rules, game, action), game))
+    return after.replace(_step_count=state._step_count + ~is_over)
+
+
+@compiled
+def settle(state: State, action: Array, after: State) -> State:
+    """Whatever `after` says, a game that was over gives no reward, and an illegal action loses."""
+    is_over, is_played = _is_over_and_is_played(state, action)
+    forfeits, truncated = ~is_over & ~is_played, after.truncated | state.truncated
+    terminated = after.terminated | state.terminated | forfeits | is_over & ~truncated
     return after.replace(
-        rewards=where(forfeits, _rewards_for(1 - game.to_move % 2), where(has_ended, 0, after.rewards)),
-        terminated=after.terminated | state.terminated | forfeits | has_ended & ~truncated,
+        rewards=where(forfeits, _rewards_for(1 - state.current_player % 2), where(is_over, 0, after.rewards)),
+        terminated=terminated,
         truncated=truncated,
-        legal_action_mask=after.legal_action_mask | has_ended | forfeits,
-        _step_count=state._step_count + ~has_ended,
+        legal_action_mask=after.legal_action_mask | terminated | truncated,
     )
 
 
-@jit_for_rules
+@compiled
 def from_observation(rules: Rules, observation: Array, key: Array) -> State:
-    return present(rules, guess_hidden_cards(recall(rules, observation, 0), 0, key))
+    guess = guess_hidden_cards(recall(rules, observation, 0), 0, key)
+    return varying_with(guess.hands, present(rules, guess))
 
 
-@jax.jit
+@compiled
 def resample(state: State, seat: Array, key: Array) -> State:
     rules, game = state._rules, state._table
     guess = guess_hidden_cards(recall(rules, observe(rules, game, seat), seat), seat, key)
     guess = present(rules, guess._replace(round=game.round, decisions=game.decisions))
-    mask = guess.legal_action_mask | state.legal_action_mask.all()  # every flag stays set after an illegal action
-    return state.replace(observation=guess.observation, legal_action_mask=mask, _table=guess._table)
+    mask = guess.legal_action_mask | has_ended(state)  # every flag stays set after an illegal action
+    state = state.replace(observation=guess.observation, legal_action_mask=mask, _table=guess._table)
+    return varying_with(guess._table.hands, state)

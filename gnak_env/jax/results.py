@@ -1,7 +1,6 @@
 """What each legal move leads to, worked out from observations alone, so that no hidden card can show."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -14,7 +13,7 @@ from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.jax.knowledge import recall
 from gnak_env.jax.legal import legal_mask
 from gnak_env.jax.observation import observe
-from gnak_env.jax.state import choose
+from gnak_env.jax.state import choose, compiled, varying_with
 from gnak_env.jax.turn import apply_action
 from gnak_env.rules import Rules
 
@@ -47,7 +46,7 @@ class _LegalMoves(NamedTuple):
     ends: Array
 
 
-@partial(jax.jit, static_argnames=("rules", "size"))
+@compiled
 def move_results(rules: Rules, observations: Array, size: int) -> MoveResults:
     moves = _find_moves(rules, observations)
     rows, actions, results = _try_moves(rules, moves, 0, size)
@@ -66,10 +65,10 @@ def score_moves(rules: Rules, score: Callable[[Array, Array], Array], observatio
         return table.at[rows, actions].set(scores, mode="drop")
 
     table = jnp.full((len(observations), NUM_ACTIONS), -jnp.inf, jnp.float32)
-    return jax.lax.fori_loop(0, -(-moves.ends[-1] // size), score_some, table)
+    return jax.lax.fori_loop(0, -(-moves.ends[-1] // size), score_some, varying_with(observations, table))
 
 
-@partial(jax.jit, static_argnames="rules")
+@compiled
 def _find_moves(rules: Rules, observations: Array) -> _LegalMoves:
     def legal_words(observation: Array) -> Array:
         game = recall(rules, observation, 0)
@@ -81,7 +80,7 @@ def _find_moves(rules: Rules, observations: Array) -> _LegalMoves:
     return _LegalMoves(observations, words, counts.cumsum() - counts, counts.cumsum())
 
 
-@partial(jax.jit, static_argnames=("rules", "size"))
+@compiled
 def _try_moves(rules: Rules, moves: _LegalMoves, first: Array, size: int) -> tuple[Array, Array, Array]:
     """The rows, actions and results of `size` of the batch's moves."""
 

@@ -1,6 +1,9 @@
 """One game as a tuple of arrays, and what takes the place of `if`."""
 
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable
+from functools import wraps
+from inspect import signature
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -61,6 +64,22 @@ BLANK = Table(
     places=np.full((NUM_SUITS, NUM_RANKS), NOT_IN_DECK, np.int8),
     is_shuffled=np.False_,
 )
+
+
+def compiled(function: Callable[..., Arrays]) -> Callable[..., Arrays]:
+    """`jax.jit`, with any `rules` and `size` as constants. The rules broadcast as NumPy does, whatever users set."""
+
+    @wraps(function)
+    def broadcasting(*arguments: Any) -> Arrays:
+        with jax.numpy_rank_promotion("allow"):
+            return function(*arguments)
+
+    return jax.jit(broadcasting, static_argnames={"rules", "size"} & signature(function).parameters.keys())
+
+
+def varying_with(source: Array, arrays: Arrays) -> Arrays:
+    """The same values. To `shard_map` they now differ between devices if `source` does, as a loop's carry must."""
+    return jax.tree.map(lambda array: jnp.where(source.ravel()[0] == 0, array, array), arrays)
 
 
 def typed(game: Table) -> Table:
