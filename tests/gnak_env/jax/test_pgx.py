@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from agents import jax_policy
 from gnak_env import CARDS, NUM_ACTIONS, SEATS, Game, Record, Rules
 from gnak_env.render.svg import render_svg
 from tests.gnak_env.jax.support import (
@@ -28,7 +29,7 @@ from tests.support import position
 # isort: split
 from pgx.experimental import auto_reset
 
-from gnak_env.jax import GnakGnak
+from gnak_env.jax import GnakGnak, MultiAgentGnakGnak
 
 ENV = GnakGnak()
 step_all = batched(USUAL, "step")
@@ -87,6 +88,50 @@ def test_an_illegal_action_loses_for_the_whole_team(wrong):
 @pytest.mark.parametrize("wrong", [2**32, -(2**32), np.int64(2**32), np.uint8(255)])
 def test_an_action_out_of_range_is_not_cut_down_to_a_legal_one(wrong):
     assert ENV.step(ENV.from_game(Game()), wrong).terminated
+
+
+def test_a_subclass_shapes_the_rewards_and_ends_games_as_in_pgx():
+    class Shaped(GnakGnak):
+        def _init(self, key):
+            return self.from_game(Game(5))
+
+        def _step(self, state, action, key):
+            after = super()._step(state, action, key)
+            return after.replace(rewards=after.rewards + 7, truncated=after._step_count == 2)
+
+    env = Shaped()
+    first = env.step(start := env.init(keys(0)[0]), 0)
+    assert env.to_game(first).seed == 5 and first.rewards.tolist() == [7] * 4 and not first.truncated
+    assert sorted(env.step(start, 50).rewards.tolist()) == [-1, -1, 1, 1]
+    last = env.step(first, first.legal_action_mask.argmax())
+    assert last.truncated and last.legal_action_mask.all() and not last.terminated
+    later = env.step(last, ENV.to_game(last).legal_actions()[0])
+    assert not later.rewards.any() and later.observation.tolist() == last.observation.tolist()
+    with pytest.raises(TypeError, match="_observe would never be called"):
+        type("Mine", (GnakGnak,), {"_observe": lambda self, state, player_id: 0})
+
+
+def test_it_traces_inside_shard_map_under_strict_rank_promotion():
+    table, greedy, by_game = MultiAgentGnakGnak(), jax_policy("greedy"), jax.sharding.PartitionSpec("games")
+
+    def advance(carry, key):
+        states, keys = carry[0], jax.random.split(key, BATCH)
+        scores = ENV.score_moves(lambda results, rows: results[:, 0], states)
+        moves = ENV.move_results(states)
+        states = jax.vmap(ENV.step)(states, scores.argmax(axis=1))
+        states = jax.vmap(ENV.resample)(states, states.current_player, keys)
+        shown = moves.by_action(moves.rows), jax.vmap(table.get_avail_actions)(states), jax.vmap(ENV.full_state)(states)
+        return (states, greedy(key, states)), shown
+
+    def play(keys):
+        states = jax.vmap(ENV.init)(keys)
+        guesses = jax.vmap(ENV.from_observation)(states.observation, keys)
+        return [jax.lax.scan(advance, (each, each.current_player), keys)[0] for each in (states, guesses)]
+
+    mesh = jax.sharding.Mesh(jax.devices()[:1], ("games",))
+    with jax.numpy_rank_promotion("raise"):
+        shapes = jax.eval_shape(jax.shard_map(play, mesh=mesh, in_specs=by_game, out_specs=by_game), keys(0))
+    assert shapes[0][1].shape == (BATCH,)
 
 
 @both_rules
