@@ -4,6 +4,7 @@ import sys
 
 from agents.api import compare, evaluate, train
 from agents.evaluation.match import MatchResult, play_match
+from agents.loading.in_jax import jax_policy
 from agents.loading.names import Partner, Search, load_policy
 from agents.loading.networks import as_module, feature_layout, features
 from agents.migrations import OLD_NAMES
@@ -28,6 +29,7 @@ __all__ = [
     "evaluate",
     "feature_layout",
     "features",
+    "jax_policy",
     "load_policy",
     "play_match",
     "train",
