@@ -7,6 +7,7 @@ The weights enter the benchmark as `examples/jax_ppo.py:load@runs/jax-ppo.safete
 import argparse
 import json
 import sys
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import pairwise
@@ -23,7 +24,8 @@ from pgx.experimental import auto_reset
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
-from agents import play_match
+from agents import jax_policy, play_match
+from agents.loading.rules import parse_rules
 from gnak_env import Rules, observation_layout
 from gnak_env.jax import GnakGnak, State
 
@@ -37,10 +39,12 @@ ROWS_PER_CALL = 128  # in the benchmark. Each size of batch would be compiled an
 
 @dataclass(frozen=True)
 class Settings:
-    pawns: int = 1
-    track_length: int = 48
+    rules: str = "pawns=1,track_length=48"
     steps: int = 4_000_000
     games: int = 4000  # of each benchmark match
+    opponent: str = "greedy"  # of the learning curve
+    curve_points: int = 8
+    curve_games: int = 512
     seed: int = 0
     out: str = "runs/jax-ppo.safetensors"
     width: int = 64
@@ -48,17 +52,14 @@ class Settings:
     batch_games: int = 512
     rollout_steps: int = 32
     minibatches: int = 32
-    moves_per_decision: int = 4  # the room for results in a minibatch. The mean is under 3, and 4 in the full game
+    spare_moves: int = 3  # a minibatch has room for so many results a decision, and one more for each pawn
     learning_rate: float = 2e-3
     trace_decay: float = 0.6
     clip_range: float = 0.2
     entropy_bonus: float = 0.02
 
 
-ON_AN_ACCELERATOR = Settings(
-    pawns=4, track_length=72, steps=10**9, width=512, layers=3, batch_games=16_384,
-    moves_per_decision=6, learning_rate=5e-4,
-)  # fmt: skip
+ON_AN_ACCELERATOR = Settings(rules="pawns=4", steps=10**9, width=512, layers=3, batch_games=16_384, learning_rate=5e-4)
 
 
 class Decisions(NamedTuple):
@@ -195,7 +196,7 @@ def collect(weights: Weights, env: GnakGnak, states: State, key: Array, settings
 def loss_of(weights: Weights, env: GnakGnak, batch: Decisions, settings: Settings) -> tuple[Array, Array]:
     """The loss, and the share of the decisions that the policy could not learn from since their moves did not fit."""
     observations = batch.observations
-    moves = env.move_results(observations, settings.moves_per_decision * len(observations))
+    moves = env.move_results(observations, (settings.spare_moves + env.rules.pawns) * len(observations))
     logits = moves.by_action(score(weights, env.rules, observations, moves.observations, moves.rows), illegal=-1e9)
     log_probs = jax.nn.log_softmax(jnp.where(moves.is_complete[:, None], logits, 0))
 
@@ -208,10 +209,29 @@ def loss_of(weights: Weights, env: GnakGnak, batch: Decisions, settings: Setting
     return (value_errors - moves.is_complete * objective).mean(), 1 - moves.is_complete.mean()
 
 
+def wins_against(opponent: Callable[..., Array], weights: Weights, env: GnakGnak, games: int, key: Array) -> Array:
+    """The share of new games that prune's team wins with the best moves by logit."""
+
+    def is_running(states: State) -> Array:
+        return ~(states.terminated | states.truncated)
+
+    def play(carry: Any) -> Any:
+        (states, wins, key), is_ours = carry, carry[0].current_player % 2 == 0
+        key, for_opponent = jax.random.split(key)
+        ours = logits_of(weights, env, states.observation).argmax(axis=1)
+        states = jax.vmap(env.step)(states, jnp.where(is_ours, ours, opponent(for_opponent, states, where=~is_ours)))
+        return states, wins + (states.rewards[:, 0] > 0).sum(), key
+
+    for_games, for_play = jax.random.split(key)
+    states = jax.vmap(env.init)(jax.random.split(for_games, games))
+    return jax.lax.while_loop(lambda carry: is_running(carry[0]).any(), play, (states, 0, for_play))[1] / games
+
+
 @partial(jax.jit, static_argnums=(0, 1))
 def train(env: GnakGnak, settings: Settings, key: Array) -> Weights:
     steps_per_update = settings.batch_games * settings.rollout_steps
     updates = -(-settings.steps // steps_per_update)
+    points, opponent = max(1, min(settings.curve_points, updates)), jax_policy(settings.opponent)
     optimizer = optax.adam(optax.linear_schedule(settings.learning_rate, 0, updates * settings.minibatches))
 
     def learn(carry: Any, batch: Decisions) -> tuple[Any, Array]:
@@ -220,10 +240,12 @@ def train(env: GnakGnak, settings: Settings, key: Array) -> Weights:
         changes, moments = optimizer.update(gradients, moments)
         return (optax.apply_updates(weights, changes), moments), left_out
 
-    def report(update: Array, left_out: Array) -> None:
-        if left_out or update % 20 == 0:
-            warning = f", but {left_out:.1%} were left out: raise --moves-per-decision" * bool(left_out)
-            print(f"{(int(update) + 1) * steps_per_update:,} decisions{warning}", file=sys.stderr)
+    def warn(left_out: Array) -> None:
+        if left_out:
+            print(f"{left_out:.1%} of the decisions were left out: raise --spare-moves", file=sys.stderr)
+
+    def report(updates: Array, wins: Array) -> None:
+        print(f"{int(updates) * steps_per_update:,} decisions: {wins:.1%} against {settings.opponent}", flush=True)
 
     def play_and_learn(update: Array, carry: Any) -> Any:
         (weights, moments), states = carry
@@ -231,13 +253,20 @@ def train(env: GnakGnak, settings: Settings, key: Array) -> Weights:
         states, decisions = collect(weights, env, states, for_play, settings)
         order = jax.random.permutation(for_order, steps_per_update).reshape(settings.minibatches, -1)
         learner, left_out = jax.lax.scan(learn, (weights, moments), jax.tree.map(lambda rows: rows[order], decisions))
-        jax.debug.callback(report, update, left_out.mean())
+        jax.debug.callback(warn, left_out.mean())
         return learner, states
+
+    def learn_and_measure(point: Array, carry: Any) -> Any:
+        first, last = point * updates // points, (point + 1) * updates // points
+        (weights, _), _ = carry = jax.lax.fori_loop(first, last, play_and_learn, carry)
+        for_curve = jax.random.fold_in(for_updates, updates)  # the same deals at each point, and none of training's
+        jax.debug.callback(report, last, wins_against(opponent, weights, env, settings.curve_games, for_curve))
+        return carry
 
     for_weights, for_games, for_updates = jax.random.split(key, 3)
     weights = initial_weights(env, settings, for_weights)
     states = jax.vmap(env.init)(jax.random.split(for_games, settings.batch_games))
-    return jax.lax.fori_loop(0, updates, play_and_learn, ((weights, optimizer.init(weights)), states))[0][0]
+    return jax.lax.fori_loop(0, points, learn_and_measure, ((weights, optimizer.init(weights)), states))[0][0]
 
 
 class JaxPPO:
@@ -269,7 +298,7 @@ def main() -> None:
     for name, default in asdict(Settings() if jax.default_backend() == "cpu" else ON_AN_ACCELERATOR).items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=type(default), default=default, help="%(default)s")
     settings = Settings(**vars(parser.parse_args()))
-    rules = Rules(pawns=settings.pawns, track_length=settings.track_length)
+    rules = parse_rules(settings.rules)
     Path(settings.out).parent.mkdir(parents=True, exist_ok=True)
 
     weights = train(GnakGnak(rules), settings, jax.random.key(settings.seed))

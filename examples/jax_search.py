@@ -24,6 +24,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from agents import play_match
+from agents.loading.rules import parse_rules
 from gnak_env import Rules, observation_layout
 from gnak_env.jax import GnakGnak, State
 
@@ -178,14 +179,13 @@ def load_value(path: str) -> Player:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    parser.add_argument("--pawns", type=int, default=1, help="of each seat")
-    parser.add_argument("--track-length", type=int, default=48, help="in squares")
+    parser.add_argument("--rules", default="pawns=1,track_length=48", help="as `gnak` takes them")
     parser.add_argument("--steps", type=int, default=2_000_000, help="of training")
     parser.add_argument("--games", type=int, default=200, help="of each benchmark match")
     parser.add_argument("--seed", type=int, default=0, help="of training")
     parser.add_argument("--out", type=Path, default="runs/jax-value.safetensors", help="for the weights")
     arguments = parser.parse_args()
-    rules, path = Rules(pawns=arguments.pawns, track_length=arguments.track_length), str(arguments.out)
+    rules, path = parse_rules(arguments.rules), str(arguments.out)
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
 
     weights = train(GnakGnak(rules), arguments.steps, jax.random.key(arguments.seed))

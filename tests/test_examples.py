@@ -8,7 +8,6 @@ import pytest
 
 from agents import play_match
 from agents.cli import main
-from gnak_env import Rules
 from tests.support import ROOT, python
 
 
@@ -78,7 +77,7 @@ def test_the_jax_examples_trace_at_full_size():
 
     ppo, search = (runpy.run_path(str(ROOT / "examples" / name)) for name in ("jax_ppo.py", "jax_search.py"))
     settings, env, key = ppo["ON_AN_ACCELERATOR"], GnakGnak(), jax.random.key(0)
-    assert Rules(pawns=settings.pawns, track_length=settings.track_length) == env.rules
+    assert ppo["parse_rules"](settings.rules) == env.rules
     assert ppo["train"].eval_shape(env, settings, key)["actor.weight1"].shape == (settings.width, settings.width)
 
     def choose(observations, keys):
@@ -107,8 +106,9 @@ def small_match(first, second, games, capsys):
 
 @pytest.mark.slow
 def test_the_jax_ppo_beats_greedy_and_enters_by_name(tmp_path, capsys):
-    (after,) = win_rates(output_of("jax_ppo.py", "--steps", 1_000_000, "--games", 200, "--out", tmp_path / "weights"))
-    assert after > 85
+    output = output_of("jax_ppo.py", "--steps", 1_000_000, "--games", 200, "--out", tmp_path / "weights")
+    (after,), curve = win_rates(output), [float(rate) for rate in re.findall(r"decisions: ([\d.]+)%", output)]
+    assert after > 85 and len(curve) == 8 and curve[-1] > max(curve[0], 48)
     assert small_match(f"{ROOT}/examples/jax_ppo.py:load@{tmp_path}/weights", "greedy", 2000, capsys) > 0.52
 
 
