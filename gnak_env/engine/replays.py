@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gnak_env.engine.actions import NUM_ACTIONS, is_legal, write_mask
-from gnak_env.engine.observation import observe
+from gnak_env.engine.observation import observe, observe_all
 from gnak_env.engine.state import NOBODY, Array, team_of
 from gnak_env.engine.turn import start, step
 from gnak_env.jit.compiler import kernel
@@ -30,26 +30,34 @@ def read_actions(text: Array, actions: Array) -> bool:
 
 
 @kernel
+def start_each(states: Array, seeds: Array) -> None:
+    for index in range(len(states)):
+        start(states[index], seeds[index])
+
+
+@kernel
 def write_examples(
     states: Array,
-    seeds: Array,
     ends: Array,
+    full_states: bool,
     observations: Array,
     masks: Array,
     actions: Array,
     seats: Array,
     outcomes: Array,
 ) -> bool:
-    """Game i has the rows up to `ends[i]`, and is left in `states[i]`. False if an action is illegal."""
+    """Game i has the rows up to `ends[i]`, and is played on in `states[i]`. False if an action is illegal."""
     first = 0
     for index in range(len(states)):
         game = states[index]
-        start(game, seeds[index])
         for row in range(first, ends[index]):
             if not is_legal(game, actions[row]):
                 return False
             seats[row] = game.to_move
-            observe(game, game.to_move, observations[row])
+            if full_states:
+                observe_all(game, game.to_move, observations[row])
+            else:
+                observe(game, game.to_move, observations[row])
             write_mask(game, masks[row])
             step(game, actions[row])
         for row in range(first, ends[index]):
