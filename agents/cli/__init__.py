@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import gnak_env
-from agents.cli import analyse, compare, evaluate, exploit, gifts, play, replay, train
+from agents.cli import analyse, compare, evaluate, exploit, export, gifts, play, replay, train
 from agents.console.signals import STOPS, Signals, signal_of
 from agents.storage.code_hash import code_sha256
 from gnak_env.extras import MissingExtra
@@ -24,6 +24,7 @@ COMMANDS = {
     "exploit": exploit,
     "play": play,
     "replay": replay,
+    "export": export,
 }
 _SECONDS_TO_EXIT = 0.5
 
