@@ -58,6 +58,13 @@ def test_each_member_of_a_team_plays_its_own_seats(backend, monkeypatch):
     ]
 
 
+@pytest.mark.skipif(not hasattr(agents, "Mixture"), reason="it needs agents.Mixture")
+def test_a_mixture_draws_the_member_that_it_draws_anywhere():
+    mixture, games = agents.Mixture([Noting(), Noting(last_legal)]), [Game(2**63 + row) for row in range(BATCH)]
+    actions = agents.jax_policy(mixture)(KEY, states_of(games)).tolist()
+    assert actions == [*map(mixture.act, games)] and set(actions) == {0, 1}
+
+
 def test_the_key_decides_the_random_choices():
     act, states = agents.jax_policy("random"), states_of([Game()] * BATCH)
     first, again, other = (act(key, states).tolist() for key in (KEY, KEY, jax.random.key(1)))
