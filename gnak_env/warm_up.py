@@ -16,6 +16,7 @@ from gnak_env.game import Game, play_random_seats, seed_array, states_of
 from gnak_env.history.tally import count_actions, no_counts
 from gnak_env.jit import threads
 from gnak_env.jit.cache import cache_folder
+from gnak_env.play.draws import draw_indices
 from gnak_env.play.runner import ask_one
 from gnak_env.results import afterstates, move_results
 from gnak_env.rules import SEATS
@@ -58,5 +59,5 @@ def _use_every_kernel() -> None:
     afterstates(batch.observations)
     play_random_seats(game := Game(), 1 << SEATS.index(str(game.to_move)))
     ask_one(lambda observations, masks: masks.argmax(axis=1), Game())
-    loops.draw_lineups(seed_array(0), 1, 1, np.empty(1, np.int64))
+    draw_indices(seed_array(0), np.ones(1), 0)
     loops.next_seed_one(seed_array(0))

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gnak_env.checks import check_name
-from gnak_env.engine import loops
 from gnak_env.engine.state import NUM_SEATS, Array
 from gnak_env.game import Game
 from gnak_env.migrations import upgrade_seating
+from gnak_env.play.draws import draw_indices
 from gnak_env.play.players import (
     Player,
     as_choices,
@@ -31,7 +31,7 @@ class Seating:
     """Who plays which seat. With no partner the learner plays two. With no opponent the others play at random."""
 
     def __init__(self, team: str, opponent: Players, partner: Players, rules: Rules) -> None:
-        self._place(check_name("team", team, SEATS), opponent, partner)
+        team = check_name("team", team, SEATS)
         for role, given in (("opponent", opponent), ("partner", partner)):
             if not as_choices(given):
                 raise ValueError(f"a list for {role} must hold at least one policy")
@@ -40,18 +40,24 @@ class Seating:
                     check_player(role, player)
                     check_plays_under(player, rules)
                     check_can_start(player)
+        self._place(team, opponent, partner)
 
     def _place(self, team: str, opponent: Any, partner: Any) -> None:
         self.team, self.seat = team, SEATS.index(team)
         self.opponent: Players = list(opponent) if is_several(opponent) else opponent
         self.partner: Players = list(partner) if is_several(partner) else partner
-        self._rivals, self._mates = as_choices(opponent), as_choices(partner)
+        rivals, self._mates = as_choices(opponent), as_choices(partner)
+        self._lists = {
+            role: (np.ones(len(players)), purpose)
+            for purpose, (role, players) in enumerate((("opponent", opponent), ("partner", partner)))
+            if is_several(players)
+        }
         self.has_policies = opponent is not None or partner is not None
-        self.has_lists = is_several(opponent) or is_several(partner)
+        self.has_lists = bool(self._lists)
         self.random_seats = sum(1 << (self.seat + place) % NUM_SEATS for place in (1, 3)) if opponent is None else 0
         self.lineups: list[Lineup] = [
             [(None, rival, mate, rival)[(seat - self.seat) % NUM_SEATS] for seat in range(NUM_SEATS)]
-            for rival, mate in product(self._rivals, self._mates)
+            for rival, mate in product(rivals, self._mates)
         ]
         """One for each opponent and partner that can be drawn."""
 
@@ -63,15 +69,12 @@ class Seating:
         self._place(**upgrade_seating(state))
 
     def draw_lineups(self, seeds: Array) -> Array:
-        lineups = np.empty(len(seeds), np.int64)
-        loops.draw_lineups(seeds, len(self._rivals), len(self._mates), lineups)
-        return lineups
+        drawn, first = self.draws(seeds), np.zeros(len(seeds), np.int64)
+        return drawn.get("opponent", first) * len(self._mates) + drawn.get("partner", first) if drawn else first
 
     def draws(self, seeds: Array) -> dict[str, Array]:
         """For the infos: where a role has a list, which of it each game has."""
-        drawn = divmod(self.draw_lineups(seeds), len(self._mates))
-        roles = zip(("opponent", "partner"), (self.opponent, self.partner), drawn, strict=True)
-        return {role: indices for role, players, indices in roles if isinstance(players, list)}
+        return {role: draw_indices(seeds, weights, purpose) for role, (weights, purpose) in self._lists.items()}
 
     def changed(self, opponent: Players, partner: Players, rules: Rules) -> "Seating":
         """With other players, who can take over the games under way."""

@@ -1,7 +1,7 @@
 """The one loop that asks policies for their moves, seat by seat, and holds their memories."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from gnak_env.engine import loops
 from gnak_env.engine.state import NOBODY, Array, copy_of
 from gnak_env.game import Game, arrays_of, game_at, origin_of, past_of, play_random_seats
 from gnak_env.pickling import OwnsArrays
+from gnak_env.play.draws import in_game, is_mixture
 from gnak_env.play.memory import Memories
 from gnak_env.play.players import Agents, Player, ask, at_seat, has_memory, seat_to_move, takes_games
 from gnak_env.play.retracing import earlier_decisions
@@ -24,6 +25,8 @@ Lineup = Sequence[Player | None]
 class Runner(OwnsArrays):
     """`lineup_of` says which lineup each game has: at first, each in turn. A player is asked once for all its seats."""
 
+    _members: Mapping[tuple[int, int], Array] = {}  # by a mixture's number and seat, the innermost first
+
     def __init__(self, batch: GameBatch, *lineups: Lineup) -> None:
         self.batch = batch
         self.players: list[Any] = []
@@ -33,10 +36,19 @@ class Runner(OwnsArrays):
     def seat(self, *lineups: Lineup) -> None:
         """Change the players. One that stays keeps its memories, or its agents."""
         kept = dict(zip(map(id, self.players), self._memories, strict=True))
-        seated = [[at_seat(player, seat) for seat, player in enumerate(lineup)] for lineup in lineups]
-        self.players = list({id(each): each for lineup in seated for each in lineup if each is not None}.values())
-        numbers = {id(player): number for number, player in enumerate(self.players)}
-        self.player_at = np.array([[numbers.get(id(player), NOBODY) for player in lineup] for lineup in seated])
+        numbered: dict[int, tuple[int, Any]] = {}
+        members: dict[tuple[int, int], Array] = {}
+
+        def number_of(player: Any, seat: int) -> int:
+            if (player := at_seat(player, seat)) is None:
+                return NOBODY
+            number, _ = numbered.setdefault(id(player), (len(numbered), player))
+            if is_mixture(player):
+                members[number, seat] = np.array([number_of(member, seat) for member in player.members])
+            return number
+
+        self.player_at = np.array([[number_of(player, seat) for seat, player in enumerate(each)] for each in lineups])
+        self.players, self._members = [player for _, player in numbered.values()], members
         self.lineup_of = np.arange(len(self.batch)) % len(lineups)
         self.seconds = np.zeros(len(self.players))  # that each player has taken
         self._memories = [kept.get(id(player)) or self._blank_memories(player) for player in self.players]
@@ -63,9 +75,8 @@ class Runner(OwnsArrays):
 
     def choose(self, games: Array) -> tuple[Array, Array]:
         """Those of the games in which a player is to move, and its legal action in each. No game moves."""
-        waiting, askers = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
-        count = loops.find_askers(games, self.batch._states, self.lineup_of, self.player_at, waiting, askers)
-        waiting, askers = waiting[:count], askers[:count]
+        waiting, askers = self._askers(games)
+        count = len(waiting)
         if count == 1 or (count and len(self.players) == 1):
             return waiting, self.ask(askers[0], waiting)
         actions = np.empty(count, np.int64)
@@ -80,6 +91,34 @@ class Runner(OwnsArrays):
         self.seconds[number] += time.perf_counter() - start
         return actions
 
+    def _askers(self, games: Array) -> tuple[Array, Array]:
+        """Those of the games in which a player is to move, and its number."""
+        waiting, askers = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
+        count = loops.find_askers(games, self.batch._states, self.lineup_of, self.player_at, waiting, askers)
+        if self._members:
+            self._draw_members(waiting[:count], askers[:count])
+        return waiting[:count], askers[:count]
+
+    def _draw_members(self, games: Array, askers: Array) -> None:
+        """Put its member in the place of each mixture."""
+        seats, seeds = self.batch._states["to_move"][games], self.batch._states["seed"][games]
+        for (number, seat), members in reversed([*self._members.items()]):
+            if len(rows := ((askers == number) & (seats == seat)).nonzero()[0]):
+                askers[rows] = members[self.players[number].draw_members(seeds[rows], seat)]
+
+    def seats_of(self, number: int) -> Array:
+        """`[lineups, seats] bool`: where this player may be asked."""
+        holds = self.player_at == number
+        for (mixture, seat), members in self._members.items():
+            if number in members:
+                holds[:, seat] |= self.seats_of(mixture)[:, seat]
+        return holds
+
+    def remind(self, games: Array) -> None:
+        """Ask only the players with memory, in games that are being played again."""
+        waiting, askers = self._askers(games)
+        self.choose(waiting[np.array([*map(has_memory, self.players)], np.bool_)[askers]])
+
     def forget(self, games: Array) -> None:
         """For games that start anew."""
         for memories in filter(None, self._memories):
@@ -93,6 +132,10 @@ class RunnerOfOne(Runner):
     """A runner on one game itself, and not on a copy."""
 
     batch: "BatchOfOne"
+
+    def seat(self, *lineups: Lineup) -> None:
+        game = self.batch.only
+        super().seat(*([in_game(player, game, seat) for seat, player in enumerate(each)] for each in lineups))
 
     def choose_one(self) -> int:
         """The legal action of the player that is to move. The game does not move."""
