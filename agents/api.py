@@ -11,12 +11,11 @@ from typing import Any, Literal
 from agents.evaluation.attacks import attack
 from agents.evaluation.groups import Comparison
 from agents.evaluation.match import DEFAULT_GAMES, Protocol
-from agents.evaluation.patterns import GroupSpec
 from agents.evaluation.playing import Outputs, play
 from agents.evaluation.reports.paper import paper_files
 from agents.evaluation.reports.tables import missing_curves
 from agents.evaluation.suite import SUITES, suite_schedule
-from agents.evaluation.teams import TeamSpec
+from agents.evaluation.teams import GroupSpec, TeamSpec
 from agents.evaluation.tournament import schedule_of
 from agents.hosting.cluster import default_threads, open_cluster
 from agents.loading.rules import RulesSpec, given_rules, rules_files

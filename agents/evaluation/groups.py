@@ -8,12 +8,12 @@ from agents.console.progress_bar import progress_bar
 from agents.evaluation.entrants import numbered_apart, with_members_apart
 from agents.evaluation.group_curves import Curves, group_curves, logged_curves, shared_steps
 from agents.evaluation.match import MatchResult, Protocol
-from agents.evaluation.patterns import STEPS, GroupSpec, Run, runs_of
 from agents.evaluation.pooled import pooled_win_rate
 from agents.evaluation.seeds import check_each_once, check_seeds_differ
 from agents.evaluation.suite import SUITES, check_entrant
-from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
+from agents.evaluation.teams import GroupSpec, Team, TeamSpec, derived_seed, load_team
 from agents.evaluation.tournament import Schedule
+from agents.loading.patterns import STEPS, Run, runs_of
 from gnak_env import Rules
 from gnak_env.checks import shown
 from gnak_env.rules import DEFAULT_RULES

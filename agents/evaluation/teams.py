@@ -1,6 +1,7 @@
 """A team: one policy in both seats, or `A+B`."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -15,6 +16,7 @@ from gnak_env.checks import shown
 from gnak_env.play.players import Player, is_several, members_of
 
 TeamSpec: TypeAlias = "str | os.PathLike[str] | Player | Team | tuple[str | os.PathLike[str] | Player, ...]"
+GroupSpec: TypeAlias = "TeamSpec | Sequence[TeamSpec]"
 
 
 class Team(NamedTuple):

@@ -1,4 +1,4 @@
-"""From the patterns in a group to its runs. With `{steps}`, each run is a series of checkpoints."""
+"""From patterns to their runs. With `{steps}`, each run is a series of checkpoints."""
 
 import fnmatch
 import glob
@@ -6,44 +6,61 @@ import itertools
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from agents.evaluation.teams import TeamSpec
+from agents.loading.mixtures import OPENING, with_mixtures_whole
+from agents.loading.user_code import NAMED_CODE
 from gnak_env.play.players import as_choices
 
 STEPS = "{steps}"
 _BLANK = "\0"  # no path holds it
-_BEFORE_A_PATH, _AFTER_A_PATH = re.compile(r"(?:^|[,@+])\s*"), re.compile(r"[/\\:+]|\s*(?:,|\Z)")
+_BEFORE_A_PATH, _AFTER_A_PATH = re.compile(r"(?:^|[,@+(\s])\s*"), re.compile(r"[/\\:+)]|\s*(?:,|\Z)")
 _LONGEST_PATH = 1000
-
-GroupSpec: TypeAlias = "TeamSpec | Sequence[TeamSpec]"
 
 
 class Run(NamedTuple):
-    policy: TeamSpec  # of a series, the last
+    policy: Any  # of a series, the last
     checkpoints: Mapping[int, str] = {}  # by rising steps
     files: Sequence[str] = ()  # of the checkpoints
 
 
-def runs_of(group: GroupSpec) -> list[Run]:
+def runs_of(group: Any) -> list[Run]:
     """From `POLICY[,POLICY...]`, or from a list of policies. A path that exists is always read as it is written."""
-    parts: Sequence[Any] = _split(group) if isinstance(group, str) else as_choices(group)
+    parts: Sequence[Any] = split_names(group) if isinstance(group, str) else as_choices(group)
     names = (os.fspath(part) if isinstance(part, os.PathLike) else part for part in parts)
     return [run for name in names for run in (_expanded(name) if isinstance(name, str) else [Run(name)])]
 
 
-def _split(text: str) -> list[str]:
-    """At each comma that is in no path that exists."""
+def policies_of(given: Any) -> list[Any]:
+    """What a name or a pattern stands for, with every checkpoint of a series. Anything else stands for itself."""
+    if not isinstance(name := os.fspath(given) if isinstance(given, os.PathLike) else given, str):
+        return [given]
+    if (code := NAMED_CODE.fullmatch(name)) and code[3]:  # its argument may be any text
+        with suppress(ValueError):
+            return _checkpoints(_expanded(name))
+        return [name]
+    return _checkpoints(runs_of(name)) or [name]
+
+
+def _checkpoints(runs: Sequence[Run]) -> list[Any]:
+    return [policy for run in runs for policy in run.checkpoints.values() or [run.policy]]
+
+
+def split_names(text: str) -> list[str]:
+    """At each comma that is in no mixture, and in no path that exists."""
     marked = [_BLANK if letter == "," else letter for letter in text]
     for start in (found.end() for found in _BEFORE_A_PATH.finditer(text)):
         for end in (found.start() for found in _AFTER_A_PATH.finditer(text, start, start + _LONGEST_PATH)):
             if "," in (path := text[start:end]) and os.path.exists(os.path.expanduser(path)):
                 marked[start:end] = path
-    return [*filter(None, map(str.strip, "".join(marked).split(_BLANK)))]
+    return [*filter(None, map(str.strip, with_mixtures_whole("".join(marked).split(_BLANK), ",")))]
 
 
 def _expanded(policy: str) -> list[Run]:
     """The pattern is the whole, or else follows an @, as in `search@runs/*`: the first of these that matches."""
+    if OPENING.search(policy):  # a mixture expands its own
+        return [Run(policy)]
     for start in [0, *(found.end() for found in re.finditer("@", policy))]:
         before, (folder, pattern) = policy[:start], _in_folder(os.path.expanduser(policy[start:]))
         if STEPS in before:
