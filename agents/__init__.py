@@ -4,8 +4,9 @@ import sys
 
 from agents.api import compare, evaluate, train
 from agents.evaluation.match import MatchResult, play_match
-from agents.loading.names import Partner, Search, load_policy
+from agents.loading.names import Mixture, Partner, Search, load_policy
 from agents.loading.networks import as_module, feature_layout, features
+from agents.loading.rules import parse_rules
 from agents.migrations import OLD_NAMES
 from agents.network.inputs import FeatureLayout
 from agents.policies.afterstate import AfterstatePolicy
@@ -17,6 +18,7 @@ __all__ = [
     "AfterstatePolicy",
     "FeatureLayout",
     "MatchResult",
+    "Mixture",
     "Partner",
     "PerSeat",
     "Policy",
@@ -27,6 +29,7 @@ __all__ = [
     "feature_layout",
     "features",
     "load_policy",
+    "parse_rules",
     "play_match",
     "train",
 ]

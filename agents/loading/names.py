@@ -8,14 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from agents.loading.mixtures import MIXTURE, check_weights, names_and_weights
 from agents.loading.named import load_named
 from agents.loading.pairs import split_pair
+from agents.loading.patterns import policies_of, split_names
 from agents.loading.user_code import NAMED_CODE, name_of_class
 from agents.network.files import is_weights_file, weights_file
 from agents.policies.base import Policy, digest_of
+from agents.policies.custom import as_policy
 from agents.policies.determinization import DEFAULT_WORLDS, DeterminizedSearch, SearchWith
 from agents.policies.greedy import GreedyPolicy
 from agents.policies.heuristic import HeuristicPolicy
+from agents.policies.mixture import MixedPolicy
 from agents.policies.network import NetworkPolicy, check_device, load_network, load_users_network
 from agents.policies.pair import Pair
 from agents.policies.partners import STRENGTH, STYLES, Habit, OnAnyBoard, Style, WithHabits
@@ -23,7 +27,8 @@ from agents.policies.sampled import SampledPolicy, SampledWith
 from agents.policies.uniform import RandomPolicy
 from agents.storage.outputs import MODEL_SUFFIXES
 from agents.storage.runs import warn_if_hidden, warn_if_unfinished
-from gnak_env.checks import check_seed, shown, unknown
+from gnak_env.checks import check_seed, is_list, shown, unknown
+from gnak_env.play.players import members_of
 
 NETWORKS = {
     name: Path(__file__).parents[1] / "policies" / f"{name}.safetensors"
@@ -80,6 +85,30 @@ class Partner(WithHabits):
         super().__init__(policy, Style(gives, signals, waits_on, aggression, noise, strength, habit), name, seed)
 
 
+class Mixture(MixedPolicy):
+    """Draws one of `policies` for each game, by the game's seed, for both seats of its team.
+
+    Each is a team as `play_match` takes it, or a pattern such as "runs/td-*". `weights` has a number for each, by
+    default 1, and every match of a pattern gets the pattern's. `seed` and `device` are as in `load_policy`.
+    Its `name`, such as "mix(3 runs/a, 1 heuristic)", loads it again. It refuses a batch, which names no game.
+    """
+
+    def __init__(self, policies: Any, weights: Any = None, *, seed: int = 0, device: Any = "cpu") -> None:
+        given = [*policies] if is_list(policies) else [policies]
+        members, shares = [], []
+        for entry, weight in zip(given, check_weights(weights, len(given)), strict=True):
+            for team in policies_of(entry):
+                held = [
+                    load_policy(each, seed ^ place, device=device)
+                    if isinstance(each, str | os.PathLike)
+                    else as_policy(each)
+                    for place, each in enumerate(members_of(team))
+                ]
+                members.append(Pair(*held) if len(held) == 2 else held[0])
+                shares.append(weight)
+        super().__init__(members, shares)
+
+
 def _named(name: str, policy: Policy) -> Policy:
     policy.name = name
     return policy
@@ -111,7 +140,7 @@ def load_policy(
     """Load the policy that a name or a path stands for.
 
     It is a built-in name, a run folder, a weights file, `file.py:name[@ARG]`, `search[:N][@POLICY]`, `sampled@RUN`,
-    or `A+B`. `seed` decides the random choices of a built-in policy. docs/evaluation.md describes each form.
+    `mix(3 A, B)` or `A+B`. `seed` decides a built-in policy's random choices. docs/evaluation.md describes each form.
     A torch network plays on `device`. For a run of your own network, `network` may be the class itself.
     """
     seed, device = check_seed(seed), check_device(device)
@@ -138,6 +167,8 @@ def load_policy(
         return _load_file(spec, path, device)
     if is_text and len(parts := split_pair(spec)) == 2:
         return Pair(load_policy(parts[0], seed, device=device), load_policy(parts[1], seed ^ 1, device=device))
+    if is_text and (mixed := MIXTURE.fullmatch(spec)):
+        return Mixture(*names_and_weights(split_names(mixed[1])), seed=seed, device=device)
     if search:
         return _load_search(search[1], search[2], seed, device)
     if sampled:
@@ -151,6 +182,8 @@ def load_policy(
 def is_built_in(name: str) -> bool:
     """Whether loading it opens no file of the user's."""
     name = name.lower()
+    if mixed := MIXTURE.fullmatch(name):
+        return all(map(is_built_in, names_and_weights(split_names(mixed[1]))[0]))
     if sampled := _SAMPLED.fullmatch(name):
         return sampled[1] in NETWORKS
     search = _SEARCH.fullmatch(name)

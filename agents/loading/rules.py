@@ -15,6 +15,7 @@ RulesSpec = Rules | Mapping[str, Any] | str | os.PathLike[str] | None
 
 
 def parse_rules(rules: RulesSpec) -> Rules:
+    """The `Rules` of whatever `--rules` takes: options such as "pawns=1,track_length=48", JSON, or a file."""
     if not isinstance(rules, str | os.PathLike):
         return rules if isinstance(rules, Rules) else Rules.from_dict({} if rules is None else rules)
     text = os.fspath(rules)

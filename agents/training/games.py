@@ -11,7 +11,6 @@ from gnak_env import GameBatch, Starts
 from gnak_env.engine import Array, kernel
 from gnak_env.engine.state import DEALING, NOBODY, NUM_PAWNS, NUM_SEATS, OVER, PLAYING, SPLITTING
 from gnak_env.envs.seating import Seating
-from gnak_env.play.players import has_memory
 from gnak_env.play.runner import Runner
 
 SELF_PLAY, FIRST_OTHER = 0, 1
@@ -113,10 +112,9 @@ class Games:
         self.batch.reset(games=games, seeds=saved["seeds"][games])
         self.lineup_of[games], self._lengths[games] = saved["lineups"][games], lengths
         self._actions = np.zeros((len(self._all), _FIRST_ROOM + lengths.max()), np.int8)
-        remembers = np.array([*map(has_memory, self._runner.players), False])[self._runner.player_at]
         for step in range(lengths.max()):
             playing = games[lengths > step]
-            self._runner.choose(playing[remembers[self.lineup_of[playing], self.batch.to_move[playing]]])
+            self._runner.remind(playing)
             self._actions[playing, step] = actions = saved["actions"][firsts[playing] + step]
             self.batch.step(actions, playing)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from agents.evaluation.entrants import numbered_apart
+from agents.loading.patterns import policies_of
 from agents.loading.user_code import name_of_class
 from agents.policies.custom import as_policy
 from gnak_env.play.players import check_player, name_of
@@ -12,7 +13,7 @@ PLAYERS = ("opponent", "partner", "curve_opponents")
 
 
 def set_aside(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The settings with labels, and the objects: the network's class, the starts, and each role's players by label."""
+    """The settings with labels and with no patterns, and the objects: the network, the starts and the players."""
     labelled, objects = dict(values), dict[str, Any]()
     if isinstance(network := values.get("network"), type):
         labelled["network"], objects["network"] = name_of_class(network), network
@@ -21,7 +22,7 @@ def set_aside(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
     for role in values.keys() & PLAYERS:
         objects[role] = {}
         choices = values[role] if isinstance(values[role], list) else [values[role]]
-        names = [_label(role, each, objects[role]) for each in choices]
+        names = [_label(role, each, objects[role]) for choice in choices for each in policies_of(choice)]
         is_one = len(names) == 1 and (isinstance(names[0], str) or not isinstance(values[role], list))
         labelled[role] = names[0] if is_one else names
     return labelled, objects

@@ -10,6 +10,7 @@ import numpy as np
 from agents.loading.names import load_policy
 from agents.loading.pairs import split_pair
 from agents.policies.base import Policy
+from agents.policies.mixture import MixedPolicy, policies_within
 from agents.policies.pair import Pair
 from agents.training.settings import Settings
 from gnak_env import Game, Rules, read_starts
@@ -47,7 +48,7 @@ def load_input(role: str, settings: Settings, passed: Any, is_on_ray: bool, load
         members = load_members(role, name, passed or {}, settings.seed, device, load)
         teams.append((Pair(*members) if len(members) == 2 else members[0]).anew())
         check_plays_under(teams[-1], settings.rules)
-        contents.append([member.sha256 or member.name for member in members])
+        contents.append([each.sha256 or each.name for member in members for each in _known_by(member)])
         if any(label in name for label in passed or {}):
             probed = teams[-1].anew()  # one for both, since two copies may draw the same random numbers
             probes[f"{role}_{place}_choices"] = _choices(probed, settings.rules), _choices(probed, settings.rules)
@@ -75,12 +76,19 @@ def from_here(files: Mapping[Path, str]) -> dict[str, str]:
     return {os.path.relpath(path) if path.drive == Path.cwd().drive else str(path): sha for path, sha in files.items()}
 
 
+def _known_by(policy: Policy) -> list[Policy]:
+    """A mixture's members count too, since one may be a test partner."""
+    return [*policies_within(policy)] if isinstance(policy, MixedPolicy) else [policy]
+
+
 def _is_label(name: str) -> bool:
     return name.startswith("<") and not os.path.exists(name)
 
 
 def _choices(policy: Policy, rules: Rules) -> list[int]:
     """In some fixed positions. Stored runs hold these, so the positions never change."""
+    if isinstance(policy, MixedPolicy):  # one game would draw only some of them
+        return [choice for member in policy.members for choice in _choices(member, rules)]
     game, generator, choices = Game(0, rules), np.random.RandomState(0), list[int]()
     while game.to_move and len(choices) < _PROBES:
         if len(legal := game.legal_actions()) > 1:

@@ -13,7 +13,6 @@ from gnak_env.engine import Array
 from gnak_env.envs.members import Members
 from gnak_env.envs.seating import Seating
 from gnak_env.envs.team_batch import Asked, TeamBatch
-from gnak_env.play.players import has_memory
 
 _FIRST_ROOM = 1024  # for a game's actions
 
@@ -51,10 +50,9 @@ class KeptBatch(TeamBatch):
         GameBatch.reset(self, seeds=saved["seeds"])  # with no reply from a player
         runner.lineup_of[:] = self.seating.draw_lineups(saved["seeds"])
         runner.forget(self._all_games)
-        remembers = np.array([*map(has_memory, runner.players), False])[runner.player_at]
         for step in range(lengths.max()):
             playing = np.flatnonzero(lengths > step)
-            runner.choose(playing[remembers[runner.lineup_of[playing], self.to_move[playing]]])
+            runner.remind(playing)
             self.step(saved["actions"][(np.cumsum(lengths) - lengths)[playing] + step], playing)
 
 
