@@ -30,6 +30,7 @@ from gnak_env.game import Game
 from gnak_env.history.moves import action_name
 from gnak_env.history.past import fields_in_words
 from gnak_env.migrations import set_openspiel_game
+from gnak_env.play.draws import is_mixture
 from gnak_env.play.players import (
     Player,
     at_seat,
@@ -226,6 +227,8 @@ class PolicyBot(pyspiel.Bot):
         for member in members_of(policy):
             check_player("the bot's policy", member)
             check_can_start(member)
+        if any(is_mixture(at_seat(policy, seat)) for seat in range(NUM_SEATS)):
+            raise ValueError("a mixture draws by the game's seed, and OpenSpiel's games have none: pass a member")
         self._policy, self._seed, self._draws = policy, check_seed(seed), 0
         self._last_asked: dict[int, tuple[RunnerOfOne, list[int]]] = {}  # by seat, with the state's history
 

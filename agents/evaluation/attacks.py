@@ -14,6 +14,7 @@ from agents.loading.names import Search, load_policy
 from agents.policies.afterstate import values_by_chance
 from agents.policies.determinization import InformedSearch
 from agents.policies.network import NetworkPolicy, are_one_network
+from gnak_env.play.draws import is_mixture
 from gnak_env.play.players import has_memory, takes_games
 
 _CHAMPION = "champion"  # one fixed attacker, whatever stronger network is shipped
@@ -75,6 +76,6 @@ def _search_around(network: Team, target: str, protocol: Protocol) -> Team:
     """The play-outs get a copy of their own, so that the one in the match sees no imagined game."""
     seed = derived_seed(protocol.seed, _SEARCH)
     opponents = load_team(target, seed, protocol.device).members
-    if any(has_memory(member) or takes_games(member) for member in opponents):  # a play-out has no history
+    if any(has_memory(each) or takes_games(each) or is_mixture(each) for each in opponents):  # a play-out is a batch
         return load_team(Search(network.members[0], _WORLDS, seed))
     return load_team(InformedSearch(network.members[0], opponents, _WORLDS, seed))

@@ -115,7 +115,7 @@ def _merged(members: list[Policy]) -> list[Policy]:
 
 def _seconds_by_place(runner: Runner, decisions: Array) -> Array:
     """The places that a player holds share its time, by their decisions."""
-    holds = np.array([np.isin(range(len(SEATS)), PLACE_AT[runner.player_at == n]) for n in range(len(runner.players))])
+    holds = np.array([np.isin(range(len(SEATS)), PLACE_AT[runner.seats_of(n)]) for n in range(len(runner.players))])
     shares = holds * decisions / np.maximum(holds @ decisions, 1)[:, None]
     return np.asarray(runner.seconds @ shares)
 

@@ -23,7 +23,7 @@ class PolicyFailure(ValueError):
 def find_failure(runner: Runner, error: PolicyError) -> PolicyFailure:
     batch, index, note = runner.batch, error.game, ""
     first = int(error.games[0])
-    number = runner.player_at[runner.lineup_of[first], batch.to_move[first]]
+    number = runner._askers(error.games[:1])[1][0]
     if index is None:  # the policy failed on a whole batch, so each of its games is tried alone
         index = next((game for game in error.games.tolist() if _fails_alone(runner, number, game)), None)
     if index is None:

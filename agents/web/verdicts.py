@@ -12,7 +12,8 @@ from agents.policies.custom import unwrapped
 from agents.web.history import History
 from agents.web.pictures import choices
 from gnak_env import SEATS, Game, Move, PolicyError
-from gnak_env.play.players import at_seat, fair_view, has_memory, seat_to_move
+from gnak_env.play.draws import in_game
+from gnak_env.play.players import fair_view, has_memory, seat_to_move
 from gnak_env.render.scene import whose_cards_show
 
 MISTAKE = 0.02  # of the chance of winning
@@ -20,7 +21,7 @@ MISTAKE = 0.02  # of the chance of winning
 
 def rated_choices(rater: Policy, game: Game, viewer: str | None, seed: int) -> list[dict[str, Any]]:
     """Best first. If the best is a share, it comes with the `rest` of its 7."""
-    at_its_seat = at_seat(rater, SEATS.index(seat_to_move(game)))
+    at_its_seat = in_game(rater, game, SEATS.index(seat_to_move(game)))
 
     def rate(now: Game) -> dict[int, float]:
         if has_memory(at_its_seat):  # by its choice, for which it rebuilds its memory from the seat's earlier views
