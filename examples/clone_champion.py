@@ -13,7 +13,7 @@ from torch import Tensor, nn
 import agents
 from gnak_env import NUM_ACTIONS, Rules, move_results, observation_layout, read_examples
 
-LAYOUT, PLACES = observation_layout(), Rules().track_length + 5  # the store, the track and the lane
+LAYOUT = observation_layout()  # no rule moves the fields that are read here
 PAWNS, CARDS = LAYOUT["pawns"].slice, slice(LAYOUT["entrants"].start, LAYOUT["seen"].start)
 RECORD_SEED, MINIBATCH = 1_000_003, 512
 
@@ -21,9 +21,11 @@ RECORD_SEED, MINIBATCH = 1_000_003, 512
 class Clone(nn.Module):
     """It scores each legal move by what it leads to."""
 
-    def __init__(self) -> None:
+    def __init__(self, rules: Rules) -> None:
         super().__init__()
-        self.places, self.cards = nn.EmbeddingBag(4 * PLACES, 128, mode="sum"), nn.Linear(CARDS.stop - CARDS.start, 128)
+        self.size = rules.track_length + 5  # the store, the track and the lane
+        self.places = nn.EmbeddingBag(4 * self.size, 128, mode="sum")
+        self.cards = nn.Linear(CARDS.stop - CARDS.start, 128)
         self.head = nn.Sequential(nn.ReLU(), nn.Linear(128, 32), nn.ReLU(), nn.Linear(32, 1))
         nn.init.normal_(self.places.weight, std=0.02)
 
@@ -31,8 +33,8 @@ class Clone(nn.Module):
         moves, seats = move_results(observations), torch.arange(16) // 4
         results = torch.from_numpy(moves.observations)
         pawns = results[:, PAWNS].long()
-        lead = (pawns + 20 * (pawns > 0) + 25 * (pawns >= PLACES - 4)).float() @ (1.0 - 2 * (seats % 2))
-        scores = self.head(self.places(pawns + PLACES * seats) + self.cards(results[:, CARDS].float()))[:, 0]
+        lead = (pawns + 20 * (pawns > 0) + 25 * (pawns >= self.size - 4)).float() @ (1.0 - 2 * (seats % 2))
+        scores = self.head(self.places(pawns + self.size * seats) + self.cards(results[:, CARDS].float()))[:, 0]
         logits = torch.full((len(observations), NUM_ACTIONS), -1e9)
         logits[moves.rows, moves.actions] = scores + lead / 32
         return logits
@@ -57,14 +59,22 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--games", type=int, default=1000, help="of each benchmark match")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rules", type=agents.parse_rules, default=Rules())
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(arguments.seed)
-    clone = Clone()
+    clone = Clone(rules := arguments.rules)
+    champion = agents.Partner("champion", name="champion")  # with no habits, it is the champion on any board
     with tempfile.TemporaryDirectory() as folder:
         records = Path(folder, "champion.jsonl")
         agents.evaluate(
-            "champion", "champion", games=arguments.records, seed=RECORD_SEED, distinct_deals=True, record=records
+            champion,
+            champion,
+            games=arguments.records,
+            seed=RECORD_SEED,
+            rules=rules,
+            distinct_deals=True,
+            record=records,
         )
         train(clone, records, arguments.epochs)
 
@@ -72,8 +82,8 @@ def main() -> None:
     def cloned(observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[Any]:
         return clone(observations).argmax(dim=1).numpy()
 
-    for opponent in ("random", "greedy", "champion"):
-        print(agents.play_match(cloned, opponent, arguments.games, arguments.seed))
+    for opponent in ("random", "greedy", champion):
+        print(agents.play_match(cloned, opponent, arguments.games, arguments.seed, rules))
 
 
 if __name__ == "__main__":

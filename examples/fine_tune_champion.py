@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,28 +15,28 @@ import agents
 from gnak_env import GameBatch, Rules, afterstates
 
 RULES, GAMES, LEARNING_RATE = Rules(track_length=48), 512, 5e-4
-LAYOUT = agents.feature_layout("champion", RULES)
 
 
-def champion() -> nn.Module:
+def champion(rules: Rules = RULES) -> nn.Module:
     network = agents.as_module("champion")
     # A feature means the same on every board.
-    network.feature_layout = LAYOUT  # type: ignore[assignment]
+    network.feature_layout = agents.feature_layout("champion", rules)  # type: ignore[assignment]
     return network
 
 
-def inputs_of(observations: NDArray[Any]) -> Tensor:
-    return torch.as_tensor(agents.features(observations, LAYOUT))
+def inputs_of(network: nn.Module, observations: NDArray[Any]) -> Tensor:
+    return torch.as_tensor(agents.features(observations, network))
 
 
 def train(network: nn.Module, steps: int, seed: int) -> None:
     """Each seat's last afterstate learns the value of its next one, or the result if the game ends first."""
-    batch, games = GameBatch(GAMES, seed, RULES), np.arange(GAMES)
+    layout = agents.feature_layout(network)
+    batch, games = GameBatch(GAMES, seed, layout.rules), np.arange(GAMES)
     optimizer = torch.optim.Adam(network.parameters(), fused=True)
-    last, has_last = torch.zeros(GAMES, 4, LAYOUT.width), np.zeros((GAMES, 4), bool)
+    last, has_last = torch.zeros(GAMES, 4, layout.width), np.zeros((GAMES, 4), bool)
     for step in range(0, steps, GAMES):
         turns, seats = afterstates(batch.observations), batch.to_move.copy()
-        inputs = inputs_of(turns.observations)
+        inputs = inputs_of(network, turns.observations)
         with torch.no_grad():
             chances = network(inputs).sigmoid()
         best = np.lexsort((-chances.numpy(), turns.rows))[np.searchsorted(turns.rows, games)]
@@ -57,9 +58,10 @@ def train(network: nn.Module, steps: int, seed: int) -> None:
 
 def load(path: str) -> agents.AfterstatePolicy:
     """Makes a policy of the name examples/fine_tune_champion.py:load@PATH."""
-    network = champion().requires_grad_(False)
-    network.load_state_dict(torch.load(path, weights_only=True))
-    return agents.AfterstatePolicy(lambda observations: network(inputs_of(observations)).sigmoid())
+    saved = torch.load(path, weights_only=True)
+    network = champion(Rules(**saved.pop("rules", asdict(RULES)))).requires_grad_(False)
+    network.load_state_dict(saved)
+    return agents.AfterstatePolicy(lambda observations: network(inputs_of(network, observations)).sigmoid())
 
 
 def main() -> None:
@@ -67,14 +69,15 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=1_000_000)
     parser.add_argument("--games", type=int, default=2000, help="of each match against heuristic")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rules", type=agents.parse_rules, default=RULES)
     parser.add_argument("--out", help="keep the weights here, such as tuned.pt")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    network = champion()
+    network = champion(rules := arguments.rules)
 
     def enter(path: str | Path) -> None:
-        torch.save(network.state_dict(), path)
-        print(agents.play_match(f"{__file__}:load@{path}", "heuristic", arguments.games, arguments.seed + 1, RULES))
+        torch.save(network.state_dict() | {"rules": asdict(rules)}, path)
+        print(agents.play_match(f"{__file__}:load@{path}", "heuristic", arguments.games, arguments.seed + 1, rules))
 
     with tempfile.TemporaryDirectory() as folder:
         enter(Path(folder, "untuned.pt"))

@@ -8,8 +8,8 @@ import pyspiel
 from open_spiel.python.algorithms.ismcts import ISMCTSBot
 from open_spiel.python.algorithms.mcts import RandomRolloutEvaluator
 
-from agents import PerSeat, play_match
-from gnak_env import Game, Rules
+from agents import PerSeat, parse_rules, play_match
+from gnak_env import Game
 from gnak_env.openspiel import NAME, state_of
 
 
@@ -32,11 +32,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--simulations", type=int, default=30, help="for each decision")
     parser.add_argument("--games", type=int, default=40)
-    parser.add_argument("--pawns", type=int, default=1, help="its random play-outs are long with more")
+    parser.add_argument("--rules", type=parse_rules, default="pawns=1", help="more pawns make its play-outs long")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     bot = PerSeat(lambda: Ismcts(arguments.simulations))
-    print(play_match(bot, "greedy", arguments.games, arguments.seed, Rules(pawns=arguments.pawns)))
+    print(play_match(bot, "greedy", arguments.games, arguments.seed, arguments.rules))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ It then enters the benchmark, here and as examples/recurrent_ppo.py:load@recurre
 """
 
 import argparse
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -12,31 +13,33 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.distributions import Categorical
 
-from agents import play_match
+from agents import parse_rules, play_match
 from gnak_env import CARDS, EVENT_KINDS, NUM_ACTIONS, GameBatch, Rules, move_results, observation_layout
 
 Array = NDArray[Any]
-LAYOUT = observation_layout()
-HIGHS = torch.cat([torch.full(field.shape, float(field.high)).flatten() for field in LAYOUT.values()])
+LAYOUT = observation_layout()  # no rule moves the fields that are read here
 MEMORY, GAMES, ROLLOUT, MINIBATCH, TRACE_DECAY, CLIP = 32, 256, 32, 32, 0.7, 0.2
 
 
 def potential(observations: Array) -> Tensor:
     """The lead of the observer's team, whose change is added to the reward."""
-    pawns = torch.from_numpy(observations[:, LAYOUT["pawns"].slice]).float()
-    worth = pawns + 20 * (pawns > 0) + 25 * (pawns > Rules().track_length)
+    pawns, track = (torch.from_numpy(observations[:, LAYOUT[name].slice]).float() for name in ("pawns", "track_length"))
+    worth = pawns + 20 * (pawns > 0) + 25 * (pawns > track)
     return worth @ torch.tensor([1.0, -1.0, 1.0, -1.0]).repeat_interleave(4) / 200
 
 
 class Agent(nn.Module):
     name = "recurrent_ppo"
 
-    def __init__(self) -> None:
+    def __init__(self, rules: Rules) -> None:
         super().__init__()
+        self.rules = rules
+        fields = observation_layout(rules).values()
+        self.highs = torch.cat([torch.full(field.shape, float(field.high)).flatten() for field in fields])
         self.events = nn.EmbeddingBag(len(EVENT_KINDS) * 4 * (1 + len(CARDS)), MEMORY, mode="sum")
         self.gru = nn.GRUCell(MEMORY, MEMORY)
-        self.actor = nn.Sequential(nn.Linear(len(HIGHS) + 1 + MEMORY, 64), nn.ReLU(), nn.Linear(64, 1))
-        self.critic = nn.Sequential(nn.Linear(len(HIGHS) + MEMORY, 64), nn.ReLU(), nn.Linear(64, 1))
+        self.actor = nn.Sequential(nn.Linear(len(self.highs) + 1 + MEMORY, 64), nn.ReLU(), nn.Linear(64, 1))
+        self.critic = nn.Sequential(nn.Linear(len(self.highs) + MEMORY, 64), nn.ReLU(), nn.Linear(64, 1))
 
     def remember(self, events: Array, memory: Tensor) -> Tensor:
         """Each event counts by its kind, seat and card. Rows of zeros are padding."""
@@ -49,10 +52,12 @@ class Agent(nn.Module):
         """The policy, which scores each legal move by what it leads to, and the value."""
         moves = move_results(observations)
         gains = potential(moves.observations) - potential(observations)[moves.rows]
-        inputs = torch.cat([torch.from_numpy(moves.observations) / HIGHS, 50 * gains[:, None], memory[moves.rows]], 1)
+        inputs = torch.cat(
+            [torch.from_numpy(moves.observations) / self.highs, 50 * gains[:, None], memory[moves.rows]], 1
+        )
         logits = torch.full((len(observations), NUM_ACTIONS), -1e9)
         logits[moves.rows, moves.actions] = self.actor(inputs)[:, 0]
-        values = self.critic(torch.cat([torch.from_numpy(observations) / HIGHS, memory], 1))[:, 0]
+        values = self.critic(torch.cat([torch.from_numpy(observations) / self.highs, memory], 1))[:, 0]
         return Categorical(logits=logits, validate_args=False), values
 
     # These two make it a policy with memory.
@@ -117,7 +122,7 @@ def loss_of(agent: Agent, rollout: dict[str, Any], memories: Tensor) -> Tensor:
 
 
 def train(agent: Agent, steps: int, seed: int) -> None:
-    batch, memories = GameBatch(GAMES, seed, history=True), torch.zeros(GAMES, 4, MEMORY)
+    batch, memories = GameBatch(GAMES, seed, agent.rules, history=True), torch.zeros(GAMES, 4, MEMORY)
     optimizer = torch.optim.Adam(agent.parameters())
     for step in range(0, steps, GAMES * ROLLOUT):
         optimizer.param_groups[0]["lr"] = 3e-3 * (1 - step / steps)
@@ -130,8 +135,9 @@ def train(agent: Agent, steps: int, seed: int) -> None:
 
 
 def load(path: str) -> Agent:
-    agent = Agent()
-    agent.load_state_dict(torch.load(path, weights_only=True))
+    saved = torch.load(path, weights_only=True)
+    agent = Agent(Rules(**saved.pop("rules", {})))
+    agent.load_state_dict(saved)
     return agent
 
 
@@ -140,17 +146,18 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=400_000)
     parser.add_argument("--games", type=int, default=1000, help="of each benchmark match")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rules", type=parse_rules, default=Rules())
     parser.add_argument("--out", help="save the weights here, such as recurrent.pt")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(arguments.seed)
-    agent = Agent()
-    print("before:", play_match(agent, "random", arguments.games), flush=True)
+    agent = Agent(arguments.rules)
+    print("before:", play_match(agent, "random", arguments.games, rules=agent.rules), flush=True)
     train(agent, arguments.steps, arguments.seed)
     if arguments.out:
-        torch.save(agent.state_dict(), arguments.out)
+        torch.save(agent.state_dict() | {"rules": asdict(agent.rules)}, arguments.out)
     for opponent in ("random", "greedy"):
-        print("after:", play_match(agent, opponent, arguments.games))
+        print("after:", play_match(agent, opponent, arguments.games, rules=agent.rules))
 
 
 if __name__ == "__main__":

@@ -12,17 +12,17 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecMonitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from agents import play_match
+from agents import parse_rules, play_match
 from agents.sb3 import TeamVecEnv
 from gnak_env import Rules, observation_layout
 
-PAWNS = observation_layout()["pawns"].slice
+LAYOUT = observation_layout()  # no rule moves the fields that are read here
 
 
 def potential(observations: Any) -> NDArray[Any]:
     """The lead of the observer's team: squares covered, with a bonus for each pawn in play and each pawn at home."""
-    pawns = observations[..., PAWNS]
-    worth = pawns + 20 * (pawns > 0) + 25 * (pawns > Rules().track_length)
+    pawns = observations[..., LAYOUT["pawns"].slice]
+    worth = pawns + 20 * (pawns > 0) + 25 * (pawns > observations[..., LAYOUT["track_length"].slice])
     return worth @ np.repeat([1, -1, 1, -1], 4) / 200
 
 
@@ -56,10 +56,11 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=400_000)
     parser.add_argument("--games", type=int, default=2000, help="of each benchmark match")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rules", type=parse_rules, default=Rules())
     arguments = parser.parse_args()
     torch.set_num_threads(1)
 
-    env = ShapedRewards(VecMonitor(TeamVecEnv(256, on_illegal="raise")))
+    env = ShapedRewards(VecMonitor(TeamVecEnv(256, rules=arguments.rules, on_illegal="raise")))
     model = MaskablePPO(
         "MlpPolicy",
         env,
@@ -81,9 +82,9 @@ def main() -> None:
     def maskable_ppo(observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[Any]:
         return model.predict(observations, action_masks=masks, deterministic=True)[0]
 
-    print("before:", play_match(maskable_ppo, "random", arguments.games), flush=True)
+    print("before:", play_match(maskable_ppo, "random", arguments.games, rules=arguments.rules), flush=True)
     model.learn(arguments.steps)
-    print("after:", play_match(maskable_ppo, "random", arguments.games))
+    print("after:", play_match(maskable_ppo, "random", arguments.games, rules=arguments.rules))
 
 
 if __name__ == "__main__":

@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.distributions import Categorical
 
-from agents import play_match
+from agents import parse_rules, play_match
 from gnak_env import NUM_ACTIONS, GameBatch, Rules, move_results, observation_layout
 
-LAYOUT = observation_layout()
-HIGHS = torch.cat([torch.full(field.shape, float(field.high)).flatten() for field in LAYOUT.values()])
+LAYOUT = observation_layout()  # no rule moves the fields that are read here
 
 
 @dataclass
@@ -26,6 +25,7 @@ class Settings:
     steps: int = 1_500_000
     games: int = 2000  # of each benchmark match
     seed: int = 0
+    rules: str = "pawns=4"
     batch_games: int = 512
     rollout_steps: int = 32
     minibatch_size: int = 512
@@ -38,29 +38,31 @@ class Settings:
 
 def potential(observations: NDArray[Any]) -> Tensor:
     """The lead of the observer's team: squares covered, with a bonus for each pawn in play and each pawn at home."""
-    pawns = torch.from_numpy(observations[:, LAYOUT["pawns"].slice]).float()
-    worth = pawns + 20 * (pawns > 0) + 25 * (pawns > Rules().track_length)
+    pawns, track = (torch.from_numpy(observations[:, LAYOUT[name].slice]).float() for name in ("pawns", "track_length"))
+    worth = pawns + 20 * (pawns > 0) + 25 * (pawns > track)
     return worth @ torch.tensor([1.0, -1.0, 1.0, -1.0]).repeat_interleave(4) / 200
 
 
 class Agent(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, rules: Rules) -> None:
         super().__init__()
-        self.actor = nn.Sequential(nn.Linear(len(HIGHS) + 1, 64), nn.ReLU(), nn.Linear(64, 1))
-        self.critic = nn.Sequential(nn.Linear(len(HIGHS), 64), nn.ReLU(), nn.Linear(64, 1))
+        fields = observation_layout(rules).values()
+        self.highs = torch.cat([torch.full(field.shape, float(field.high)).flatten() for field in fields])
+        self.actor = nn.Sequential(nn.Linear(len(self.highs) + 1, 64), nn.ReLU(), nn.Linear(64, 1))
+        self.critic = nn.Sequential(nn.Linear(len(self.highs), 64), nn.ReLU(), nn.Linear(64, 1))
 
     def policy(self, observations: NDArray[Any]) -> Categorical:
         """Only the legal moves have results, so every other action keeps a probability of 0."""
         moves = move_results(observations)
         gains = potential(moves.observations) - potential(observations)[moves.rows]
-        inputs = torch.cat([torch.from_numpy(moves.observations) / HIGHS, 50 * gains[:, None]], dim=1)
+        inputs = torch.cat([torch.from_numpy(moves.observations) / self.highs, 50 * gains[:, None]], dim=1)
         logits = torch.full((len(observations), NUM_ACTIONS), -1e9)
         logits[moves.rows, moves.actions] = self.actor(inputs)[:, 0]
         return Categorical(logits=logits, validate_args=False)
 
     def value(self, observations: NDArray[Any]) -> Tensor:
         """The shaped return that the observer's team can expect."""
-        return self.critic(torch.from_numpy(observations) / HIGHS)[:, 0]
+        return self.critic(torch.from_numpy(observations) / self.highs)[:, 0]
 
 
 @torch.no_grad()
@@ -99,8 +101,8 @@ def collect(agent: Agent, batch: GameBatch, settings: Settings) -> tuple[NDArray
     return observations[has_choice], actions[kept], log_probs[kept], advantages[kept], returns[kept]
 
 
-def train(agent: Agent, settings: Settings) -> None:
-    batch = GameBatch(settings.batch_games, settings.seed)
+def train(agent: Agent, settings: Settings, rules: Rules) -> None:
+    batch = GameBatch(settings.batch_games, settings.seed, rules)
     optimizer = torch.optim.Adam(agent.parameters())
     for step in range(0, settings.steps, settings.batch_games * settings.rollout_steps):
         optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - step / settings.steps)
@@ -127,16 +129,16 @@ def main() -> None:
     settings = Settings(**vars(parser.parse_args()))
     torch.set_num_threads(1)
     torch.manual_seed(settings.seed)
-    agent = Agent()
+    agent = Agent(rules := parse_rules(settings.rules))
 
     @torch.no_grad()
     def self_play_ppo(observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[Any]:
         return agent.policy(observations).logits.argmax(dim=1).numpy()
 
-    print("before:", play_match(self_play_ppo, "random", settings.games), flush=True)
-    train(agent, settings)
+    print("before:", play_match(self_play_ppo, "random", settings.games, rules=rules), flush=True)
+    train(agent, settings, rules)
     for opponent in ("random", "greedy"):
-        print("after:", play_match(self_play_ppo, opponent, settings.games))
+        print("after:", play_match(self_play_ppo, opponent, settings.games, rules=rules))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 
+import numpy as np
 import pytest
 
 from agents import play_match
@@ -54,6 +55,31 @@ def test_a_clone_of_the_champion_learns():
 def test_the_champion_is_tuned_for_another_track():
     before, after = win_rates(output_of("fine_tune_champion.py"), "heuristic")
     assert after > before + 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rules", ["pawns=1,track_length=48", "pawns=1,track_length=96,open_hands=true"])
+@pytest.mark.parametrize("example", ["self_play_ppo", "sb3_maskable_ppo", "small_game_ppo", "fine_tune_champion"])
+def test_an_example_takes_other_rules(example, rules):
+    assert "20 games" in output_of(f"{example}.py", "--steps", 1, "--games", 20, "--rules", rules)
+
+
+def run_here(monkeypatch, example, *arguments):
+    monkeypatch.setattr("sys.argv", [example, *map(str, arguments)])
+    return runpy.run_path(str(ROOT / "examples" / example), run_name="__main__")
+
+
+def test_the_recurrent_example_learns_the_small_game_and_is_loaded_for_it(tmp_path, monkeypatch):
+    flags = "--steps", 1, "--games", 2, "--rules", "pawns=1,track_length=48", "--out", tmp_path / "a.pt"
+    agent = run_here(monkeypatch, "recurrent_ppo.py", *flags)["load"](tmp_path / "a.pt")
+    assert play_match(agent, "random", 2, rules=Rules(pawns=1, track_length=48)).games == 2
+
+
+def test_psro_answers_the_mixture_so_far(tmp_path, monkeypatch, capsys):
+    example = run_here(monkeypatch, "psro.py", "--rounds", 2, "--steps", 1, "--games", 100, "--out", tmp_path)
+    assert f"against mix(0 random, 1 {tmp_path / '1'})" in capsys.readouterr().out
+    rock_paper_scissors = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0]])
+    assert example["nash"](rock_paper_scissors).tolist() == [0.25, 0.5, 0.25]
 
 
 def test_the_text_agent_retries_and_counts_its_invalid_replies():
