@@ -47,6 +47,7 @@ examples: $(VENV)/.has-train $(VENV)/.has-jax .venv-torchrl/.ready .venv-rllib/.
 	$(BIN)/python examples/small_game_ppo.py $(ARGS)
 	$(BIN)/python examples/recurrent_ppo.py $(ARGS)
 	$(BIN)/python examples/fine_tune_champion.py $(ARGS)
+	$(BIN)/python examples/psro.py $(ARGS)
 	$(BIN)/python examples/jax_ppo.py $(ARGS)
 	$(BIN)/python examples/jax_search.py $(ARGS)
 	.venv-torchrl/bin/python examples/torchrl_ppo.py $(ARGS)
