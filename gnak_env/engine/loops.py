@@ -11,7 +11,6 @@ from gnak_env.engine.chance import (
     BATCH_GAMES,
     DECISION,
     NEXT_GAME,
-    PLAYERS,
     RANDOM_ACTIONS,
     draw,
     draw_below,
@@ -127,13 +126,6 @@ def draw_next_seeds(games: Array, states: Array, seeds: Array) -> None:
 def draw_decision_seeds(games: Array, states: Array, seeds: Array) -> None:
     for row in range(len(games)):
         seeds[row] = _decision_seed(states[games[row]])
-
-
-@kernel
-def draw_lineups(seeds: Array, opponents: int, partners: int, lineups: Array) -> None:
-    for row in range(len(seeds)):
-        stream = draw(seeds[row], PLAYERS)
-        lineups[row] = draw_below(stream, 0, opponents) * partners + draw_below(stream, 1, partners)
 
 
 @kernel
