@@ -139,14 +139,14 @@ class _Table:
     def _seconds_a_decision(self, rows: Array) -> Array:
         """By place, in these games. They take their share of each player's time, and leave the rest to the others."""
         runner, decided = self.runner, self._counts[:, :, KIND_OF["decisions"]]
-        players = runner.player_at[runner.lineup_of]
+        players = runner.players_by_seat()
         left, taken = (
             np.bincount(players[some].ravel(), decided[some].ravel(), len(runner.players))
             for some in (self.is_left, rows)
         )
         rates = runner.seconds / np.maximum(left, 1)
         runner.seconds -= rates * taken
-        return np.take_along_axis(rates[runner.player_at], _SEAT_OF, axis=1)[runner.lineup_of[rows]]
+        return np.take_along_axis(rates[players[rows]], _SEAT_OF[runner.lineup_of[rows]], axis=1)
 
 
 def _merged(members: list[Policy]) -> list[Policy]:

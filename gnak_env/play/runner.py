@@ -143,23 +143,22 @@ class Runner(OwnsArrays):
         waiting, askers = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
         count = loops.find_askers(games, self.batch._states, self.lineup_of, self.player_at, waiting, askers)
         if self._members:
-            self._draw_members(waiting[:count], askers[:count])
+            self._draw_members(waiting[:count], self.batch._states["to_move"][waiting[:count]], askers[:count])
         return waiting[:count], askers[:count]
 
-    def _draw_members(self, games: Array, askers: Array) -> None:
+    def _draw_members(self, games: Array, seats: Array | int, askers: Array) -> None:
         """Put its member in the place of each mixture."""
-        seats, seeds = self.batch._states["to_move"][games], self.batch._states["seed"][games]
+        seeds = self.batch._states["seed"][games]
         for (number, seat), members in reversed([*self._members.items()]):
             if len(rows := ((askers == number) & (seats == seat)).nonzero()[0]):
                 askers[rows] = members[self.players[number].draw_members(seeds[rows], seat)]
 
-    def seats_of(self, number: int) -> Array:
-        """`[lineups, seats] bool`: where this player may be asked."""
-        holds = self.player_at == number
-        for (mixture, seat), members in self._members.items():
-            if number in members:
-                holds[:, seat] |= self.seats_of(mixture)[:, seat]
-        return holds
+    def players_by_seat(self) -> Array:
+        """`[games, 4]`: the number of the player that is asked at each seat."""
+        players, games = self.player_at[self.lineup_of], np.arange(len(self.batch))
+        for seat in range(len(SEATS)):
+            self._draw_members(games, seat, players[:, seat])
+        return players
 
     def remind(self, games: Array) -> None:
         """Ask only the players with memory, in games that are being played again."""

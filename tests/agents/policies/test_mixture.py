@@ -78,7 +78,7 @@ def test_the_draws_of_a_list_and_of_a_mixture_never_change():
     assert "".join(mixture.member_in(Game(seed), "prune").name[0] for seed in range(12)) == "rgrrrrrrgrrr"
 
 
-@pytest.mark.parametrize("options", [{}, {"batch_size": 2}])
+@pytest.mark.parametrize("options", [{}, {"batch_size": 2}, {"concurrency": 4}])
 def test_in_a_match_one_member_plays_the_whole_game(options):
     mixture = of_every_kind()
     results = agents.evaluate(mixture, first, games=16, rules=SHORT, record="games.jsonl", **options)
