@@ -5,8 +5,9 @@ import sys
 from agents.api import compare, evaluate, train
 from agents.evaluation.match import MatchResult, play_match
 from agents.loading.in_jax import jax_policy
-from agents.loading.names import Partner, Search, load_policy
+from agents.loading.names import Mixture, Partner, Search, load_policy
 from agents.loading.networks import as_module, feature_layout, features
+from agents.loading.rules import parse_rules
 from agents.migrations import OLD_NAMES
 from agents.network.inputs import FeatureLayout
 from agents.policies.afterstate import AfterstatePolicy
@@ -19,6 +20,7 @@ __all__ = [
     "AfterstatePolicy",
     "FeatureLayout",
     "MatchResult",
+    "Mixture",
     "Partner",
     "PerSeat",
     "Policy",
@@ -31,6 +33,7 @@ __all__ = [
     "features",
     "jax_policy",
     "load_policy",
+    "parse_rules",
     "play_match",
     "train",
 ]

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from agents.evaluation.entrants import numbered_apart, with_members_apart
 from agents.evaluation.group_curves import group_curves, logged_curves, shared_steps
 from agents.evaluation.match import MatchResult, Protocol
-from agents.evaluation.patterns import STEPS, GroupSpec, Run, runs_of
 from agents.evaluation.pooled import pooled_win_rate
 from agents.evaluation.seeds import (
     check_each_once,
@@ -18,8 +17,9 @@ from agents.evaluation.seeds import (
     plays_in,
 )
 from agents.evaluation.suite import SUITES, check_entrant
-from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
+from agents.evaluation.teams import GroupSpec, Team, TeamSpec, derived_seed, load_team
 from agents.evaluation.tournament import Play, Schedule
+from agents.loading.patterns import STEPS, Run, runs_of
 from agents.loading.sources import files_in
 from agents.storage.writing import sha256_of
 from gnak_env import Rules

@@ -1,7 +1,7 @@
 """The one loop that asks policies for their moves, seat by seat, and holds their memories."""
 
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -13,6 +13,7 @@ from gnak_env.engine import loops
 from gnak_env.engine.state import NOBODY, Array, copy_of
 from gnak_env.game import Game, arrays_of, game_at, origin_of, past_of, play_random_seats
 from gnak_env.pickling import OwnsArrays
+from gnak_env.play.draws import in_game, is_mixture
 from gnak_env.play.memory import Memories
 from gnak_env.play.players import (
     Agents,
@@ -46,6 +47,7 @@ class Runner(OwnsArrays):
     `transcripts` is filled with the prompts and replies of each game, by its row.
     """
 
+    _members: Mapping[tuple[int, int], Array] = {}  # by a mixture's number and seat, the innermost first
     _concurrency = 1
     _listener_of: ListenerOf = None
 
@@ -62,10 +64,19 @@ class Runner(OwnsArrays):
     def seat(self, *lineups: Lineup) -> None:
         """Change the players. One that stays keeps its memories, or its agents."""
         kept = dict(zip(map(id, self.players), self._memories, strict=True))
-        seated = [[at_seat(player, seat) for seat, player in enumerate(lineup)] for lineup in lineups]
-        self.players = list({id(each): each for lineup in seated for each in lineup if each is not None}.values())
-        numbers = {id(player): number for number, player in enumerate(self.players)}
-        self.player_at = np.array([[numbers.get(id(player), NOBODY) for player in lineup] for lineup in seated])
+        numbered: dict[int, tuple[int, Any]] = {}
+        members: dict[tuple[int, int], Array] = {}
+
+        def number_of(player: Any, seat: int) -> int:
+            if (player := at_seat(player, seat)) is None:
+                return NOBODY
+            number, _ = numbered.setdefault(id(player), (len(numbered), player))
+            if is_mixture(player):
+                members[number, seat] = np.array([number_of(member, seat) for member in player.members])
+            return number
+
+        self.player_at = np.array([[number_of(player, seat) for seat, player in enumerate(each)] for each in lineups])
+        self.players, self._members = [player for _, player in numbered.values()], members
         self.lineup_of = np.arange(len(self.batch)) % len(lineups)
         self.seconds = np.zeros(len(self.players))  # that each player has taken
         self._memories = [kept.get(id(player)) or self._blank_memories(player) for player in self.players]
@@ -131,7 +142,28 @@ class Runner(OwnsArrays):
         """Those of the games in which a player is to move, and its number."""
         waiting, askers = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
         count = loops.find_askers(games, self.batch._states, self.lineup_of, self.player_at, waiting, askers)
+        if self._members:
+            self._draw_members(waiting[:count], self.batch._states["to_move"][waiting[:count]], askers[:count])
         return waiting[:count], askers[:count]
+
+    def _draw_members(self, games: Array, seats: Array | int, askers: Array) -> None:
+        """Put its member in the place of each mixture."""
+        seeds = self.batch._states["seed"][games]
+        for (number, seat), members in reversed([*self._members.items()]):
+            if len(rows := ((askers == number) & (seats == seat)).nonzero()[0]):
+                askers[rows] = members[self.players[number].draw_members(seeds[rows], seat)]
+
+    def players_by_seat(self) -> Array:
+        """`[games, 4]`: the number of the player that is asked at each seat."""
+        players, games = self.player_at[self.lineup_of], np.arange(len(self.batch))
+        for seat in range(len(SEATS)):
+            self._draw_members(games, seat, players[:, seat])
+        return players
+
+    def remind(self, games: Array) -> None:
+        """Ask only the players with memory, in games that are being played again."""
+        waiting, askers = self._askers(games)
+        self.choose(waiting[np.array([*map(has_memory, self.players)], np.bool_)[askers]])
 
     def _is_concurrent(self) -> bool:
         return self._concurrency > 1 and any(map(takes_games, self.players))
@@ -189,6 +221,10 @@ class RunnerOfOne(Runner):
     """A runner on one game itself, and not on a copy."""
 
     batch: "BatchOfOne"
+
+    def seat(self, *lineups: Lineup) -> None:
+        game = self.batch.only
+        super().seat(*([in_game(player, game, seat) for seat, player in enumerate(each)] for each in lineups))
 
     def choose_one(self) -> int:
         """The legal action of the player that is to move. The game does not move."""
