@@ -53,6 +53,7 @@ class Chunk(NamedTuple):
     distinct_deals: bool = False  # the two games of a pair have cards of their own
     starts: Starts | None = None  # a game's seed draws one, so both games of a deal have the same
     concurrency: int = 1
+    is_logged: bool = False
 
 
 def scores_of(games: Games) -> Array:
@@ -68,7 +69,7 @@ def play_chunk(first: Team, second: Team, chunk: Chunk, on_games: OnGames | None
         if player.is_stateless and not has_memory(player) and not takes_games(player):
             with suppress(PolicyError):  # it will come again in the match
                 ask(player, runner.batch, rows[:1])  # so that loading or compiling it is not timed
-    pause = 0 if any(map(takes_games, runner.players)) else _SECONDS_BETWEEN_HANDOVERS
+    pause = 0 if chunk.is_logged and any(map(takes_games, runner.players)) else _SECONDS_BETWEEN_HANDOVERS
     due = time.monotonic() + pause
 
     def on_end(over: Array) -> None:

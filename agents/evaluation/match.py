@@ -135,6 +135,7 @@ class Protocol:
     device: str = "cpu"  # of the torch networks that are named
     starts: StartsSpec | None = None  # read only once the rules are known
     concurrency: int = 1  # calls of `act(game)` that are under way at once
+    is_logged: bool = False  # so that each game of an `act(game)` agent is handed over at once
 
     def __post_init__(self) -> None:
         games = check_integer("games", self.games, 1, MAX_GAMES)
@@ -181,8 +182,8 @@ class Protocol:
             size = self.batch_size or self._batch_size_for(members)
         size = 2 * max(1, min(size // 2, -((start - self.games) // 2 // workers)))
         spans = (np.arange(first, min(first + size, self.games)) for first in range(start, self.games, size))
-        how = self.keeps_actions, self.distinct_deals, self.checked_starts, self.concurrency
-        left = (np.setdiff1d(span, played, assume_unique=True) for span in spans)
+        how = self.keeps_actions, self.distinct_deals, self.checked_starts, self.concurrency, self.is_logged
+        left = (np.setdiff1d(span, played, assume_unique=True) for span in spans) if len(played) else spans
         return (Chunk(self.seed, self.rules, numbers, *how) for numbers in left if len(numbers)), workers
 
     def _batch_size_for(self, members: list[Policy]) -> int:

@@ -53,7 +53,7 @@ def play(
             print("This evaluation is finished already.", file=sys.stderr)
             return finished
         with around(), open_cluster(ray) as cluster:
-            protocol = replace(protocol, cluster=cluster or protocol.cluster)
+            protocol = replace(protocol, cluster=cluster or protocol.cluster, is_logged=outputs.has_log)
             evaluation = _Evaluation(schedule, protocol, outputs, digest_of(plan))
             with evaluation.signals if outputs.has_log else nullcontext():
                 return evaluation.run(is_resumed)
