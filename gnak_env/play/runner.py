@@ -105,7 +105,7 @@ class Runner(OwnsArrays):
                 if before_step:
                     before_step(games, actions)
                 result = self.batch._step(actions, games)
-                if on_end and result.ended.any():
+                if on_end and np.count_nonzero(result.ended):
                     on_end(games[result.ended])
 
     def choose(self, games: Array) -> tuple[Array, Array]:
@@ -208,10 +208,14 @@ class Runner(OwnsArrays):
 
 
 def _writer(transcripts: Transcripts, batch: GameBatch, first_decisions: Array, game: int) -> Listener:
-    """It files an exchange under the game's pending decision."""
-    state = batch.states[game]
-    move, seat = int(state["decisions"] - first_decisions[game]) + 1, SEATS[state["to_move"]]
-    return lambda exchange: transcripts.setdefault(game, []).append(exchange._replace(move=move, seat=seat))
+    """It files an exchange under the game's pending decision. Most agents tell none, so it looks that up only then."""
+
+    def write(exchange: Exchange) -> None:
+        state = batch.states[game]
+        move, seat = int(state["decisions"] - first_decisions[game]) + 1, SEATS[state["to_move"]]
+        transcripts.setdefault(game, []).append(exchange._replace(move=move, seat=seat))
+
+    return write
 
 
 ONLY_GAME = np.zeros(1, np.int64)
