@@ -24,8 +24,7 @@ from pgx.experimental import auto_reset
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
-from agents import jax_policy, play_match
-from agents.loading.rules import parse_rules
+from agents import jax_policy, parse_rules, play_match
 from gnak_env import Rules, observation_layout
 from gnak_env.jax import GnakGnak, State
 

@@ -17,6 +17,7 @@ from gnak_env.engine.state import NOBODY, NUM_SEATS
 from gnak_env.jax.env import GnakGnak
 from gnak_env.jax.pgx_state import State, has_ended
 from gnak_env.jax.state import varying_with
+from gnak_env.play.draws import is_mixture
 from gnak_env.play.players import at_seat, check_plays_under, has_memory, is_stateless, name_of, takes_games
 
 
@@ -79,7 +80,7 @@ def _rows_by_player(policy: Any, seats: Array, game_seeds: Array) -> list[tuple[
     """Every player of a team or a mixture, once, with the games in which it is to move."""
 
     def shared_out(holder: Any, seat: int, rows: Array) -> Iterator[tuple[Any, Array]]:
-        if hasattr(player := at_seat(holder, seat), "draw_members"):
+        if is_mixture(player := at_seat(holder, seat)):
             drawn = player.draw_members(game_seeds[rows], seat)
             for number, member in enumerate(player.members):
                 yield from shared_out(member, seat, rows[drawn == number])

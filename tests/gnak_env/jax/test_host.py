@@ -58,7 +58,6 @@ def test_each_member_of_a_team_plays_its_own_seats(backend, monkeypatch):
     ]
 
 
-@pytest.mark.skipif(not hasattr(agents, "Mixture"), reason="it needs agents.Mixture")
 def test_a_mixture_draws_the_member_that_it_draws_anywhere():
     mixture, games = agents.Mixture([Noting(), Noting(last_legal)]), [Game(2**63 + row) for row in range(BATCH)]
     actions = agents.jax_policy(mixture)(KEY, states_of(games)).tolist()
