@@ -9,6 +9,7 @@ import pytest
 
 from agents import play_match
 from agents.cli import main
+from gnak_env import Rules
 from tests.support import ROOT, python
 
 
