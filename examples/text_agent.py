@@ -20,10 +20,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", type=int, default=40)
     parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    match = agents.play_match(
-        agents.TextAgent(scripted_player), "random", arguments.games, arguments.seed, concurrency=8
-    )
+    parser.add_argument("--rules", type=agents.parse_rules)
+    arguments, agent = parser.parse_args(), agents.TextAgent(scripted_player)
+    match = agents.play_match(agent, "random", arguments.games, arguments.seed, arguments.rules, concurrency=8)
     print(match)
     print(
         "{invalid_replies} of {replies} replies were invalid, and {moves_given_up} moves given up".format(

@@ -83,7 +83,7 @@ def test_psro_answers_the_mixture_so_far(tmp_path, monkeypatch, capsys):
 
 
 def test_the_text_agent_retries_and_counts_its_invalid_replies():
-    output = output_of("text_agent.py", "--games", 2)
+    output = output_of("text_agent.py", "--games", 2, "--rules", "pawns=4")
     invalid, replies, given_up = map(int, re.search(r"(\d+) of (\d+) replies .* (\d+) moves", output).groups())
     assert (0 < invalid < replies / 2, given_up, win_rates(output)) == (True, 0, [100])
 
