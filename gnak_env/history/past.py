@@ -57,6 +57,7 @@ class Past(NamedTuple):
     openings: tuple[bytes, ...] | None  # each seat's observation where the history begins. None: it begins here
     log: Array = EMPTY_LOG
     length: int = 0  # of the log's part that is written
+    is_one_seats: bool = False  # as in a game that was resampled for that seat
 
     def extended(self, actions: bytearray, openings: tuple[bytes, ...]) -> "Past":
         states, log, length, left = copy_of(self.states), self.log, self.length, np.frombuffer(actions, np.uint8)
@@ -70,7 +71,7 @@ class Past(NamedTuple):
         """With all that the seat has not seen left out, for a game that now stands at `states`."""
         log = np.zeros_like(self.log)
         openings = tuple(opening * (other == seat) for other, opening in enumerate(self.openings or ()))
-        return Past(states, openings, log, events.keep_seen(self.log, self.length, seat, log))
+        return Past(states, openings, log, events.keep_seen(self.log, self.length, seat, log), is_one_seats=True)
 
     def events(self, seat: int, rules: Rules) -> list[Event]:
         seen = self.known_to(seat, self.states)

@@ -18,6 +18,7 @@ from agents.evaluation.tournament import hashes_of, our_code
 from agents.policies.partners import ranks_named
 from gnak_env import SEATS, Rules
 from gnak_env.engine import Array
+from gnak_env.play.draws import is_mixture
 from gnak_env.play.players import takes_games
 from gnak_env.rules import as_stored
 
@@ -42,6 +43,8 @@ def check_gifts_can_tell(rules: Rules) -> None:
 
 
 def study(team: Team, protocol: Protocol, questions: Array) -> dict[str, Any]:
+    if any(map(is_mixture, team.members)):
+        raise ValueError(f"the members of {team.name} may differ in their signals: study one at a time")
     parts = []
     with progress_bar(2 * protocol.games, unit=" games", leave=False) as bar:
 
