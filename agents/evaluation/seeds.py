@@ -9,6 +9,7 @@ from agents.evaluation.teams import Team
 from agents.policies.base import Policy
 from agents.policies.custom import unwrapped
 from agents.policies.network import are_one_network
+from agents.policies.pair import players_in
 from agents.storage.runs import BUDGETS, OF_NO_BEARING, budget_spent, fact_of, run_of
 
 _EARLY = 0.9  # of the longest run's steps
@@ -38,18 +39,18 @@ def check_seeds_differ(teams: Sequence[Team]) -> None:
 def check_no_run_shared(teams: Sequence[Team]) -> None:
     """In one group. A player that is no run, and is in every team, is only a fixed partner."""
     for one, other in itertools.combinations(teams, 2):
-        for name, member in one.by_name:
+        for member in players_in(*one.members):
             if plays_in(member, [other]) and (_run_of(member) or not all(plays_in(member, [each]) for each in teams)):
                 raise ValueError(
-                    f"{one.name} and {other.name} share {name}, so they are not two seeds of a group: "
+                    f"{one.name} and {other.name} share {member.name}, so they are not two seeds of a group: "
                     "give it as --partner, or use gnak evaluate --cross-play"
                 )
 
 
 def plays_in(policy: Policy, teams: Sequence[Team]) -> bool:
-    """Itself, or another checkpoint of its run."""
-    run = _run_of(policy)
-    return any(_are_one(policy, each) or (run and run == _run_of(each)) for team in teams for each in team.members)
+    """Itself, or another checkpoint of its run. A mixture stands for each of its members."""
+    pairs = itertools.product(players_in(policy), (each for team in teams for each in players_in(*team.members)))
+    return any(_are_one(one, other) or ((run := _run_of(one)) and run == _run_of(other)) for one, other in pairs)
 
 
 def check_none_stopped_early(runs: Mapping[str, tuple[Team, int | None]]) -> None:

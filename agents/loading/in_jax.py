@@ -1,13 +1,9 @@
 """Our policies as opponents and partners of a JAX program."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
-from agents.loading.names import load_policy
-from agents.policies.custom import as_policy
-from agents.policies.pair import Pair
-from gnak_env.play.players import members_of
+from agents.loading.names import team_as_policy
 
 
 def jax_policy(policy: Any) -> Callable[..., Any]:
@@ -18,7 +14,4 @@ def jax_policy(policy: Any) -> Callable[..., Any]:
     """
     from gnak_env.jax.host import through_the_host
 
-    members = [
-        load_policy(each) if isinstance(each, str | os.PathLike) else as_policy(each) for each in members_of(policy)
-    ]
-    return through_the_host(Pair(*members) if len(members) > 1 else members[0])
+    return through_the_host(team_as_policy(policy))

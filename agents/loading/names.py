@@ -98,15 +98,18 @@ class Mixture(MixedPolicy):
         members, shares = [], []
         for entry, weight in zip(given, check_weights(weights, len(given)), strict=True):
             for team in policies_of(entry):
-                held = [
-                    load_policy(each, seed ^ place, device=device)
-                    if isinstance(each, str | os.PathLike)
-                    else as_policy(each)
-                    for place, each in enumerate(members_of(team))
-                ]
-                members.append(Pair(*held) if len(held) == 2 else held[0])
+                members.append(team_as_policy(team, seed, device))
                 shares.append(weight)
         super().__init__(members, shares)
+
+
+def team_as_policy(team: Any, seed: int = 0, device: Any = "cpu") -> Policy:
+    """From a name, an object, or a tuple of two."""
+    members = [
+        load_policy(each, seed ^ place, device=device) if isinstance(each, str | os.PathLike) else as_policy(each)
+        for place, each in enumerate(members_of(team))
+    ]
+    return Pair(*members) if len(members) == 2 else members[0]
 
 
 def _named(name: str, policy: Policy) -> Policy:
@@ -166,7 +169,7 @@ def load_policy(
     if spec and os.path.exists(path) and not (search and search[2] is None):
         return _load_file(spec, path, device)
     if is_text and len(parts := split_pair(spec)) == 2:
-        return Pair(load_policy(parts[0], seed, device=device), load_policy(parts[1], seed ^ 1, device=device))
+        return team_as_policy(tuple(parts), seed, device)
     if is_text and (mixed := MIXTURE.fullmatch(spec)):
         return Mixture(*names_and_weights(split_names(mixed[1])), seed=seed, device=device)
     if search:

@@ -2,36 +2,32 @@
 
 import copy
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
 from agents.policies.base import Policy, digest_of
-from agents.policies.pair import Pair
-from gnak_env import Game, Rules
+from agents.policies.pair import Holder
+from gnak_env import Game
 from gnak_env.engine import Array
 from gnak_env.play.draws import draw_indices, in_game
-from gnak_env.play.players import check_can_start, check_plays_under, seat_to_move
+from gnak_env.play.players import check_can_start, seat_to_move
 from gnak_env.rules import seat_index
 
 
-class MixedPolicy(Policy):
+class MixedPolicy(Holder):
     def __init__(self, members: Sequence[Policy], weights: Sequence[float]) -> None:
         if not 0 < (total := sum(weights)) < math.inf:
             raise ValueError("a mixture needs a policy with a weight above 0, and a finite sum of weights")
         for member in members:
             check_can_start(member)
-        self.members = tuple(members)
-        """Its policies, loaded, with patterns expanded."""
+        self._hold(*members)
         self.weights = tuple(weight / total for weight in weights)
-        """The chance of each member."""
+        """The chance of each of `members`, which are its policies, loaded, with patterns expanded."""
         named = (f"{str(weight).removesuffix('.0')} {each.name}" for weight, each in zip(weights, members, strict=True))
         self.name = f"mix({', '.join(named)})"
-        self.is_stateless = all(member.is_stateless for member in members)
         self.games_at_once = min(member.games_at_once for member in members)
-        self.trained_rules = tuple(rules for member in members for rules in member.trained_rules)
         self._purpose = int(self._digest([member.sha256 or member.name for member in members])[:15], 16)
 
     def _digest(self, members: list[Any]) -> str:
@@ -42,11 +38,6 @@ class MixedPolicy(Policy):
         """Of its members' hashes and their chances. None if a member has no hash."""
         hashes = [member.sha256 for member in self.members]
         return self._digest(hashes) if all(hashes) else None
-
-    @property
-    def files(self) -> Mapping[Path, str]:  # type: ignore[override]
-        """Those of all its members."""
-        return {path: sha for member in self.members for path, sha in member.files.items()}
 
     def draw_members(self, seeds: Array, seat: int) -> Array:
         """Different mixtures draw independently, and so do the two teams."""
@@ -69,11 +60,6 @@ class MixedPolicy(Policy):
         fresh.members = tuple(member.anew() for member in self.members)
         return fresh
 
-    def check_rules(self, rules: Rules) -> None:
-        """Raise ValueError if a member cannot play under these rules."""
-        for member in self.members:
-            check_plays_under(member, rules)
-
     def _refuse_a_batch(self, *batch: Any, **named: Any) -> NoReturn:
         raise ValueError(
             f"{self.name} draws a member for each game, and a batch of observations names no game: "
@@ -81,10 +67,3 @@ class MixedPolicy(Policy):
         )
 
     __call__ = act_batch = probabilities = _refuse_a_batch
-
-
-def policies_within(policy: Policy) -> Iterator[Policy]:
-    """The policy, and all that a team or a mixture holds."""
-    yield policy
-    for member in policy.members if isinstance(policy, MixedPolicy | Pair) else ():
-        yield from policies_within(member)

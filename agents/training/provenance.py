@@ -10,8 +10,8 @@ import numpy as np
 from agents.loading.names import load_policy
 from agents.loading.pairs import split_pair
 from agents.policies.base import Policy
-from agents.policies.mixture import MixedPolicy, policies_within
-from agents.policies.pair import Pair
+from agents.policies.mixture import MixedPolicy
+from agents.policies.pair import Pair, players_in
 from agents.training.settings import Settings
 from gnak_env import Game, Rules, read_starts
 from gnak_env.play.players import check_plays_under
@@ -78,7 +78,7 @@ def from_here(files: Mapping[Path, str]) -> dict[str, str]:
 
 def _known_by(policy: Policy) -> list[Policy]:
     """A mixture's members count too, since one may be a test partner."""
-    return [*policies_within(policy)] if isinstance(policy, MixedPolicy) else [policy]
+    return [policy, *players_in(policy)] if isinstance(policy, MixedPolicy) else [policy]
 
 
 def _is_label(name: str) -> bool:

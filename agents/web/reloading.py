@@ -10,6 +10,7 @@ import numpy as np
 from agents.loading.named import NamedPolicy
 from agents.loading.names import load_policy
 from agents.policies.base import Policy
+from agents.policies.pair import players_in
 from gnak_env import PolicyError
 
 SECONDS_TO_HANG = 5.0
@@ -49,6 +50,6 @@ class Reloading:
     def _drop(self, policy: Policy | None) -> None:
         if self._policy is policy:
             self._policy = None
-        for member in getattr(policy, "members", [policy]):
+        for member in players_in(policy) if policy else ():
             if isinstance(member, NamedPolicy):
                 member.end_process()  # or a call that hangs would keep it, and perhaps a core

@@ -6,7 +6,7 @@ import numpy as np
 
 from gnak_env.engine import Array, draw, kernel
 from gnak_env.engine.chance import PLAYERS
-from gnak_env.game import Game, seed_array
+from gnak_env.game import Game, origin_of, seed_array
 from gnak_env.play.players import at_seat
 
 
@@ -26,6 +26,11 @@ def in_game(player: Any, game: Game, seat: int) -> Any:
     """Who has the seat in this game, of a team or a mixture."""
     if not is_mixture(player := at_seat(player, seat)):
         return player
+    if origin_of(game)[0].is_one_seats:
+        raise ValueError(
+            f"{player.name} draws a member by the game's seed, and a resampled game, such as your agent's act(game) "
+            "gets, has a new one at each move: ask one of its `members`, or enter the mixture itself"
+        )
     return in_game(player.members[player.draw_members(seed_array(game.seed), seat)[0]], game, seat)
 
 

@@ -150,6 +150,39 @@ def test_where_no_game_is_named_it_refuses():
         PolicyBot(mixture)
 
 
+def test_an_agent_cannot_draw_anew_at_each_move():
+    mixture = Mixture(["greedy", "random"])
+
+    class Asking:
+        def act(self, game):
+            return mixture.act(game.clone())
+
+    with pytest.raises(PolicyFailure, match="a new one at each move"):
+        play_match(Asking(), "greedy", 2, rules=SHORT)
+
+
+def test_its_gifts_are_not_summed(refusal):
+    assert "one at a time" in refusal("gifts", "greedy+mix(greedy, random)", "--games", 2)
+
+
+def test_a_file_that_a_member_opens_in_play_is_spared():
+    Path("book.json").write_text("{}")
+    Path("mine.py").write_text("def f(observations, masks):\n    open('book.json').close()\n    return masks.argmax(1)")
+    with pytest.raises(ValueError, match="which this command reads"):
+        agents.evaluate("mix(greedy+mine.py:f)", "greedy", games=2, rules=SHORT, out="book.json")
+    assert Path("book.json").read_text() == "{}"
+
+
+def test_in_a_comparison_every_member_counts(make_run):
+    for seed, name in enumerate("abc"):
+        make_run(name, seed, pawns=1, track_length=48)
+    assert agents.compare({"td": "a,b,c"}, "random", partner="mix(a, b)", games=2)["left_out"] == ["a", "b"]
+    with pytest.raises(ValueError, match="share c, so"):
+        agents.compare({"leagues": "mix(a, c),mix(b, c)"}, "random", games=2)
+    leagues = agents.compare({"leagues": "mix(a, greedy),mix(b, greedy)"}, "random", games=2)
+    assert len(leagues["groups"][0]["runs"]) == 2
+
+
 @given(st.lists(st.floats(1e-9, 1e20) | st.integers(1, 9), min_size=3, max_size=3))
 def test_its_name_loads_it_again(weights):
     mixture = Mixture(["greedy", ("random", "greedy"), Mixture(["heuristic", "random"], [1, 2])], weights)
