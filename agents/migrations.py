@@ -43,6 +43,7 @@ BEFORE_THEY_EXISTED: dict[str, Any] = {
     "dense_rate": 1,
     "damping": 1e-8,
     "weight_decay": 0,
+    "turns_per_card": 0,
 }
 """What a stored run has if it does not name these settings."""
 

@@ -6,6 +6,7 @@ rests the targets of the whole hand on it, which keeps much of the next deal's l
 
 import numpy as np
 
+from agents.policies.shortlist import shortlist
 from gnak_env.engine import Array, State, inline_kernel, kernel, layout
 from gnak_env.engine.afterstates import WORTH_CHOOSING
 from gnak_env.engine.state import NUM_SEATS, PLAYING, SPLITTING
@@ -13,9 +14,10 @@ from gnak_env.jit.intrinsics import copy_record
 from gnak_env.results import Turns, list_turns
 
 
-def choices_and_ends(observations: Array, keeps_ends: Array) -> tuple[Turns, Array]:
+def choices_and_ends(observations: Array, keeps_ends: Array, turns_per_card: int = 0) -> tuple[Turns, Array]:
     """The turns of each real choice, and which of them end a hand. A row that `keeps_ends` has a forced end too."""
-    rows, actions, afterstates, first_actions = list_turns(observations, WORTH_CHOOSING)
+    turns = list_turns(observations, WORTH_CHOOSING)
+    rows, actions, afterstates, first_actions = shortlist(turns, turns_per_card) if turns_per_card else turns
     # A split 7 takes several decisions, and only the first counts as the end, so that a hand ends once.
     ends, may_end = np.empty(len(rows), bool), keeps_ends & (observations[:, layout.PHASE] != SPLITTING)
     count = _keep_choices_and_ends(rows, actions, afterstates, may_end, ends)

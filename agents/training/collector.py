@@ -70,7 +70,8 @@ class Collector:
         playing, actions = self.games.waiting_for_the_network(task.games), np.zeros(task.games, np.int64)
         in_self_play = self.games.lineup_of[playing] == SELF_PLAY
         keeps_ends = in_self_play & settings.between_hands
-        listed = list_choices(network.design, batch.observations.take(playing, axis=0), keeps_ends, self._threads)
+        views = batch.observations.take(playing, axis=0)
+        listed = list_choices(network.design, views, keeps_ends, settings.turns_per_card, self._threads)
         turns, actions[playing] = listed.turns, listed.turns.first_actions
         if not len(turns.rows):
             return actions, None

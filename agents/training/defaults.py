@@ -48,6 +48,7 @@ _GATED_BY_ALGORITHM: dict[str, dict[str, Any]] = {
     "mappo": {"learning_rate": 3e-3, "rollout_steps": 128, "games": 128, "batch_size": 1024},
 }
 _GATED_WITH_INIT = {"weight_decay": 0.0, "game_growth": 0}
+_SHORT_ROLLOUT = 96
 _TORCH_NETWORK = {"rollout_steps": 64, "averaging": 0.03}
 BY_DEVICE = {"cpu": {}, "cuda": {"games": 8192, "batch_size": 16384}}
 _OTHER_ACCELERATOR = {"games": 2048, "batch_size": 4096}
@@ -61,4 +62,10 @@ def tuned_defaults(algo: str, has_torch_network: bool, device: str, has_init: bo
         return _TORCH_NETWORK | BY_DEVICE.get(device.partition(":")[0], _OTHER_ACCELERATOR)
     steps_of_a_game = min(4 * rules.pawns * rules.track_length // 3, 64 * rules.max_rounds, 384)
     tuned = _GATED | _GATED_BY_ALGORITHM[algo] | (_GATED_WITH_INIT if has_init else {})
-    return tuned | {"rollout_steps": min(steps_of_a_game, tuned.get("rollout_steps", steps_of_a_game))}
+    tuned["rollout_steps"] = min(steps_of_a_game, tuned.get("rollout_steps", steps_of_a_game))
+    if algo == "td" and not has_init:
+        # Many games in short roll-outs keep the tables in the cache. Growing in number, they fall out of step.
+        parts = max(steps_of_a_game // _SHORT_ROLLOUT, 1)
+        tuned |= {"games": 256 * parts, "game_growth": 4 * parts, "rollout_steps": steps_of_a_game // parts}
+        tuned["turns_per_card"] = 3
+    return tuned

@@ -8,7 +8,7 @@ from agents.training.settings import Settings
 
 _OF_OUR_LOOP = (
     "temperature", "averaging", "noise_weighting", "dense_rate", "between_hands", "game_growth", "max_gradient_norm",
-    "auxiliary_weight",
+    "auxiliary_weight", "turns_per_card",
 )  # fmt: skip
 _OF_PPO = ("clip_range", "entropy_bonus")
 _OF_ALGORITHMS = {

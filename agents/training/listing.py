@@ -17,11 +17,13 @@ class Listed(NamedTuple):
     pawns: Array  # [turns, seat, pawn], with the mover first
 
 
-def list_choices(design: Design, observations: Array, keeps_ends: Array, threads: int = 1) -> Listed:
+def list_choices(
+    design: Design, observations: Array, keeps_ends: Array, turns_per_card: int, threads: int = 1
+) -> Listed:
     """A forced turn is left out, unless it ends a hand in a row that `keeps_ends`. Threads change no row."""
 
     def list_slice(first: int, last: int) -> tuple[Array, ...]:
-        turns, ends = choices_and_ends(observations[first:last], keeps_ends[first:last])
+        turns, ends = choices_and_ends(observations[first:last], keeps_ends[first:last], turns_per_card)
         inputs = design.encode(turns.afterstates)
         return turns.rows + first, turns.actions, turns.first_actions, inputs, ends, turns.afterstates["pawns"]
 

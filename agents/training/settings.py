@@ -142,6 +142,7 @@ class Settings:
     damping: Annotated[float, _number(1e-12, 1)] = 1e-8
 
     temperature: Annotated[float, _number(0, 100)] = DEFAULT_TEMPERATURE
+    turns_per_card: Annotated[int, _integer(0, 1000)] = 0
     lookahead: Annotated[float, _number(0, 1)] = 0.0
     horizon: Annotated[str, _one_of("horizon", HORIZONS)] = "choice"
     gap_weight: Annotated[float, _number(0, 10**6)] = 16.0

@@ -52,7 +52,9 @@ class MAPPO(Algorithm):
         if self._sees_more:  # a seat's turns do not depend on the other hands, so the list is the same
             width = observation_size(replace(self.settings.rules, open_hands=True))
             views = np.ascontiguousarray(choices.batch.full_states(games=choices.games)[:, :width])
-            inputs = list_choices(networks[CRITIC].design, views, choices.keeps_ends).inputs
+            inputs = list_choices(
+                networks[CRITIC].design, views, choices.keeps_ends, self.settings.turns_per_card
+            ).inputs
         after = win_chance(networks[CRITIC].score(inputs, choices.turns.rows))
         return np.arange(len(inputs)), {
             "log_chances": log_chances[chosen],
