@@ -81,8 +81,9 @@ def play_chunk(first: Team, second: Team, chunk: Chunk, on_games: OnGames | None
 
     def hand_over() -> None:
         if on_games and ended:
-            games = table.take(np.concatenate(ended))
+            games = table.games(rows := np.concatenate(ended))
             ended.clear()
+            table.forget(rows)  # only now, since a stop may come while they are read, and then they are read again
             on_games(games)
 
     try:
@@ -93,7 +94,7 @@ def play_chunk(first: Team, second: Team, chunk: Chunk, on_games: OnGames | None
     except (KeyboardInterrupt, CancelledError):
         hand_over()
         raise
-    return table.take(np.flatnonzero(table.is_left))
+    return table.games(np.flatnonzero(table.is_left))
 
 
 class _Table:
@@ -119,7 +120,7 @@ class _Table:
                 self._actions = np.pad(self._actions, [(0, 0), (0, longest + 512)])
             self._actions[rows, lengths], self._lengths[rows] = actions, lengths + 1
 
-    def take(self, rows: Array) -> Games:
+    def games(self, rows: Array) -> Games:
         games = np.zeros(len(rows), GAME)
         games["number"], games["seed"] = self._chunk.numbers[rows], self._seeds[rows]
         games["winner"], games["actions"], games["transcript"] = self.runner.batch.states["winner"][rows], "", ""
@@ -129,13 +130,17 @@ class _Table:
         if self._chunk.keeps_actions:
             games["actions"] = [self._actions[row, : self._lengths[row]].tobytes().hex() for row in rows.tolist()]
         for at, row in enumerate(rows.tolist() if self._transcripts else ()):
-            said = self._transcripts.pop(row, [])
+            said = self._transcripts.get(row, [])
             by_place = ([each for each in said if each.seat == SEATS[seat]] for seat in seats[at])
             games["replies"][at] = [[*count_replies(each).values()] for each in by_place]
             if said and self._chunk.keeps_actions:
                 games["transcript"][at] = json.dumps([each._asdict() for each in said])
-        self.is_left[rows] = False
         return games
+
+    def forget(self, rows: Array) -> None:
+        self.is_left[rows] = False
+        for row in rows.tolist() if self._transcripts else ():
+            self._transcripts.pop(row, None)
 
     def _seconds_a_decision(self, rows: Array) -> Array:
         """By place, in these games. They take their share of each player's time, and leave the rest to the others."""

@@ -6,13 +6,18 @@ import os
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict
+from typing import Any
 
 from agents.evaluation.teams import Team, TeamSpec
+from agents.policies.afterstate import AfterstatePolicy
 from agents.policies.base import Policy
 from agents.policies.custom import unwrapped
+from agents.policies.determinization import DeterminizedSearch
+from agents.policies.mixture import MixedPolicy
+from agents.policies.pair import Pair
 from agents.policies.text import TextAgent
 from gnak_env import Rules
-from gnak_env.play.players import members_of
+from gnak_env.play.players import members_of, name_of
 from gnak_env.rules import DEFAULT_RULES
 
 
@@ -57,17 +62,33 @@ def numbered_apart(names: Sequence[str]) -> list[str]:
     return apart
 
 
-def check_named(teams: Iterable[Team], is_needed_now: bool) -> None:
+def check_named(policies: Iterable[Any], is_needed_now: bool) -> None:
     """To resume, a policy with no hash is known by its name. That of a class or a lambda would fit others too."""
-    for member in (member for team in teams for member in team.members if not member.sha256):
-        player = unwrapped(member)
-        is_defined = inspect.isfunction(player) and player.__name__.isidentifier()
-        name = getattr(player, "name", None) or (player.__name__ if is_defined else None)
-        if name in (None, Policy.name) or (isinstance(player, TextAgent) and "name" not in vars(player)):
-            problem = f"the policy {member.name} has no hash, so it needs a `name` of your own to resume"
+    for player in (unwrapped(policy) for policy in policies if not getattr(policy, "sha256", None)):
+        if parts := [part for part in _parts_of(player) if name_of(part) in player.name]:
+            check_named(parts, is_needed_now)
+        elif not _has_own_name(player):
+            problem = f"the policy {name_of(player)} has no hash, so it needs a `name` of your own to resume"
             if is_needed_now:
-                raise ValueError(f"{problem}: if it is the one that began, set its name to {member.name!r}")
+                raise ValueError(f"{problem}: if it is the one that began, set its name to {name_of(player)!r}")
             warnings.warn(problem, stacklevel=1)
+
+
+def _parts_of(player: Any) -> Sequence[Any]:
+    """Those that one of our policies is named after, unless the user has renamed it."""
+    if isinstance(player, MixedPolicy | Pair):
+        return player.members
+    if isinstance(player, DeterminizedSearch):
+        return [player._policy]
+    return [player.value] if type(player) is AfterstatePolicy else []
+
+
+def _has_own_name(player: Any) -> bool:
+    if not isinstance(player, Policy):
+        return bool(getattr(player, "name", None)) or (inspect.isfunction(player) and player.__name__.isidentifier())
+    if player.name in (Policy.name, TextAgent.name):
+        return "name" in vars(player)
+    return player.name not in ("network", "partner")  # the defaults of a callback's network and of a Partner
 
 
 def _sources(team: Team, spec: TeamSpec) -> list[Hashable]:

@@ -42,19 +42,20 @@ def play(
     around: Callable[[], AbstractContextManager[Any]] = nullcontext,
 ) -> dict[str, Any]:
     """The results. An exception that comes after a finished game has those so far as its `results`."""
-    plan = plan_of(schedule, protocol)
+    plan_sha256 = digest_of(plan := plan_of(schedule, protocol))
     with outputs:
+        outputs.find_own_file(plan_sha256)
         starts = protocol.checked_starts.files if protocol.checked_starts else ()
         is_resumed = outputs.check([*inputs, *schedule.files, *starts], plan)
-        finished = outputs.finished(digest_of(plan)) if outputs.resume and not is_resumed else None
+        finished = outputs.finished(plan_sha256) if outputs.resume and not is_resumed else None
         if outputs.resume:
-            check_named(schedule.teams, is_needed_now=bool(is_resumed or finished))
+            check_named((each for team in schedule.teams for each in team.members), bool(is_resumed or finished))
         if finished:
             print("This evaluation is finished already.", file=sys.stderr)
             return finished
         with around(), open_cluster(ray) as cluster:
             protocol = replace(protocol, cluster=cluster or protocol.cluster, is_logged=outputs.has_log)
-            evaluation = _Evaluation(schedule, protocol, outputs, digest_of(plan))
+            evaluation = _Evaluation(schedule, protocol, outputs, plan_sha256)
             with evaluation.signals if outputs.has_log else nullcontext():
                 return evaluation.run(is_resumed)
 
@@ -75,11 +76,11 @@ class _Evaluation:
                 if is_resumed:
                     self._begin()
                 self._schedule.play(self._play, self._protocol)
+            results = self._results(is_stopped=False)
         except BaseException as error:
             if not self._has_begun:
                 raise
-            stop = error
-        results = self._results(is_stopped=stop is not None)
+            stop, results = error, self._results(is_stopped=True)
         try:
             with self.signals.held():
                 self._finish(results)

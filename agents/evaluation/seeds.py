@@ -10,7 +10,7 @@ from agents.policies.base import Policy
 from agents.policies.custom import unwrapped
 from agents.policies.network import are_one_network
 from agents.policies.pair import players_in
-from agents.storage.runs import BUDGETS, OF_NO_BEARING, budget_spent, fact_of, run_of
+from agents.storage.runs import BUDGETS, OF_NO_BEARING, WEIGHTS_FILE, budget_spent, fact_of, run_of
 
 _EARLY = 0.9  # of the longest run's steps
 
@@ -57,7 +57,10 @@ def check_none_stopped_early(runs: Mapping[str, tuple[Team, int | None]]) -> Non
     """In one group, given each run's team and the steps of its last checkpoint, if it is a series."""
     shares, ends = dict[str, float](), dict[str, int]()
     for name, (team, steps) in runs.items():
-        run = team.run if steps is None else _run_of(team.members[0])
+        files = (file for member in team.members for file in member.files)
+        run = next(
+            filter(None, (run_of(file) for file in files if steps is not None or file.name == WEIGHTS_FILE)), None
+        )
         if run and (share := budget_spent(run)) is not None:
             shares[name], steps = share, fact_of(run, "spent", "steps")
         ends |= {} if steps is None else {name: steps}

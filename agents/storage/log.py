@@ -13,11 +13,10 @@ from agents.storage.locks import locked
 from agents.storage.writing import GrowingFile, append_together, write_whole
 
 LOG_VERSION = 1
-MARK = ".incomplete"
 
 
 def mark_of(output: Path) -> Path:
-    return Path(f"{output.resolve() if output.is_symlink() else output}{MARK}")
+    return Path(f"{output.resolve() if output.is_symlink() else output}.incomplete")
 
 
 class Log(ExitStack):
@@ -42,6 +41,10 @@ class Log(ExitStack):
             if key := next((key for key, value in self._header(outputs).items() if header.get(key) != value), None):
                 old = _what_differs(header.get(key), self._plan.get(key))
                 raise ValueError(f"cannot resume {output} with other {key}: it began with {old}. {anew}")
+            if marked[0] != outputs[0]:
+                raise ValueError(
+                    f"cannot resume {output}: {mark_of(outputs[0])}, which held its games, is gone. {anew}"
+                )
         return bool(marked)
 
     def open(self, outputs: Sequence[Path], may_resume: bool) -> Iterator[dict[str, Any]]:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from agents.storage.log import MARK, Log
+from agents.storage.log import Log, mark_of
 from agents.storage.outputs import check_folder, check_outputs
 from agents.storage.report_folder import PAGE, RESULTS, check_report, replace_report
 from agents.storage.writing import GrowingFile, append_together, is_stream, write_new, write_whole
@@ -25,8 +25,6 @@ class Outputs(ExitStack):
     def __init__(self, resume: bool, stem: str | None = None, paper: tuple[str, ...] = (), **given: Any) -> None:
         super().__init__()
         self.paths = paths = {f"--{flag}": Path(path) for flag, path in given.items() if path}
-        if resume and stem and (marks := [*Path().glob(f"{stem}*.json{MARK}")]):
-            paths.setdefault(OUT, max(marks, key=lambda mark: mark.stat().st_mtime).with_suffix(""))
         self.resume, self._stem, self._is_paper = bool(resume), OUT not in paths and stem, bool(paper)
         self.report, self._in_report = paths.pop(REPORT, None), (PAGE, RESULTS, *paper)
         self._files = {flag: path for flag, path in paths.items() if not is_stream(path)}
@@ -40,6 +38,18 @@ class Outputs(ExitStack):
             paths[REPLIES] = record.with_name(f"{name}.replies.jsonl{packed}")
         self._open, self._spare = dict[str, GrowingFile](), self.enter_context(ExitStack())
 
+    def find_own_file(self, plan_sha256: str) -> None:
+        """To resume with a `stem`: that of this plan, or else one that is incomplete, which will then be refused."""
+        there = sorted(Path().glob(f"{self._stem}*.json")) if self.resume and self._stem else []
+        fits = {path: (_results_in(path).get("plan_sha256") == plan_sha256, mark_of(path).exists()) for path in there}
+        if own := max((path for path in there if any(fits[path])), key=fits.__getitem__, default=None):
+            self.paths[OUT], self._files[OUT], self._stem = own, own, None
+
+    @property
+    def _marked(self) -> list[Path]:
+        """In one order, whether the JSON's file was given or is chosen later."""
+        return [self._files[flag] for flag in sorted(self._files, key=REPORT.__eq__)]
+
     def check(self, inputs: Iterable[Path], plan: Mapping[str, Any]) -> bool:
         """Raise unless they can be written for this plan. Returns whether it has begun already."""
         self.check_spared(inputs)
@@ -50,7 +60,10 @@ class Outputs(ExitStack):
         for flag in self.paths.keys() - {*self._files, REPLIES}:  # now, while standard output is still the user's
             self._open[flag] = self.enter_context(GrowingFile(self.paths[flag]))
         self.log = self.enter_context(Log({**plan, "record": RECORD in self.paths}))
-        return self.log.is_beside([*self._files.values()], self.resume)
+        self._is_resumed, replies = self.log.is_beside(self._marked, self.resume), self.paths.get(REPLIES)
+        if replies and replies.exists() and not (self._is_resumed or self.paths[RECORD].exists()):
+            raise ValueError(f"{RECORD} would replace {replies}, which is there without its record: move or delete it")
+        return self._is_resumed
 
     def check_spared(self, inputs: Iterable[Path]) -> None:
         report = {f"{REPORT} ({name})": self.report / name for name in self._in_report} if self.report else {}
@@ -60,10 +73,9 @@ class Outputs(ExitStack):
         """The results, if the files are those of this plan. None if there are no files, and others are refused."""
         if not (there := [path for path in self._files.values() if path.exists() and path.stat().st_size]):
             return None
-        with suppress(ValueError, LookupError, TypeError):
-            results: dict[str, Any] = json.loads((self._files.get(OUT) or self._files[REPORT]).read_bytes())
-            if len(there) == len(self._files) and results["plan_sha256"] == plan_sha256 and "incomplete" not in results:
-                return results
+        results = _results_in(self._files.get(OUT) or self._files.get(REPORT))
+        if len(there) == len(self._files) and results.get("plan_sha256") == plan_sha256 and "incomplete" not in results:
+            return results
         raise ValueError(f"{there[0]} is finished, or from another evaluation: to replace it, leave out --resume")
 
     def begin(self, results: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -74,7 +86,7 @@ class Outputs(ExitStack):
             self.report.mkdir(parents=True, exist_ok=True)
         if self._stem:
             self._files[OUT] = write_new(lambda number: Path(f"{self._stem}{f'-{number}' * (number > 1)}.json"), "")
-        entries = self.log.open([*self._files.values()], self.resume)
+        entries = self.log.open(self._marked, self._is_resumed)
         for flag in self._files.keys() - {REPORT}:
             write_whole(self._files[flag], _as_json(results) if flag == OUT else "")
         if REPLIES in self.paths:
@@ -106,6 +118,12 @@ class Outputs(ExitStack):
         if "incomplete" not in results:
             self.log.remove()
         return [f"Results: {out}"] * bool(out) + ([f"Report: {self.report / PAGE}"] if self.report else [])
+
+
+def _results_in(path: Path | None) -> dict[str, Any]:
+    with suppress(OSError, ValueError, TypeError):
+        return {**json.loads(path.read_bytes())} if path else {}
+    return {}
 
 
 def _as_json(results: dict[str, Any]) -> str:

@@ -106,7 +106,7 @@ def what_is_missing(results: Mapping[str, Any]) -> str:
     if not results.get("incomplete"):
         return ""
     games, waiting = sum(match["games"] for match in results["matches"]), results.get("uncounted", 0)
-    more = f" Another {waiting:,} that are finished wait for the deals before them." * bool(waiting)
+    more = f" It has {waiting:,} more, which will count once the deals before them are finished." * bool(waiting)
     return f"Incomplete: it was stopped, and its matches count {games:,} games.{more}"
 
 

@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 import zlib
-from contextlib import chdir
+from contextlib import chdir, suppress
 from pathlib import Path
 
 import numpy as np
@@ -200,28 +200,109 @@ def test_incomplete_outputs_take_only_their_own_evaluation(gnak, refusal):
     assert "needs a file" in refusal(*job, "--resume")
 
 
-def test_a_passed_policy_resumes_only_under_a_name_of_its_own():
-    def run():
-        return agents.evaluate(policy, "greedy", **SMALL, batch_size=2, out="r.json", resume=True)
+class Plain(agents.Policy):
+    def act(self, game):
+        return Counter().act(game)
 
-    policy = lambda observations, masks: batch_policy(observations, masks)  # noqa: E731
+
+class Value:
+    def __call__(self, observations):
+        Fuse.burn()
+        return np.full(len(observations), 0.5)
+
+
+@pytest.mark.parametrize(
+    ("make", "wrap"),
+    [
+        (lambda: lambda *batch: batch_policy(*batch), lambda own: own),
+        (lambda: lambda *batch: batch_policy(*batch), lambda own: agents.Mixture([own, "random"], [9, 1])),
+        (lambda: agents.TextAgent(lambda prompt: complete(prompt)), lambda own: own),
+        (Plain, lambda own: own),
+        (Value, agents.AfterstatePolicy),
+    ],
+)
+def test_a_passed_policy_resumes_only_under_a_name_of_its_own(make, wrap):
+    def run():
+        return agents.evaluate(wrap(own), "greedy", **SMALL, batch_size=2, out="r.json", resume=True)
+
+    own = make()
     with pytest.warns(UserWarning, match="needs a `name`"):
-        stopped(run, 200)
-    with pytest.raises(ValueError, match="needs a `name`"):
+        stopped(run, unbroken(run)[2] // 2)
+    with pytest.raises(ValueError, match="needs a `name`") as refusal:
         run()
-    policy.name = "<lambda>"
+    own.name = str(refusal.value).split("'")[-2]
     assert run()["games"] == 12
 
 
-def test_a_suite_finds_its_own_file_again():
+@pytest.mark.parametrize("outputs", [{}, {"report": "page", "record": "g.jsonl"}])
+def test_a_suite_finds_its_own_file_again(outputs):
     def run():
-        return agents.evaluate(batch_policy, suite="v1", games=2, resume=True)
+        return agents.evaluate(batch_policy, suite="v1", games=2, resume=True, **outputs)
 
     results, _, decisions = unbroken(run)
     Path("suite-v1.json").write_text("{}")
     assert 0 < len(stopped(run, decisions // 2)["missing"]) < 7
+    stopped(lambda: agents.evaluate(Counter(), suite="v1", games=2), decisions // 2)
     assert figures(run()) == results
-    assert set(files()) == {"suite-v1.json", "suite-v1-2.json"}
+    Fuse.limit = 0
+    assert figures(run()) == results
+    assert set(files()) - {"g.jsonl"} == {
+        f"suite-v1{end}" for end in (".json", "-2.json", "-3.json", "-3.json.incomplete")
+    }
+
+
+def test_a_record_is_not_begun_again_when_its_log_is_gone():
+    def run():
+        return agents.evaluate(batch_policy, "greedy", **SMALL | FILES, batch_size=2, resume=True)
+
+    stopped(run, 200)
+    Path("g.jsonl.incomplete").unlink()
+    before = files()
+    with pytest.raises(ValueError, match="which held its games, is gone"):
+        run()
+    assert files() == before
+
+
+def test_replies_are_replaced_only_with_their_record():
+    agents.evaluate(agents.TextAgent(complete), "greedy", **SMALL | {"games": 2}, record="g.jsonl")
+    Path("g.jsonl").rename("dear.jsonl")
+    before = files()
+    with pytest.raises(ValueError, match="without its record"):
+        agents.evaluate("random", "greedy", **SMALL, record="g.jsonl")
+    assert files() == before
+
+
+@pytest.mark.parametrize("moment", ["chunks.count_replies", "tournament.rate"])
+def test_a_stop_while_games_are_counted_changes_nothing(monkeypatch, moment):
+    def run():
+        return agents.evaluate(
+            agents.TextAgent(complete), "random", "greedy", **SMALL | FILES | {"games": 2}, resume=True
+        )
+
+    def stop_once(*arguments):
+        patch.undo()
+        raise KeyboardInterrupt
+
+    results, expected, _ = unbroken(run)
+    with monkeypatch.context() as patch:
+        patch.setattr(f"agents.evaluation.{moment}", stop_once)
+        with pytest.raises(KeyboardInterrupt) as stop:
+            run()
+    assert files()["r.json"] == figures(stop.value.results)
+    assert (figures(run()), files()) == (results, expected)
+
+
+def test_a_text_agent_in_a_mixture_has_all_its_calls_under_way():
+    barrier = threading.Barrier(4, timeout=10)
+    waits = [barrier.wait] * 4
+
+    def together(prompt):
+        with suppress(IndexError):
+            waits.pop()()
+        return complete(prompt)
+
+    mixture = agents.Mixture([agents.TextAgent(together)])
+    assert agents.evaluate(mixture, "greedy", **SMALL | {"games": 4}, concurrency=4)["games"] == 4
 
 
 def test_a_comparison_keeps_the_points_of_its_curves(gnak, refusal):
@@ -342,4 +423,5 @@ def test_a_run_that_stopped_early_is_marked_and_not_pooled(gnak, make_run):
     assert [each.get("unfinished") for each in policies] == [None, {"budget_spent": 0.5}]
     assert "m1 has spent 95% of its budget, and m0 all" in gnak("compare", "m=m0,m1", *short)[2]
     assert "m3 ends at 500 steps, and m1 at 950" in gnak("compare", "m=m1,m3", *short)[2]
+    assert "greedy+m1 has spent 95%" in gnak("compare", "m=greedy+m0,greedy+m1", *short)[2]
     assert gnak("compare", "a=m0", "b=m1,m2", *short)[0] == 0
