@@ -13,8 +13,7 @@ from agents.policies.afterstate import AfterstatePolicy
 from agents.policies.base import Policy
 from agents.policies.custom import unwrapped
 from agents.policies.determinization import DeterminizedSearch
-from agents.policies.mixture import MixedPolicy
-from agents.policies.pair import Pair
+from agents.policies.pair import Holder
 from agents.policies.text import TextAgent
 from gnak_env import Rules
 from gnak_env.play.players import members_of, name_of
@@ -76,7 +75,7 @@ def check_named(policies: Iterable[Any], is_needed_now: bool) -> None:
 
 def _parts_of(player: Any) -> Sequence[Any]:
     """Those that one of our policies is named after, unless the user has renamed it."""
-    if isinstance(player, MixedPolicy | Pair):
+    if isinstance(player, Holder):
         return player.members
     if isinstance(player, DeterminizedSearch):
         return [player._policy]

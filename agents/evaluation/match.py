@@ -21,8 +21,8 @@ from agents.hosting.cluster import Cluster
 from agents.loading.named import NamedPolicy
 from agents.policies.base import Policy
 from agents.policies.custom import FunctionPolicy
-from agents.policies.mixture import policies_within
 from agents.policies.network import MORE_ON_AN_ACCELERATOR, check_device
+from agents.policies.pair import players_in
 from gnak_env import Rules, Starts
 from gnak_env.checks import check_integer, check_seed
 from gnak_env.engine import Array
@@ -173,9 +173,7 @@ class Protocol:
 
     def chunks(self, members: list[Policy], start: int, played: Array) -> tuple[Iterator[Chunk], int]:
         """The games from `start` on, but for those that are played, and how many workers share them."""
-        is_concurrent = self.concurrency > 1 and any(
-            takes_games(part) for each in members for part in policies_within(each)
-        )
+        is_concurrent = self.concurrency > 1 and any(map(takes_games, players_in(*members)))
         has_threads = all(member.is_stateless for member in members) and not is_concurrent
         workers = max(self.cluster.cores, 1) if self.cluster else self.threads if has_threads else 1
         if is_concurrent:  # fewer calls are under way at the end of a chunk, so it is long
