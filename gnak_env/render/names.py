@@ -1,60 +1,49 @@
 """Players' names, as short as a picture or a table needs them."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable
+from itertools import count
+from os.path import commonprefix
 
-# A word has the signs that come before it. seed-1 is one, unless its name needs the finer cut, which splits off zeros.
-_COARSE = re.compile(r"[\W_]*[^\W_]{1,12}(?:[-_=]\d[\de]{0,2}(?!\d))*|[\W_]+")
-_FINE = re.compile(r"[\W_]*(?:[^\W\d_]{1,6}|\d{0,11}[1-9]|\d{1,12})|[\W_]+")
-_SUFFIX = re.compile(r"\.(safetensors|py)\b")
+_SNAPSHOT = re.compile(r"[/\\]snapshots[/\\](\d{1,14})\.safetensors")
+_USUAL = re.compile(r"(?<![\w-])runs[/\\]|\.(safetensors|py)\b")
+_FOLDER = re.compile(r"[^\s@(+/\\]*[/\\]")  # without the search@, mix( or A+ before it
 _GAP = ".."
 
 
 def short_names(names: Iterable[str], longest: int) -> dict[str, str]:
-    """For each name a label of at most `longest` letters. A long name keeps the words that tell it from the others.
+    """For each name a label of at most `longest` letters. Different names get different labels.
 
-    Different names get different labels.
+    Until it fits, a name loses what is usual in a path, then the folders that tell nothing, then its middle.
     """
-    return dict(_labels(tuple(dict.fromkeys(names)), longest))
-
-
-@lru_cache(16)  # each frame of an animation asks
-def _labels(names: tuple[str, ...], longest: int) -> dict[str, str]:
-    coarse, fine = ({name: word.findall(_SUFFIX.sub("", name)) for name in names} for word in (_COARSE, _FINE))
+    names = list(dict.fromkeys(names))
     labels = {name: name for name in names if len(name) <= longest}
-    for name in names:
-        if name not in labels:
-            for words in (coarse, fine):
-                text = _thinned(words[name], [words[other] for other in names if other != name], longest)
-                if len(text) <= longest:
-                    break
-            numbered = (f"{text} #{number}" if number > 1 else text for number in range(1, len(names) + 1))
-            cut = (each if len(each) <= longest else _GAP + each[len(_GAP) - longest :] for each in numbered)
-            labels[name] = next(each for each in cut if each not in labels.values())
+    texts = {name: _USUAL.sub("", _SNAPSHOT.sub(_steps, name)) for name in names if name not in labels}
+    texts = {name: text if len(text) <= longest else _thinned(text, texts.values()) for name, text in texts.items()}
+    for name, text in texts.items():
+        twins = [other for other in texts.values() if _cut(other, longest) == _cut(text, longest)]
+        if len(twins) > 1 and (start := len(commonprefix(twins)) - longest // 3) > 0:
+            text = _GAP + text[start:]  # from just before they differ
+        numbered = (_cut(text + f" #{number}" * (number > 1), longest) for number in count(1))
+        labels[name] = next(each for each in numbered if each not in labels.values())
     return labels
 
 
-def _thinned(words: Sequence[str], others: Sequence[Sequence[str]], longest: int) -> str:
-    """The commonest words go first, and of those the farthest from a rare one. One that tells two names apart stays."""
-    counts = Counter(word for other in others for word in set(other))
-    rarest = min((counts[word] for word in words), default=0)
-    rare = [place for place, word in enumerate(words) if counts[word] == rarest]
-    kept = list(range(len(words)))
-
-    def alike(places: Sequence[int]) -> int:
-        """How many of the other names have these words, in this order."""
-        return sum(all(words[place] in rest for place in places) for rest in map(iter, others))
-
-    for place in sorted(kept, key=lambda at: (-counts[words[at]], -min(abs(at - each) for each in rare))):
-        if len(_joined(words, kept)) <= longest:
-            break
-        if (fewer := [each for each in kept if each != place]) and alike(fewer) == alike(kept):
-            kept = fewer
-    return _joined(words, kept)
+def _steps(snapshot: re.Match[str]) -> str:
+    steps = int(snapshot[1])
+    return f"@{steps / 1e6:.4g}M" if steps >= 1e6 else f"@{steps}"
 
 
-def _joined(words: Sequence[str], places: Sequence[int]) -> str:
-    shown = (words[at] if at == 0 or at - 1 in places else _GAP + words[at].lstrip("/\\-_.:@") for at in places)
-    return "".join(shown) + _GAP * (len(words) - 1 not in places)
+def _thinned(path: str, paths: Iterable[str]) -> str:
+    """A folder stays only if it is missing from a path that ends alike, but for its numbers."""
+    alike = [_FOLDER.findall(other) for other in paths if _ending(other) == _ending(path)]
+    return _FOLDER.sub(lambda folder: folder[0] * any(folder[0] not in other for other in alike), path)
+
+
+def _ending(path: str) -> str:
+    return re.sub(r"[\d.]", "", _FOLDER.sub("", path))
+
+
+def _cut(text: str, longest: int) -> str:
+    end = longest // 3
+    return text if len(text) <= longest else text[: longest - end - len(_GAP)] + _GAP + text[-end:]
