@@ -14,7 +14,7 @@ from agents.evaluation.stats.intervals import ratio_margin
 from agents.policies.afterstate import rates_by_chance
 from agents.policies.base import Policy, ScoringPolicy
 from agents.policies.custom import unwrapped
-from gnak_env import SEATS, Record
+from gnak_env import SEATS, PolicyError, Record
 from gnak_env.engine import Array, layout
 from gnak_env.engine.state import DEALING, EXCHANGING
 from gnak_env.play.players import check_plays_under
@@ -48,7 +48,7 @@ def judge_game(policy: Policy, record: Record) -> Judgement:
     try:
         ratings = judge.rate_batch(observations, np.arange(len(actions), dtype=np.uint64))
     except Exception as error:
-        raise ValueError(f"the policy {policy.name} raised {type(error).__name__}: {error}") from error
+        raise PolicyError(policy.name, f"raised {type(error).__name__}: {error}", np.zeros(1), 0) from error
     if not (np.abs(ratings[masks] - 0.5) <= 0.5).all():
         raise ValueError(f"{policy.name} gives no chances of winning: its values are not all from 0 to 1")
     phases, best = observations[:, layout.PHASE], ratings.max(axis=1)
