@@ -107,17 +107,17 @@ class LiveGame:
             "file": file and _in_full(str(file.absolute())),
             "resumed": resumed and printable(resumed.name),
             "command": self._command(None),
-            "commands_without": {seat: self._command(bot) for seat, bot in self._bots.items()},
+            "commands_without": {seat: self._command(bot.name) for seat, bot in self._bots.items()},
             "guide": guide(self._game.rules),
         }
 
-    def _command(self, replaced: Reloading | None) -> str | None:
+    def _command(self, replaced: str | None) -> str | None:
         """The one that goes on with this game. It names every policy, since a saved game never loads code."""
         if not (file := self._saved.file or self._saved.resumed):
             return None
         index = SEATS.index(self._seat)
-        bots = (self._bots[seat] for seat in SEATS[index + 1 :] + SEATS[:index])
-        left, partner, right = (POLICY_FOR_ANY_RULES if bot is replaced else bot.name for bot in bots)
+        names = (self._bots[seat].name for seat in SEATS[index + 1 :] + SEATS[:index])
+        left, partner, right = (POLICY_FOR_ANY_RULES if name == replaced else name for name in names)
         options = {
             "--resume": str(file),
             "--seat": self._seat,

@@ -3,7 +3,6 @@
 import functools
 import secrets
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
 from http import HTTPStatus
@@ -19,7 +18,7 @@ from agents.web.refusal import Refusal
 from agents.web.reloading import Reloading
 from agents.web.thinking import Thinker
 from agents.web.verdicts import MISTAKE, chances, played_and_best, rated_choices
-from gnak_env import SEATS, Record
+from gnak_env import SEATS, PolicyError, Record
 from gnak_env.checks import check_integer, check_name
 from gnak_env.records.files import LAST_GAME
 from gnak_env.render.names import short_names
@@ -46,12 +45,11 @@ class Review:
         self._file, self._source, self._has_table = file, secrets.token_hex(4), isinstance(file, FinishedGames)
         # A table may end its own copy of a policy, so its replay loads another.
         self._raters = [Reloading(rater.name, None if self._has_table else rater) for rater in raters]
-        judges = (each for each, rater in zip(self._raters, raters, strict=True) if gives_chances(rater))
-        self._judge = next(judges, Reloading(DEFAULT_JUDGE))
+        self._judge = Reloading(next((rater.name for rater in raters if gives_chances(rater)), DEFAULT_JUDGE))
         self._first_place = {"game": file.first_game, "move": first_move, "seat": first_view}
         self._played = functools.lru_cache(4)(self._play)
         self._judged = functools.lru_cache(4)(self._judge_game)
-        self._thinker, self._in_use = Thinker(), defaultdict[int, threading.Lock](threading.Lock)
+        self._thinker, self._judging = Thinker(), threading.Lock()
 
     def summary(self) -> dict[str, Any]:
         labels = short_names((rater.name for rater in self._raters), _LONGEST_LABEL)
@@ -109,7 +107,7 @@ class Review:
             rated = [each | {"played": each["action"] in played} for each in rated_choices(loaded, now, viewer, move)]
             return {"note": f"{now.to_move} is to play move {move + 1}. {_whole_name(rater)} rates:", "choices": rated}
 
-        return self._ask(rater, ("ratings", move, viewer, policy, game), rate)
+        return self._thinker.ask(object(), lambda: rater.ask(rate))  # a new question, in case the last hangs
 
     def graph(self, move: int, seat: str | None, game: int | None = None, source: str | None = None) -> Future[Any]:
         """The chance of winning along the game, and what this move gave up, if it was a mistake."""
@@ -128,7 +126,7 @@ class Review:
                 "mistake": mistake and mistake | played_and_best(loaded, judged, history, move, known),
             }
 
-        return self._ask(self._judge, ("graph", move, viewer, game), draw)
+        return self._ask_judge(("graph", move, viewer, game), draw)
 
     def next_mistake(
         self, move: int, seat: str | None, game: int | None = None, source: str | None = None
@@ -142,7 +140,7 @@ class Review:
             later = [each["move"] for each in chances(judged, history, viewer) if each["loss"] and each["move"] > move]
             return {"move": later[0]} if later else {"move": move, "note": "There is no later mistake."}
 
-        return self._ask(self._judge, ("next", move, viewer, game), find)
+        return self._ask_judge(("next", move, viewer, game), find)
 
     def worst_move(
         self, seat: str | None, move: int | None = None, game: int | None = None, source: str | None = None
@@ -163,14 +161,12 @@ class Review:
                 note += f" Best: {played_and_best(loaded, judged, history, worst, worst)['best']}"
             return {"move": worst, "note": note}
 
-        return self._ask(self._judge, ("worst", move, viewer, game), find)
+        return self._ask_judge(("worst", move, viewer, game), find)
 
-    def _ask(self, policy: Reloading, question: Hashable, work: Callable[[Policy], Any]) -> Future[Any]:
-        in_use = self._in_use[id(policy)]
-
+    def _ask_judge(self, question: Hashable, work: Callable[[Policy], Any]) -> Future[Any]:
         def work_alone() -> Any:
-            with in_use:  # judging a game may be slow, and is no hang
-                return policy.ask(work)
+            with self._judging:  # judging a game may be slow, and is no hang
+                return self._judge.ask(work)
 
         return self._thinker.ask(question, work_alone)
 
@@ -181,6 +177,8 @@ class Review:
     def _judge_game(self, judge: Policy, game: int) -> Judgement | str:
         try:
             return judge_game(judge, self._played(game)[0])
+        except PolicyError:
+            raise  # so that it is not kept, and the judge is loaded anew
         except ValueError as error:
             return printable(error, _LONGEST_TEXT)
 

@@ -269,7 +269,7 @@ byId("confirm").onclick = byId("sure").onclick = () => play(hand.waiting, hand.s
 byId("back").onclick = () => hand.shares.length && perform(() => tryShares(hand.shares.slice(0, -1), 0));
 byId("cancel").onclick = () => hold({ ...hand, shown: undefined });
 byId("hint").onclick = () => (hinting ? endHint("") : canPick() && askForHint());
-for (const id of ["board", "hand", "choices"]) byId(id).addEventListener("pointermove", () => (hasStirred = true));
+for (const id of ["board", "hand", "choices", "confirm"]) byId(id).addEventListener("pointermove", () => (hasStirred = true));
 byId("retry").onclick = () => perform(load);
 byId("save").onclick = () => save().catch((error) => notify(error.message));
 byId("restart").onclick = restart;

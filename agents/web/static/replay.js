@@ -35,6 +35,7 @@ async function ask(line, number, send) {
 async function goTo(change, notice = "") {
   const place = (wanted = { ...wanted, ...change });
   const mine = ++request;
+  const failIfNewest = (error) => mine === request && fail(error);
   main.ariaBusy = true;
   try {
     const { game } = place;
@@ -45,17 +46,21 @@ async function goTo(change, notice = "") {
     if (!frame) return;
     write("notice", notice);
     const slide = showFrame(facts, frame);
-    Promise.all([judge(mine), rate(mine)]).then(() => mine === request && (main.ariaBusy = false), fail);
+    Promise.all([judge(mine), rate(mine)]).then(() => mine === request && (main.ariaBusy = false), failIfNewest);
     await slide;
   } catch (error) {
-    if (mine === request) fail(error);
+    failIfNewest(error);
   }
 }
 
-// Meanwhile, the element with this id says what the page is waiting for.
+// Meanwhile, the element with this id says what the page is waiting for. A late answer to an old request is given up.
 function askPolicy(name, body, policy, id) {
-  const tell = (wait) => [undefined, shownRater].includes(body.policy) && write(id, waitInWords(policy, wait));
-  return callPolicy(name, { ...body, source }, tell).catch((error) => {
+  const [mine, waiting] = [request, new AbortController()];
+  function tell(wait) {
+    if (wait === "late" && mine !== request) waiting.abort();
+    else if ([undefined, shownRater].includes(body.policy)) write(id, waitInWords(policy, wait));
+  }
+  return callPolicy(name, { ...body, source }, tell, waiting.signal).catch((error) => {
     write(id, "");
     throw error;
   });

@@ -52,6 +52,10 @@ def press(page, *keys):
         settle(page)
 
 
+def let_a_minute_pass(page):
+    page.evaluate("() => { const now = Date.now; Date.now = () => now() + 60000; }")
+
+
 def track_pawns(page, seat):
     spots = page.locator(f'[data-pawn="{seat}"]').evaluate_all("pawns => pawns.map(pawn => pawn.dataset.spot)")
     return sorted(int(spot) for spot in spots if spot.isdigit())

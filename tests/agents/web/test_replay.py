@@ -16,10 +16,10 @@ from agents import evaluate, load_policy
 from agents.cli import main
 from agents.evaluation.mistakes import judge_game
 from agents.policies.greedy import GreedyPolicy
-from agents.web import animation, review
+from agents.web import animation, reloading, review
 from gnak_env import Record, read_records
 from tests.agents.web.conftest import PHONE, commands
-from tests.agents.web.pages import click, point, press, settle, tap
+from tests.agents.web.pages import click, let_a_minute_pass, point, press, settle, tap
 from tests.support import DATA, ROOT
 
 
@@ -270,6 +270,40 @@ def test_a_rater_is_named_in_full_and_the_board_goes_on_while_it_hangs(start, vi
     finally:
         may_answer.set()
     expect(page.locator("#note")).to_contain_text("move 3")
+
+
+MOODY = """
+import pathlib, threading
+from agents import AfterstatePolicy
+mood, lock = pathlib.Path(__file__).with_name("mood"), threading.Lock()
+def value(observations):
+    with lock:
+        if mood.read_text() == "fails the judge" and len(observations) > 200:
+            raise KeyError
+        if mood.read_text() == "hangs":
+            mood.write_text("")
+            threading.Event().wait(120)
+    return observations[:, 0] * 0.0 + 0.5
+policy = AfterstatePolicy(value)
+"""
+
+
+def test_a_judge_that_failed_and_a_rater_that_hung_answer_at_the_next_move(start, visit, games, tmp_path, monkeypatch):
+    monkeypatch.setattr(reloading, "SECONDS_TO_HANG", 0.2)
+    (tmp_path / "moody.py").write_text(MOODY)
+    (mood := tmp_path / "mood").write_text("fails the judge")
+    page = visit(start("replay", games, "--policy", f"{tmp_path}/moody.py:policy"))
+    assert "moody.py:policy failed" in page.inner_text("#notice")
+    mood.write_text("")
+    press(page, "ArrowRight")
+    assert page.inner_text("#legend").startswith("The chance")
+    mood.write_text("hangs")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#note")).to_contain_text("is thinking")
+    page.keyboard.press("ArrowRight")
+    let_a_minute_pass(page)
+    expect(page.locator("#note")).to_contain_text("to play move 4", timeout=60_000)
+    assert page.inner_text("#notice") == ""
 
 
 def test_the_judge_is_named_in_full(start, visit, games, tmp_path):

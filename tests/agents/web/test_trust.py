@@ -18,7 +18,7 @@ from agents import evaluate
 from agents.policies.greedy import GreedyPolicy
 from agents.policies.heuristic import HeuristicPolicy
 from agents.web import reloading
-from gnak_env import Record, read_records
+from gnak_env import SEATS, Record, read_records
 from tests.agents.policies.test_memory import REMEMBERING, assert_played_from_memory
 from tests.agents.web.conftest import PHONE, Site
 from tests.agents.web.pages import (
@@ -27,6 +27,7 @@ from tests.agents.web.pages import (
     card,
     click,
     is_above_the_dock,
+    let_a_minute_pass,
     mark,
     pawn,
     point,
@@ -56,10 +57,6 @@ def play_by_touch(page, name, spot):
     tap(page, card(name), 15, 20)
     tap(page, pawn(spot))
     page.touchscreen.tap(*point(page, "#confirm", -30, 10))
-
-
-def let_a_minute_pass(page):
-    page.evaluate("() => { const now = Date.now; Date.now = () => now() + 60000; }")
 
 
 def test_a_bot_that_compiles_hangs_or_fails_says_which_and_what_to_do(play, visit, before_heuristic):
@@ -138,6 +135,21 @@ def test_a_late_hint_leaves_the_focus_and_the_list_as_they_are(play, visit, befo
     assert (meant, track_pawns(page, "prune")) == ("7: move the pawn on 30 forward by 5 to 35", [10, 35])
 
 
+def test_a_late_hint_leaves_the_gift_that_the_mouse_is_about_to_give(play, visit, before_heuristic):
+    answered = threading.Event()
+    before_heuristic += [lambda: answered.wait(120)] * 2
+    hands = {seat: ["3", "K"] for seat in SEATS}
+    page = visit(play("--hints", "heuristic", position={"phase": "exchange", "to_move": "prune", "hands": hands}))
+    for name in hands["prune"]:  # the hint is one of the two
+        answered.clear()
+        click(page, card(name))
+        click(page, "#hint")
+        page.mouse.move(*point(page, "#confirm"))
+        answered.set()
+        expect(page.locator("#notice")).to_contain_text("advises", timeout=60_000)
+        assert page.text_content("#confirm") == f"give the {name} to rose"
+
+
 HANGS = """
 import os, pathlib, threading
 lock = threading.Lock()
@@ -160,7 +172,8 @@ def test_a_users_policy_that_hung_is_ended_and_holds_up_no_new_game_and_no_hint(
     for name in ("partner", "hints"):
         (tmp_path / f"{name}.py").write_text(HANGS)
     position = ALONE | {"hands": {"prune": ["2"], "rose": ["3"]}}
-    page = visit(play(*(f"--{name}={tmp_path / name}.py:act" for name in ("partner", "hints")), position=position))
+    partner = f"mix(greedy+{tmp_path}/partner.py:act)"  # at rose, the second of a team plays
+    page = visit(play("--partner", partner, "--hints", f"{tmp_path}/hints.py:act", position=position))
     press(page, "h")
     hung = [hung_process("hints")]
     press(page, "h", "h")
@@ -209,7 +222,8 @@ def test_the_printed_commands_work_before_the_first_move_and_try_again_runs_the_
     assert [*record.players.values()] == ["heuristic", "human", "random", f"{mine}:act"]
     assert site.get("about").data["adviser"].endswith("bot's.py:act")
 
-    page = visit(play("--seat", "blanc", "--against", f"{broken}:act", position=position))
+    page = visit(play("--seat", "blanc", "--against", f"{broken}:act", "--partner", f"{broken}:act", position=position))
+    assert "--partner heuristic --against heuristic " in page.inner_text("#text")
     for code, title in (("def act(secret", "Prune's bot has failed"), (good, "Your turn")):
         broken.write_text(code)
         click(page, "#retry")
