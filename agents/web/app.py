@@ -145,11 +145,14 @@ def _endpoint(call: Callable[..., Any], lock: threading.Lock) -> Callable[[Reque
 
 async def _outcome(future: Future[Any], request: Request) -> Any:
     """Waits with no thread, and only while the page and the server are there."""
-    pause = 0.001
-    while not future.done():
-        if request.app.state.is_closing() or (pause > 0.05 and await request.is_disconnected()):
-            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The server has stopped.")
-        await asyncio.sleep(pause := min(2 * pause, 0.1))
+    pause, page_left = 0.001, asyncio.ensure_future(request.receive())  # is_disconnected is blind behind the guard
+    try:
+        while not future.done():
+            if request.app.state.is_closing() or page_left.done():
+                raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The server has stopped.")
+            await asyncio.sleep(pause := min(2 * pause, 0.1))
+    finally:
+        page_left.cancel()
     return future.result()
 
 

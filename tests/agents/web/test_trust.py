@@ -162,7 +162,9 @@ def act(observations, masks):
 """
 
 
-def test_a_users_policy_that_hung_is_ended_and_holds_up_no_new_game_and_no_hint(play, visit, tmp_path, monkeypatch):
+def test_a_users_policy_that_hung_is_ended_and_holds_up_no_new_game_and_no_hint(
+    play, visit, tmp_path, monkeypatch, capsys
+):
     def hung_process(name):
         while not ((noted := tmp_path / f"{name}.py.pid").exists() and noted.read_text()):
             page.wait_for_timeout(20)
@@ -178,6 +180,7 @@ def test_a_users_policy_that_hung_is_ended_and_holds_up_no_new_game_and_no_hint(
     hung = [hung_process("hints")]
     press(page, "h", "h")
     expect(page.locator("#notice")).to_contain_text("advises", timeout=60_000)
+    assert "error" not in capsys.readouterr().err  # the page had given the first hint up
     page.keyboard.press("Enter")
     hung.append(hung_process("partner"))
     page.once("dialog", lambda dialog: dialog.accept())
