@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from itertools import count
-from os.path import commonprefix
 
 _SNAPSHOT = re.compile(r"[/\\]snapshots[/\\](\d{1,14})\.safetensors")
 _USUAL = re.compile(r"(?<![\w-])runs[/\\]|\.(safetensors|py)\b")
@@ -22,7 +21,8 @@ def short_names(names: Iterable[str], longest: int) -> dict[str, str]:
     texts = {name: text if len(text) <= longest else _thinned(text, texts.values()) for name, text in texts.items()}
     for name, text in texts.items():
         twins = [other for other in texts.values() if _cut(other, longest) == _cut(text, longest)]
-        if len(twins) > 1 and (start := len(commonprefix(twins)) - longest // 3) > 0:
+        alike = next((at for at, letters in enumerate(zip(*twins, strict=False)) if len(set(letters)) > 1), 0)
+        if (start := alike - longest // 3) > 0:
             text = _GAP + text[start:]  # from just before they differ
         numbered = (_cut(text + f" #{number}" * (number > 1), longest) for number in count(1))
         labels[name] = next(each for each in numbered if each not in labels.values())
