@@ -7,12 +7,14 @@ export const hasModifier = (event) => event.ctrlKey || event.metaKey || event.al
 export const [STALE, FAILED, STOPPED] = [409, 500, 503];
 const PATIENCE_SECONDS = 10;
 
+function noAnswer() {
+  throw new Error("The server does not answer. Is it still running?");
+}
+
 export async function call(name, body, signal) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), signal };
-  const response = await fetch(`api/${name}`, body && post).catch(() => {
-    throw new Error("The server does not answer. Is it still running?");
-  });
-  const answer = await response.json().catch(() => ({ error: response.statusText }));
+  const response = await fetch(`api/${name}`, body && post).catch(noAnswer);
+  const answer = await response.json().catch(noAnswer); // a server that is cut off may still send a bare 500
   if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
   return answer;
 }
