@@ -1,11 +1,18 @@
-"""Writes docs/reference.md from the docstrings. It reads the source and imports nothing, so it needs no extra."""
+"""Writes docs/reference.md from the docstrings, and from the defaults of the settings, which need the extra `train`."""
 
 import ast
+import json
 import re
+import warnings
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
+
+from agents.api import setting_names
+from agents.training.idle_settings import warn_of_idle
+from agents.training.settings import Settings
+from gnak_env import Rules
 
 ROOT = Path(__file__).resolve().parent.parent
 PUBLIC = {
@@ -25,9 +32,25 @@ FOR_OUR_OWN_USE = {
 """Members with no underscore that are not promised to users, and so stay out of the reference."""
 HEAD = """# Reference
 
-These are the public names, with their docstrings. The other pages explain how to use them, and `gnak COMMAND --help`
+These are the public names with their docstrings, and [the settings of training](#settings). `gnak COMMAND --help`
 describes each command. `python docs/make_reference.py` writes this page, so edit the docstrings and not this file.
 """
+CASES = {
+    "td": {},
+    "mappo": {"algo": "mappo"},
+    "ppo": {"algo": "ppo"},
+    "torch td": {"architecture": "dense"},
+    "torch mappo": {"architecture": "dense", "algo": "mappo"},
+    "td with init": {"init": "champion"},
+}
+SETTINGS_HEAD = f"""## Settings
+
+[Training](training.md#settings) says how to give them, and [Methods](methods.md) has their formulas. The defaults are
+for the full game on two cores, in these cases: {", ".join(CASES)}.
+"Torch" means `dense` or a network of your own. A case that is not named has the first value, if the setting affects it.
+
+| setting | default | meaning |
+|---|---|---|"""
 
 Definition = tuple[str, ast.stmt, str]  # its module, its node and its text
 
@@ -111,6 +134,29 @@ def entry(name: str, module: str, node: ast.stmt, text: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def has_effect(name: str, settings: Settings) -> bool:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        warn_of_idle(settings, [name], on_ray=False)
+    return not caught
+
+
+def default_of(name: str) -> str:
+    """That of the first case in which the setting has an effect, and then those that differ from it."""
+    cases = {case: Settings.from_dict(given) for case, given in CASES.items() if name not in given}
+    in_effect = {case: each for case, each in cases.items() if has_effect(name, each)} or cases
+    (first, usual), *others = [(case, getattr(each, name)) for case, each in in_effect.items()]
+    if differing := [(case, value) for case, value in others if value != usual]:
+        return "; ".join(f"{case} `{json.dumps(value)}`" for case, value in [(first, usual), *differing])
+    return "" if usual in (None, Rules()) else f"`{json.dumps(usual)}`"
+
+
+def table_of_settings() -> str:
+    body = next(each.body for each in parsed(Settings.__module__)[0].body if isinstance(each, ast.ClassDef))
+    texts = {name: " ".join(text.split()) for name, _, text in definitions(Settings.__module__, body)}
+    rows = [f"| `{name}` | {default_of(name)} | {texts[name]} |" for name in sorted(setting_names())]
+    return "\n".join([SETTINGS_HEAD, *rows])
+
+
 def reference() -> str:
     parts = [HEAD.strip()]
     for module, listed in PUBLIC.items():
@@ -120,7 +166,8 @@ def reference() -> str:
             if not (found := find(module, name)):
                 raise LookupError(f"{module} does not define {name}")
             parts.append(entry(name, *found))
-    return re.sub(r"\bdocs/([\w-]+\.md)", r"[\1](\1)", "\n\n".join(parts)) + "\n"
+    parts.append(table_of_settings())
+    return re.sub(r"\bdocs/([\w-]+\.md(#[\w-]+)?)", r"[\1](\1)", "\n\n".join(parts)) + "\n"
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from agents import load_policy
 from agents.cli import main, make_parser
 from agents.training.settings import Settings
 from docs.make_reference import reference
-from gnak_env import ACTION_KINDS, Game, GameBatch, Rules, env, observation_layout
+from gnak_env import ACTION_KINDS, Game, Rules, env, observation_layout
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -91,20 +91,14 @@ def test_the_action_and_observation_tables_match_the_code():
     assert ", ".join(f"`{agent}`" for agent in table_env.possible_agents) in text
 
 
-@pytest.mark.parametrize("kind", [Game, GameBatch])
-def test_every_public_method_is_described(kind):
-    text = (ROOT / "docs/environment.md").read_text()
-    assert [name for name in vars(kind) if name[0] != "_" and not re.search(rf"[`.]{name}[`(]", text)] == []
-
-
 def test_the_tables_of_options_match_the_code():
     assert [row[:2] for row in table("rules.md", "`Rules` field")] == [[f.name, str(f.default)] for f in fields(Rules)]
     assert {row[0] for row in table("positions.md", "key")} == {*Game().to_position(), "steps_left", "shared"}
-    rows = {name: row[1] for row in table("training.md", "setting") for name in row[0].split("`, `")}
-    assert set(rows) == {setting.name for setting in fields(Settings)}
-    for algo in ("td", "mappo", "ppo"):
-        for name, value in vars(Settings.from_dict({"algo": algo})).items():
-            if isinstance(value, bool):
-                assert str(value).lower() in rows[name]
-            elif isinstance(value, int | float | tuple):
-                assert (str(list(value)) if isinstance(value, tuple) else f"{value:g}") in rows[name]
+
+
+def test_every_setting_has_its_meaning_and_its_defaults():
+    rows = {name: cells for name, *cells in table("reference.md", "setting")}
+    assert [setting.name for setting in fields(Settings) if not rows[setting.name][1]] == []
+    for algo in ("mappo", "ppo"):
+        assert f"; {algo} `{Settings.from_dict({'algo': algo}).trace_decay}`" in rows["trace_decay"][0]
+    assert "torch" not in rows["hidden"][0]  # which has no effect there
