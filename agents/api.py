@@ -47,8 +47,8 @@ def train(
 ) -> Path:
     """Train a team, as `gnak train` does, and return the run's folder.
 
-    Any setting of docs/training.md is a keyword, and overrides the TOML or JSON file `config`. The run goes into `out`,
-    or a new folder under `runs/`. With `resume`, it goes on from the checkpoint in `out`, or from the newest one.
+    Each of docs/reference.md#settings is a keyword, and overrides the TOML or JSON file `config`. The run goes into
+    `out`, or a new folder under `runs/`. With `resume`, it goes on from the checkpoint in `out`, or the newest one.
     With `resume="auto"`, it does so if `out` holds a run, and otherwise starts one there.
     `callback` is called with the progress after each iteration, and pauses the run by returning True.
     `ray` is "local" or a cluster's address, to play the games there.
