@@ -65,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="train one seat, beside this policy. If either flag is repeated, each game draws one",
     )
     parser.add_argument("--init", metavar="POLICY", help="start from these weights: a champion or a run folder")
-    parser.add_argument("--network", metavar="FILE.py:NAME", help="train your own torch.nn.Module by td")
+    parser.add_argument("--network", metavar="FILE.py:NAME", help="train your own torch.nn.Module by td or mappo")
     parser.add_argument("--architecture", help="of the built-in network: gated (default), or dense for a GPU")
     parser.add_argument(
         "--device", help="where a torch network plays and any network learns: cpu (default), cuda or mps"
