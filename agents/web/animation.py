@@ -28,12 +28,16 @@ def write_gif(path: Path, record: Record, seat: str | None, first: int, last: in
         )
     scenes = list(_scenes(record, seat, first, last))
     with replacing(path) as file:
-        palette = _palette([paint(scene, size) for scene in scenes[:: -(-len(scenes) // 6)]])
+        palette = _palette([_frame(scene, size) for scene in scenes[:: -(-len(scenes) // 6)]])
         progress = tqdm(scenes, unit=" frames", leave=False, disable=not sys.stderr.isatty())
         # With one palette and no dithering, a frame stores only the pixels that changed.
-        frames = (paint(scene, size).quantize(palette=palette, dither=Image.Dither.NONE) for scene in progress)
+        frames = (_frame(scene, size).quantize(palette=palette, dither=Image.Dither.NONE) for scene in progress)
         durations = [_FRAME_MILLISECONDS] * (len(scenes) - 1) + [_LAST_FRAME_MILLISECONDS]
         next(frames).save(file, "GIF", save_all=True, append_images=frames, duration=durations, loop=0)
+
+
+def _frame(scene: Scene, size: int) -> Image.Image:
+    return Image.fromarray(paint(scene, size))
 
 
 def _scenes(record: Record, seat: str | None, first: int, last: int) -> Iterator[Scene]:

@@ -4,7 +4,7 @@ import cmath
 import math
 from typing import NamedTuple
 
-from gnak_env.render.shapes import box, circle, group, polygon, text
+from gnak_env.render.shapes import box, circle, group, polygon, remembered, text
 
 FELT, PANEL, PANEL_EDGE = "#12302d", "#1b413d", "#2b5a54"
 WOOD, TRACK, HOLE, RIM, ENGRAVING = "#d9b87f", "#efdcb2", "#dfc694", "#8f6737", "#7d5f33"
@@ -31,6 +31,7 @@ LOOKS = {
 }
 
 
+@remembered
 def pawn(at: complex, seat: str, radius: float, is_entrant: bool = False) -> str:
     """Seats differ by colour, shape and letter. An entrant has a star behind it."""
     look = LOOKS[seat]
@@ -54,6 +55,7 @@ def _outline(at: complex, corners: int, fill: str) -> str:
     return polygon(points, fill, stroke=INK, stroke_width=2)
 
 
+@remembered
 def card(at: complex, name: str | None, scale: float = 1, angle: float = 0) -> str:
     """A card, face down if it has no name. Those that do more than move forward are red."""
     if name is None:

@@ -22,10 +22,11 @@ from gnak_env.render.geometry import (
 )
 from gnak_env.render.pieces import card, pawn
 from gnak_env.render.scene import Scene, scene_of, words_for
-from gnak_env.render.shapes import box, circle, element, group, line, text
+from gnak_env.render.shapes import Shape, box, circle, element, group, line, text
 from gnak_env.rules import SEATS
 
 DISPLAY_SIZE = 640
+_WHOLE = f"{-SIZE // 2} {-SIZE // 2} {SIZE} {SIZE}"
 
 
 def render_svg(
@@ -40,14 +41,14 @@ def draw(scene: Scene) -> str:
     return document(title, board_layer(geometry_of(scene.rules, scene.viewer)), game_layer(scene))
 
 
-def document(*layers: str) -> str:
+def document(*layers: str, width: int = DISPLAY_SIZE, height: int = DISPLAY_SIZE, view: str = _WHOLE) -> str:
     return element(
         "svg",
         *layers,
         xmlns="http://www.w3.org/2000/svg",
-        viewBox=f"{-SIZE // 2} {-SIZE // 2} {SIZE} {SIZE}",
-        width=DISPLAY_SIZE,
-        height=DISPLAY_SIZE,
+        viewBox=view,
+        width=width,
+        height=height,
         role="img",
         font_family="Helvetica, Arial, sans-serif",
         text_anchor="middle",
@@ -56,7 +57,7 @@ def document(*layers: str) -> str:
     )
 
 
-def game_layer(scene: Scene) -> str:
+def game_layer(scene: Scene) -> Shape:
     """All that lies on the board."""
     geometry = geometry_of(scene.rules, scene.viewer)
     return element(
@@ -89,7 +90,7 @@ def _panel(scene: Scene, seat: str) -> Iterator[str]:
             "g", card(26 + 117j, scene.gifts[seat], scale=0.62, angle=8), class_="laid"
         )
     for at, name in _row(117j, 36, scene.played[seat]):
-        yield element("g", card(at, name, scale=0.62), opacity=0.55, class_="laid")
+        yield group(at, card(0, name, scale=0.62), opacity=0.55, class_="laid")
 
 
 def _row(centre: complex, spacing: float, cards: Sequence[str | None]) -> Iterator[tuple[complex, str | None]]:
@@ -142,7 +143,7 @@ def _trail(geometry: Geometry, move: Move) -> Iterator[str]:
     if move.kind == "switch":
         yield line(points, pieces.TRAIL, 5, stroke_dasharray="2 12")
     elif move.kind != "enter":
-        yield line(points, pieces.TRAIL, 2 * geometry.radius, opacity=0.4)
+        yield from (circle(at, geometry.radius, pieces.TRAIL, opacity=0.4) for at in points)
     for at in points[-1:] if move.kind == "enter" else (points[0], points[-1]):
         yield circle(at, geometry.radius + 4, "none", stroke=pieces.TRAIL, stroke_width=4)
 
