@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 from gnak_env import SEATS, Game, Rules, env
-from gnak_env.render import render_rgb, render_svg, render_text
+from gnak_env.render import raster, render_rgb, render_svg, render_text
 from gnak_env.render.geometry import geometry_of
 from tests.support import any_rules, position, python, running_games, seeds
 
@@ -63,6 +63,18 @@ def test_a_gift_shows_to_the_giver_alone():
 def test_names_stay_text(name, written):
     assert written in texts(render_svg(Game(), players={"Rose": name}))
     assert render_rgb(Game(), players={"rose": name}, size=64).shape == (64, 64, 3)
+
+
+@pytest.mark.parametrize(("size", "rules"), [(1000, Rules()), (333, Rules(96, 1))])
+def test_a_frame_is_the_svg_painted_whole_but_for_a_pixel_s_shift(size, rules):
+    players = {"rose": "W" * 19}
+    for game in running_games(5, rules, every=250):
+        game.step((move := game.preview(game.legal_actions()[-1])).action)
+        svg = render_svg(game, "gris", last=move, players=players)
+        whole = raster._paint_svg(svg.replace('"640"', f'"{size}"'))[..., :3]
+        frame = render_rgb(game, "gris", last=move, players=players, size=size)
+        near = np.array([np.roll(whole, shift, (0, 1)) for shift in itertools.product((-1, 0, 1), repeat=2)], int)
+        assert np.maximum(frame - near.max(axis=0), near.min(axis=0) - frame).max() < 100
 
 
 def test_a_notebook_shows_the_svg():
