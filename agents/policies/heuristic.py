@@ -66,9 +66,10 @@ def _score_turns(observations: Array, rows: Array, actions: Array, afterstates: 
         if result.phase == DEALING:
             scores[turn] = (action != DEAL) == _wants_large_hand(result, seat)
         elif result.phase == EXCHANGING:
-            scores[turn] = _plan(result, seat) + _gift_worth(result, seat, ACTION_CARD[action])
+            scores[turn] = _plan(result, seat, _standing(result, seat)) + _gift_worth(result, seat, ACTION_CARD[action])
         else:
-            scores[turn] = _standing(result, seat) - before + _plan(result, seat) - _risk(result, seat)
+            now = _standing(result, seat)
+            scores[turn] = now - before + _plan(result, seat, now) - _risk(result, seat)
 
 
 @kernel
@@ -92,9 +93,9 @@ def _standing(game: State, seat: int) -> float:
 
 
 @kernel
-def _plan(game: State, seat: int) -> float:
-    """What the rest of the hand gains in its best order. A playable card must be played, even into an extra lap."""
-    best, now = -np.inf, _standing(game, seat)
+def _plan(game: State, seat: int, now: float) -> float:
+    """What the rest of the hand adds to the standing `now`, in its best order. A playable card must be played."""
+    best = -np.inf
     for card in range(NUM_RANKS):
         if game.hands[seat, card]:
             result = scratch_copy(game)
@@ -102,9 +103,10 @@ def _plan(game: State, seat: int) -> float:
             if gain != UNPLAYABLE:
                 result.hands[seat, card] -= 1
                 result.hand_size[seat] -= 1
+                then = _standing(result, seat)
                 # Any later board is likely to offer a J some switch, so one held back keeps a worth of its own.
-                change = max(gain, SPARE_JACK) if card == JACK else _standing(result, seat) - now
-                best = max(best, change + (_plan(result, seat) if result.hand_size[seat] else 0.0))
+                change = max(gain, SPARE_JACK) if card == JACK else then - now
+                best = max(best, change + (_plan(result, seat, then) if result.hand_size[seat] else 0.0))
     return 0.0 if best == -np.inf else LATER_MOVE * best
 
 
