@@ -10,13 +10,12 @@ import numpy as np
 from gnak_env.checks import check_seed, is_integer, shown
 from gnak_env.engine import loops
 from gnak_env.engine.actions import NUM_ACTIONS
-from gnak_env.engine.events import LOG_FIELDS, MOST_UNSEEN
+from gnak_env.engine.events import LOG_FIELDS, MOST_UNSEEN, NUM_FIELDS, write_unseen_one
 from gnak_env.engine.layout import HIDDEN_SIZE, observation_size
 from gnak_env.engine.state import NOBODY, STATE, Array, blank_states, copy_of
 from gnak_env.formats.files import read_data
 from gnak_env.formats.position import read_position, write_position
 from gnak_env.formats.starts import Starts, StartsSpec
-from gnak_env.history.logs import unseen_events
 from gnak_env.history.moves import Move, action_name, explain
 from gnak_env.history.past import FROM_THE_START, Event, Past, information_state, openings_of, with_room
 from gnak_env.jit.compiler import without_dispatch
@@ -79,7 +78,7 @@ class Game:
         self._hooks.compile_engine_once()
         # A step only notes its action. The events are worked out when they are asked for, by playing those again.
         self._origin, self._actions = origin or Past(copy_of(states), None), bytearray(actions)
-        self._worked_out = self._origin, 0
+        self._worked_out, self._owns_log = (self._origin, 0), False
         self._rules = rules
         self._states = states
         # Python reads bytes several times faster than it reads NumPy scalars.
@@ -202,8 +201,7 @@ class Game:
 
     def events(self, seat: str) -> Array:
         """What the seat has seen from its last decision on, as `[96, 12] int8`: a row for each event, then zeros."""
-        past, seats = past_of(self), np.array([seat_index(seat)], np.int64)
-        return unseen_events(np.zeros(1, np.int64), seats, past.log[None], np.array([past.length], np.int64))[0]
+        return events_of(self, np.array([seat_index(seat)], np.int64))[0]
 
     def prompt(self) -> str:
         """All that the seat to move may know, in words, with its legal moves numbered."""
@@ -296,8 +294,16 @@ def past_of(game: Game) -> Past:
     past, count = game._worked_out
     if count < len(game._actions) or past.openings is None:
         openings = past.openings or openings_of(game._origin.states, game._rules)
-        game._worked_out = past.extended(game._actions[count:], openings), len(game._actions)
+        game._worked_out = past.extended(game._actions[count:], openings, game._owns_log), len(game._actions)
+        game._owns_log = count < len(game._actions)
     return game._worked_out[0]
+
+
+def events_of(game: Game, seats: Array) -> Array:
+    """`Game.events` for each of these `int64` seats."""
+    past, out = past_of(game), np.zeros((len(seats), MOST_UNSEEN, NUM_FIELDS), np.int8)
+    write_unseen_one(seats, past.log, past.length, out)
+    return out
 
 
 def play_random_seats(game: Game, seats: int) -> None:

@@ -13,11 +13,12 @@ from gnak_env.engine.board import plays_for
 from gnak_env.engine.state import copy_of, partner_of
 from gnak_env.formats.starts import find_random_moves
 from gnak_env.game import Game, play_random_seats, seed_array, states_of
-from gnak_env.history.tally import count_actions, no_counts
+from gnak_env.history.tally import NO_ACTION, add_to_tallies, count_actions, no_counts
 from gnak_env.jit import threads
 from gnak_env.jit.cache import cache_folder
 from gnak_env.play.draws import draw_indices
 from gnak_env.play.runner import ask_one
+from gnak_env.render.raster import paste
 from gnak_env.results import afterstates, move_results
 from gnak_env.rules import SEATS
 
@@ -52,9 +53,12 @@ def _use_every_kernel() -> None:
     started.step(started.random_actions())
     count_actions(copy_of(started.states), started.random_actions(), no_counts(1)[0])
     find_random_moves(np.zeros(1, np.int64), 0, copy_of(started.states), *np.empty((2, 1), np.int64))
+    add_to_tallies(states_of(game), NO_ACTION, no_counts(1), no_counts(4), np.empty((24, 4), np.int32))
     batch.full_states()
+    batch.events()
     batch.decision_seeds()
     threads.compile_waits()
+    paste(*np.zeros((3, 1, 1), np.uint8), 0, 0)
     move_results(batch.observations)
     afterstates(batch.observations)
     play_random_seats(game := Game(), 1 << SEATS.index(str(game.to_move)))

@@ -150,19 +150,29 @@ def keep_seen(log: Array, count: int, seat: int, out: Array) -> int:
 
 @kernel
 def write_unseen(games: Array, seats: Array, logs: Array, counts: Array, out: Array) -> None:
-    """What each seat has seen from its last decision on, with seats counted from it. `out` starts as zeros."""
     for row in range(len(games)):
-        log, count, seat = logs[games[row]], counts[games[row]], seats[row]
-        first = count
-        while first > max(count - len(log), 0):
-            first -= 1
-            if log[_slot(log, first)][ACTION] and log[_slot(log, first)][SEAT] == seat:
-                break
-        written = 0
-        for index in range(first, count):
-            if written < MOST_UNSEEN and _copy_as_seen(log[_slot(log, index)], seat, out[row, written]):
-                _count_seats_from(seat, log[_slot(log, index)], out[row, written])
-                written += 1
+        _write_unseen(logs[games[row]], counts[games[row]], seats[row], out[row])
+
+
+@kernel
+def write_unseen_one(seats: Array, log: Array, count: int, out: Array) -> None:
+    for row in range(len(seats)):
+        _write_unseen(log, count, seats[row], out[row])
+
+
+@kernel
+def _write_unseen(log: Array, count: int, seat: int, out: Array) -> None:
+    """What the seat has seen from its last decision on, with seats counted from it. `out` starts as zeros."""
+    first = count
+    while first > max(count - len(log), 0):
+        first -= 1
+        if log[_slot(log, first)][ACTION] and log[_slot(log, first)][SEAT] == seat:
+            break
+    written = 0
+    for index in range(first, count):
+        if written < MOST_UNSEEN and _copy_as_seen(log[_slot(log, index)], seat, out[written]):
+            _count_seats_from(seat, log[_slot(log, index)], out[written])
+            written += 1
 
 
 @inline_kernel

@@ -9,13 +9,13 @@ from pettingzoo import AECEnv
 
 from gnak_env.checks import unknown
 from gnak_env.engine.actions import NUM_ACTIONS
-from gnak_env.engine.state import Array
+from gnak_env.engine.state import Array, copy_of
 from gnak_env.envs import spaces
-from gnak_env.envs.episodes import Counter, check_limit, episode_seed, is_masked_choice, start_episode, warn_of_forfeit
+from gnak_env.envs.episodes import check_limit, episode_seed, is_masked_choice, start_episode, warn_of_forfeit
 from gnak_env.envs.one_game import PlaysOneGame
 from gnak_env.formats.starts import StartsSpec
-from gnak_env.game import Game, IllegalAction
-from gnak_env.history.tally import Tally, by_name
+from gnak_env.game import Game, IllegalAction, events_of, states_of
+from gnak_env.history.tally import NO_ACTION, Tally, add_to_tallies, no_counts
 from gnak_env.render.renderer import RENDER_FPS, RENDER_MODES
 from gnak_env.rules import DEFAULT_RULES, ENV_VERSION, SEATS, Rules
 
@@ -24,6 +24,7 @@ AGENTS = ("prune_0", "blanc_0", "prune_1", "blanc_1")
 
 _SEAT_INDEX = {agent: seat for seat, agent in enumerate(AGENTS)}
 _AGENT_AT = dict(zip(SEATS, AGENTS, strict=True))
+_ALL_SEATS = np.arange(len(SEATS))
 _RESET_NEEDED = "call reset() before using the environment"
 
 
@@ -101,7 +102,7 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
         self.infos: dict[str, dict[str, Any]] = {agent: dict(info) for agent in AGENTS}
         if self._tallies is not None:
             self._forget_tallies()
-            self._give_tallies(self._tallies)
+            self._tally(states_of(self._game), NO_ACTION)
         self.agent_selection = _AGENT_AT[self._game.to_move]  # type: ignore[index]
         if self._gives_events:
             self._give_events()
@@ -118,7 +119,7 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
                 raise IllegalAction("the game is over, so the only action is None")
             self._was_dead_step(action)
             return
-        counter = None if self._tallies is None else Counter(game)
+        before = None if self._tallies is None else copy_of(states_of(game))
         try:
             game.step(action)
         except IllegalAction:
@@ -127,12 +128,13 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
             # A new dictionary, since callers may have kept the old one.
             self.infos[self.agent_selection] = self.infos[self.agent_selection] | {"illegal_action": True}
             warn_of_forfeit(self)
-            self._tally(counter)
+            if before is not None:
+                self._tally(before, NO_ACTION)
             self._finish(SEATS[(_SEAT_INDEX[self.agent_selection] + 1) % 2])
             return
         self._decisions += 1
-        if counter:
-            self._tally(counter)
+        if before is not None:
+            self._tally(before, int(action))
         if self._gives_events:
             self._give_events()
         # Rewards come only with the last move, so there is never a cumulative one to clear before it.
@@ -144,18 +146,19 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
             self.render()
 
     def _give_events(self) -> None:
-        for seat, agent in _AGENT_AT.items():
-            self.infos[agent] = self.infos[agent] | {"events": self.game.events(seat)}
+        events, infos = events_of(self.game, _ALL_SEATS), self.infos
+        for agent, seat in _SEAT_INDEX.items():
+            info = infos[agent] = infos[agent].copy()
+            info["events"] = events[seat]
 
-    def _tally(self, counter: Counter | None) -> None:
-        if counter and self._tallies is not None:
-            goes_on = np.array([agent != self.agent_selection for agent in AGENTS])
-            self._tallies = self._tallies * goes_on[:, None, None] + counter.counts()[:, : len(Tally._fields)]
-            self._give_tallies(self._tallies)
-
-    def _give_tallies(self, tallies: Array) -> None:
-        for agent, counts in zip(AGENTS, tallies, strict=True):
-            self.infos[agent] = self.infos[agent] | by_name(counts)
+    def _tally(self, before: Array, action: int) -> None:
+        rows = np.empty((len(AGENTS) * len(Tally._fields), len(SEATS)), np.int32)
+        add_to_tallies(before, action, no_counts(1), self._tallies, rows)
+        each = iter(rows)  # the agents take them in turn
+        for agent in AGENTS:
+            info = self.infos[agent] = self.infos[agent].copy()
+            for name in Tally._fields:
+                info[name] = next(each)
 
     def _forget_tallies(self) -> None:
         if self._tallies is not None:

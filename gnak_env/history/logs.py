@@ -54,14 +54,10 @@ class Logs(OwnsArrays):
         return Past(states, self._openings[game] or FROM_THE_START, log, length)
 
     def unseen(self, games: Array, seats: Array) -> Array:
-        return unseen_events(games, seats, self._logs, self._counts)
+        out = np.zeros((len(games), events.MOST_UNSEEN, events.NUM_FIELDS), np.int8)
+        events.write_unseen(games, seats, self._logs, self._counts, out)
+        return out
 
     def _make_room(self, count: int) -> None:
         if self.are_whole and count + _RECENT > self._logs.shape[1]:
             self._logs = with_room(self._logs, self._logs.shape[1], count + _RECENT)
-
-
-def unseen_events(games: Array, seats: Array, logs: Array, counts: Array) -> Array:
-    out = np.zeros((len(games), events.MOST_UNSEEN, events.NUM_FIELDS), np.int8)
-    events.write_unseen(games, seats, logs, counts, out)
-    return out

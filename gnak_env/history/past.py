@@ -59,10 +59,12 @@ class Past(NamedTuple):
     length: int = 0  # of the log's part that is written
     is_one_seats: bool = False  # as in a game that was resampled for that seat
 
-    def extended(self, actions: bytearray, openings: tuple[bytes, ...]) -> "Past":
+    def extended(self, actions: bytearray, openings: tuple[bytes, ...], owns_log: bool) -> "Past":
+        """The log's one owner writes on behind its end, where those who share it never read. Others get a copy."""
         states, log, length, left = copy_of(self.states), self.log, self.length, np.frombuffer(actions, np.uint8)
         while len(left):
-            log = with_room(log, length, length + 3 * len(left) + events.MOST_IN_A_STEP)
+            if not owns_log or length + events.MOST_IN_A_STEP > len(log):
+                log = with_room(log, length, length + 3 * len(left) + events.MOST_IN_A_STEP)
             played, length = events.log_actions(states, left, log, length)
             left = left[played:]
         return Past(states, openings, log, length)

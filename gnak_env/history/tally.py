@@ -25,6 +25,7 @@ class Tally(NamedTuple):
 
 NUM_COUNTS = len(Tally._fields) + 3  # the last three are for matches
 ATE, LOST, ENTERED, GOT_HOME, LAPPED, DISCARDED, DECIDED, ATE_OWN, LOST_TO_OPPONENTS = range(NUM_COUNTS)
+NO_ACTION = -1
 
 
 def no_counts(games: int) -> Array:
@@ -57,6 +58,18 @@ def count_actions(states: Array, actions: Array, counts: Array) -> None:
     for action in actions:
         _count(states[0], action, counts)
         step(states[0], action)
+
+
+@kernel
+def add_to_tallies(states: Array, action: int, zeros: Array, tallies: Array, rows: Array) -> None:
+    """Count an action in `tallies[viewer, seat, kind]`, the mover's from zero. A row is a viewer's for one kind."""
+    if action != NO_ACTION:
+        _count(states[0], action, zeros[0])
+    for viewer in range(NUM_SEATS):
+        for kind in range(DECIDED):
+            for seat in range(NUM_SEATS):
+                count = tallies[viewer, seat, kind] * (viewer != states[0].to_move) + zeros[0, seat, kind]
+                tallies[viewer, seat, kind] = rows[viewer * DECIDED + kind, seat] = count
 
 
 @inline_kernel

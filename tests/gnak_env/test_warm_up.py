@@ -13,9 +13,11 @@ with event.install_recorder("numba:compile") as compilations:
     batch = GameBatch(2000, threads=2)
     batch.step(batch.random_actions())
     move_results(batch.observations.astype(float))
-    for table in (gnak_env.env(), gnak_env.TeamEnv(), gnak_env.TeamVectorEnv(2)):
+    for table in (gnak_env.env(tally=True, events=True), gnak_env.TeamEnv(), gnak_env.TeamVectorEnv(2)):
         table.reset()
         table.reset()
+    gnak_env.render.render_rgb(game)
+    GameBatch(1, history=True).events()
 print(len(compilations.buffer))
 """
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from gnak_env import CARDS, EVENT_KINDS, SEATS, Game, GameBatch, Rules, TeamEnv, TeamVectorEnv, env
+from gnak_env import CARDS, EVENT_KINDS, SEATS, Game, GameBatch, Record, Rules, TeamEnv, TeamVectorEnv, env
 from tests.support import DATA, action_of, any_rules, position, random_play, running_games, seeds
 
 HANDS = {"prune": ["A", "2"], "blanc": ["3", "5"], "rose": ["6", "8"], "gris": ["9", "10"]}
@@ -93,6 +93,19 @@ def test_a_copy_has_the_history_and_goes_its_own_way(duplicate):
         if twin.to_move:
             twin.step(twin.legal_actions()[0])
             assert twin.history("rose")[: len(before)] == before == game.history("rose") != twin.history("rose")
+
+
+def test_copies_that_are_asked_for_their_events_at_every_step_leave_each_other_s_alone():
+    games, played = [Game(4)], [[]]
+    for step in range(60):
+        if step % 10 == 5:
+            games, played = [*games, games[-1].clone()], [*played, [*played[-1]]]
+        for number, (game, actions) in enumerate(zip(games, played, strict=True)):
+            actions.append(game.legal_actions()[number % len(game.legal_actions())])
+            game.step(actions[-1])
+            game.events("rose")
+    for game, actions in zip(games, played, strict=True):
+        assert game.history("rose") == Record(4, actions).game_after(len(actions)).history("rose")
 
 
 def test_a_stored_pickle_of_version_2_has_its_history():
