@@ -33,8 +33,12 @@ def choose(condition: bool, if_true: int, if_false: int) -> int:
     return if_true if condition else if_false
 
 
-def look_up(table: Array, at: tuple[int, int, int, int]) -> Any:
-    return table[at[0], int(at[1]), at[2], at[3]]
+def look_up(table: Array, at: tuple[int, ...]) -> Any:
+    return table[at]
+
+
+def prefetch(array: Array, index: int) -> None:
+    pass
 
 
 def count_bits(bits: int) -> int:
@@ -101,7 +105,8 @@ def stepping(module: ModuleType) -> Run:
 
     def step() -> None:
         module.draw_actions(0, GAMES, seed, next(calls), arrays[0], actions)
-        module.step_games(0, GAMES, rows, actions, 0, True, *arrays, *results)
+        module.find_illegal(0, GAMES, rows, actions, arrays[0])
+        module.step_games(0, GAMES, rows, actions, seed[:0], 0, True, *arrays, *results)
 
     return partial(seconds_of, step)
 
@@ -132,7 +137,7 @@ def compiling() -> Iterator[Row]:
     stepping(loops)()
     compiled = starting()
     yield (
-        "the first batch step, with no parts",
+        "the first batch step, compiled as Numba would",
         [starting(patch.object(compiler, "is_ours", lambda _: False)) / compiled],
     )
     yield "the first batch step, with no cache", [compiled / starting(is_cached=True)]
@@ -196,7 +201,7 @@ def waiting() -> Iterator[Row]:
 PIECES: dict[str, Callable[[], Iterator[Row]]] = {
     **{
         plain.__name__: partial(with_plain, plain)
-        for plain in (copy_bytes, unpack_bits, compare_bytes, choose, look_up, count_bits)
+        for plain in (copy_bytes, unpack_bits, compare_bytes, choose, look_up, count_bits, prefetch)
     },
     "nrt": counting_references,
     "inline_kernel": lambda: batch_step(patch.object(compiler, "inline_kernel", compiler.kernel)),

@@ -21,6 +21,7 @@ from gnak_env.rules import DEFAULT_RULES, Rules, check_rules, team_index
 
 MAX_BATCH_SIZE = 2**21
 _LEAST_GAMES_PER_THREAD = 512  # below this, waking a thread costs more than it saves
+_NO_ACTIONS, _NO_SEEDS = np.empty(0, np.int64), np.empty(0, np.uint64)
 
 
 class StepResult(NamedTuple):
@@ -166,16 +167,21 @@ class GameBatch(OwnsArrays):
             self._logs.step(rows, checked, self._random_seats, self._states)
         if self._counts is not None:
             count_steps(rows, checked, self._random_seats, self._states, self._counts)
-        count, restarts_in_kernel = len(rows), self._restart and self._starts is None
-        result = StepResult(np.empty(count, np.int8), np.empty(count, np.bool_), np.empty(count, np.int32))
-        self._run(
-            loops.step_games, count, rows, checked, self._random_seats, restarts_in_kernel, *self._arrays(), *result
-        )
+        restarts_in_kernel = self._restart and self._starts is None
+        result = self._advance(rows, actions=checked, restart=restarts_in_kernel)
         if restarts_in_kernel:
             if self._logs:
                 self._logs.start(rows[result.ended], self._random_seats, self._states)
         elif self._restart and result.ended.any():
             self.reset(rows[result.ended])
+        return result
+
+    def _advance(
+        self, rows: Array, actions: Array = _NO_ACTIONS, seeds: Array = _NO_SEEDS, restart: bool = False
+    ) -> StepResult:
+        count = len(rows)
+        result = StepResult(np.empty(count, np.int8), np.empty(count, np.bool_), np.empty(count, np.int32))
+        self._run(loops.step_games, count, rows, actions, seeds, self._random_seats, restart, *self._arrays(), *result)
         return result
 
     def check_actions(self, actions: ArrayLike, games: ArrayLike | None = None) -> Array:
@@ -220,7 +226,7 @@ class GameBatch(OwnsArrays):
         if self._starts:
             self._begin_at_starts(self._starts, rows, checked)
             return
-        self._run(loops.start_games, len(rows), rows, checked, self._random_seats, *self._arrays())
+        self._advance(rows, seeds=checked)
         if self._logs:
             self._logs.start(rows, self._random_seats, self._states)
 

@@ -13,7 +13,7 @@ from gnak_env.engine.board import plays_for
 from gnak_env.engine.state import copy_of, partner_of
 from gnak_env.formats.starts import find_random_moves
 from gnak_env.game import Game, play_random_seats, seed_array, states_of
-from gnak_env.history.tally import NO_ACTION, add_to_tallies, count_actions, no_counts
+from gnak_env.history.tally import NO_ACTION, add_to_tallies, count_actions, count_replies, no_counts
 from gnak_env.jit import threads
 from gnak_env.jit.cache import cache_folder
 from gnak_env.play.draws import draw_indices
@@ -52,6 +52,7 @@ def _use_every_kernel() -> None:
     started = GameBatch(1, starts=[batch.game(0)], tally=True)
     started.step(started.random_actions())
     count_actions(copy_of(started.states), started.random_actions(), no_counts(1)[0])
+    count_replies(np.zeros(1, np.int64), started.random_actions(), 0, copy_of(started.states), no_counts(1))
     find_random_moves(np.zeros(1, np.int64), 0, copy_of(started.states), *np.empty((2, 1), np.int64))
     add_to_tallies(states_of(game), NO_ACTION, no_counts(1), no_counts(4), np.empty((24, 4), np.int32))
     batch.full_states()

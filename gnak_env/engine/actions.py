@@ -16,7 +16,7 @@ from gnak_env.engine.state import (
     seat_after,
 )
 from gnak_env.jit.compiler import inline_kernel
-from gnak_env.jit.intrinsics import choose, count_bits, unpack_bits
+from gnak_env.jit.intrinsics import choose, count_bits, look_up, unpack_bits
 
 DISTANCES = np.array([1, 2, 3, 5, 6, 8, 9, 10, 12, 13, 14, -4])
 NUM_DISTANCES = len(DISTANCES)
@@ -37,6 +37,7 @@ IDLE_SWITCH = SWITCH + NUM_PAWNS * SWITCH_TARGETS
 NUM_ACTIONS = IDLE_SWITCH + 1
 
 _WORD = 64
+_SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.int8)  # of each byte
 
 # What each action names, as tables indexed by action.
 ACTION_CARD = np.full(NUM_ACTIONS, NO_CARD, np.int8)
@@ -93,12 +94,12 @@ def nth_legal(game: State, index: int) -> int:
     word = choose(index < in_first_word, 0, 1)
     bits = game.legal[word]
     index, action = index - word * in_first_word, word * _WORD
-    for width in (32, 16, 8, 4, 2, 1):  # a binary search, which has no branch to guess wrong
+    for width in (32, 16, 8):  # a binary search for its byte, which has no branch to guess wrong
         in_lower_half = count_bits(bits & ((1 << width) - 1))
         skipped = choose(index < in_lower_half, 0, width)
         index -= choose(index < in_lower_half, 0, in_lower_half)
         bits, action = bits >> skipped, action + skipped
-    return action
+    return action + look_up(_SET_BITS, (bits & 0xFF, index & 7))
 
 
 @inline_kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from gnak_env.engine.state import LANE_LENGTH, NUM_PAWNS, NUM_SEATS, STORE, Array, State, partner_of, seat_after
 from gnak_env.jit.compiler import inline_kernel, kernel
-from gnak_env.jit.intrinsics import choose, compare_bytes, look_up
+from gnak_env.jit.intrinsics import choose, compare_bytes, look_up, lowest_bit
 from gnak_env.rules import MAX_GATE_OFFSET, MAX_TRACK_LENGTH, MIN_TRACK_LENGTH
 
 BACKWARD_STEPS = 4
@@ -90,7 +90,7 @@ def steps_to_entrant(game: State, seat: int, progress: int, direction: int) -> i
     for places in range(NUM_SEATS):
         entrants |= game.entrant[seat_after(seat, places)] << places
     past_entry = progress - game.gate_offset + MAX_GATE_OFFSET
-    return look_up(_STEPS_TO_ENTRANT, (board_size(game), direction < 0, entrants, past_entry))
+    return look_up(_STEPS_TO_ENTRANT, (board_size(game), int(direction < 0), entrants, past_entry))
 
 
 @inline_kernel
@@ -106,8 +106,13 @@ def lane_limit(game: State, seat: int, progress: int) -> int:
 @inline_kernel
 def reach(game: State, seat: int, progress: int) -> int:
     """The longest legal forward move of a pawn. Every shorter one is legal too."""
-    along_track = steps_to_entrant(game, seat, progress, 1) - 1
-    into_lane = lane_limit(game, seat, progress) - progress
+    return reach_within(game, seat, progress, lane_limit(game, seat, progress))
+
+
+@inline_kernel
+def reach_within(game: State, seat: int, progress: int, limit: int) -> int:
+    """`reach`, given the pawn's `lane_limit`."""
+    along_track, into_lane = steps_to_entrant(game, seat, progress, 1) - 1, limit - progress
     gets_to_gate = progress + along_track >= game.track_length
     from_track = choose(gets_to_gate & (into_lane > along_track), into_lane, along_track)
     return choose(progress == STORE, 0, choose(in_lane(game, progress), into_lane, from_track))
@@ -149,36 +154,28 @@ def line_up(game: State) -> None:
             game.pawns[seat, pawn] = game.track_length + LANE_LENGTH - pawn
 
 
-@kernel
+@inline_kernel
 def relocate(game: State, seat: int, source: int, target: int) -> None:
     """Put one pawn elsewhere and keep the seat's pawns sorted. An entrant that leaves is one no longer."""
     game.entrant[seat] &= source != game.gate_offset
     pawns = game.pawns[seat]
-    moved = 0
-    for pawn in range(NUM_PAWNS):
-        moved = choose(pawns[pawn] == source, pawn, moved)
-    pawns[moved] = target
-    # One pass each way carries the single misplaced pawn to its place.
-    for pawn in range(NUM_PAWNS - 1):
-        _order(game, seat, pawn)
-    for pawn in range(NUM_PAWNS - 3, -1, -1):
-        _order(game, seat, pawn)
+    first = choose(pawns[0] > source, pawns[0], pawns[1])  # of the three that stay
+    second = choose(pawns[1] > source, pawns[1], pawns[2])
+    third = choose(pawns[2] > source, pawns[2], pawns[3])
+    pawns[0], pawns[1] = max(first, target), max(second, min(first, target))
+    pawns[2], pawns[3] = max(third, min(second, target)), min(third, target)
 
 
 @inline_kernel
-def _order(game: State, seat: int, pawn: int) -> None:
-    first, second = game.pawns[seat, pawn], game.pawns[seat, pawn + 1]
-    game.pawns[seat, pawn] = choose(first < second, second, first)
-    game.pawns[seat, pawn + 1] = choose(first < second, first, second)
-
-
-@kernel
 def eat(game: State, seat: int, progress: int) -> None:
     """Send the pawn on a track square back to its store, whoever owns it."""
+    victims = 0
     for victim in range(NUM_SEATS):
-        square = same_square(game, seat, progress, victim)
-        if compare_bytes(game.pawns, victim * NUM_PAWNS, NUM_PAWNS, square):
-            relocate(game, victim, square, STORE)
+        there = compare_bytes(game.pawns, victim * NUM_PAWNS, NUM_PAWNS, same_square(game, seat, progress, victim))
+        victims |= there << victim * NUM_PAWNS
+    if victims:
+        victim = lowest_bit(victims) // NUM_PAWNS
+        relocate(game, victim, same_square(game, seat, progress, victim), STORE)
 
 
 @kernel

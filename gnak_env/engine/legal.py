@@ -19,7 +19,15 @@ from gnak_env.engine.actions import (
     allow,
     count_legal,
 )
-from gnak_env.engine.board import can_be_switched, can_enter, can_move_backward, on_track, plays_for, reach
+from gnak_env.engine.board import (
+    can_be_switched,
+    can_enter,
+    can_move_backward,
+    in_lane,
+    on_track,
+    plays_for,
+    reach_within,
+)
 from gnak_env.engine.cards import ranks_held
 from gnak_env.engine.seven import SEVEN_STEPS, playable_shares
 from gnak_env.engine.state import (
@@ -28,20 +36,24 @@ from gnak_env.engine.state import (
     EXCHANGING,
     JACK,
     KING,
+    LANE_LENGTH,
     NUM_PAWNS,
     NUM_RANKS,
     PLAYING,
     SEVEN,
     SPLITTING,
     State,
+    mover,
     seat_after,
 )
 from gnak_env.jit.compiler import inline_kernel, kernel
-from gnak_env.jit.intrinsics import choose
+from gnak_env.jit.intrinsics import choose, look_up
 
 # Sets of distances, as bits in the order of DISTANCES.
 _BITS = 1 << np.arange(NUM_DISTANCES)
-_FORWARD_UP_TO = np.array([_BITS[(DISTANCES > 0) & (steps >= DISTANCES)].sum() for steps in range(LONGEST_MOVE + 1)])
+_FORWARD_UP_TO = np.array(
+    [_BITS[(DISTANCES > 0) & (steps >= DISTANCES)].sum() for steps in range(LONGEST_MOVE + 1)], np.int16
+)
 _BACKWARD = int(_BITS[DISTANCES < 0].sum())
 _DISTANCES_OF = ((np.arange(1 << NUM_RANKS)[:, None] >> DISTANCE_CARDS & 1) @ _BITS).astype(np.int16)  # by set of ranks
 
@@ -50,7 +62,7 @@ _DISTANCES_OF = ((np.arange(1 << NUM_RANKS)[:, None] >> DISTANCE_CARDS & 1) @ _B
 def find_legal_actions(game: State) -> None:
     """Bring `game.legal` up to date."""
     game.legal[0] = game.legal[1] = 0
-    seat = game.to_move
+    seat = mover(game)
     if game.phase == PLAYING:
         _allow_cards(game, seat)
     elif game.phase == EXCHANGING:
@@ -76,11 +88,12 @@ def _allow_cards(game: State, seat: int) -> None:
 
 @inline_kernel
 def _allow_moves(game: State, seat: int, owner: int) -> None:
-    held = _DISTANCES_OF[ranks_held(game, seat)]
-    moves = 0
+    held = look_up(_DISTANCES_OF, (ranks_held(game, seat),))
+    moves, limit = 0, game.track_length + LANE_LENGTH
     for pawn in range(NUM_PAWNS):
         progress = game.pawns[owner, pawn]
-        possible = _FORWARD_UP_TO[min(reach(game, owner, progress), LONGEST_MOVE)]
+        possible = look_up(_FORWARD_UP_TO, (min(reach_within(game, owner, progress, limit), LONGEST_MOVE),))
+        limit = choose(in_lane(game, progress), progress - 1, limit)
         possible |= choose(can_move_backward(game, owner, progress), _BACKWARD, 0)
         moves |= (possible & held) << (pawn * NUM_DISTANCES)
     allow(game, MOVE, moves)

@@ -22,8 +22,10 @@ from gnak_env.engine.observation import observe, observe_all
 from gnak_env.engine.state import NOBODY, OVER, Array, State
 from gnak_env.engine.turn import apply_action, start, step, trace
 from gnak_env.jit.compiler import inline_kernel, kernel
+from gnak_env.jit.intrinsics import prefetch
 
 ILLEGAL = -1
+_AHEAD = 64  # games. A loop that reads a few bytes of each would otherwise wait for the memory
 
 
 @inline_kernel
@@ -50,20 +52,6 @@ def _play_random_seats(game: State, random_seats: int) -> None:
 
 
 @kernel
-def start_games(
-    first: int, last: int, games: Array, seeds: Array, random_seats: int,
-    states: Array, observations: Array, masks: Array,
-) -> None:  # fmt: skip
-    for row in range(first, last):
-        index = games[row]
-        game = states[index]
-        start(game, seeds[row])
-        _play_random_seats(game, random_seats)
-        observe(game, game.to_move, observations[index])
-        write_mask(game, masks[index])
-
-
-@kernel
 def are_rising_rows(games: Array, size: int) -> bool:
     previous = -1
     for index in games:
@@ -77,6 +65,7 @@ def are_rising_rows(games: Array, size: int) -> bool:
 def find_illegal(first: int, last: int, games: Array, actions: Array, states: Array) -> int:
     """The first row whose action is illegal, or -1."""
     for row in range(first, last):
+        prefetch(states, games[row] + _AHEAD)
         if not is_legal(states[games[row]], actions[row]):
             return row
     return -1
@@ -84,14 +73,18 @@ def find_illegal(first: int, last: int, games: Array, actions: Array, states: Ar
 
 @kernel
 def step_games(
-    first: int, last: int, games: Array, actions: Array, random_seats: int, restart: bool,
+    first: int, last: int, games: Array, actions: Array, seeds: Array, random_seats: int, restart: bool,
     states: Array, observations: Array, masks: Array, winners: Array, ended: Array, lengths: Array,
 ) -> None:  # fmt: skip
+    """Take an action in each game or, if there are seeds, start each. One kernel compiles in half the time of two."""
     for row in range(first, last):
         index = games[row]
         game = states[index]
         mover = game.to_move
-        step(game, actions[row])
+        if len(seeds):
+            start(game, seeds[row])
+        else:
+            step(game, actions[row])
         _play_random_seats(game, random_seats)
         winners[row], ended[row], lengths[row] = game.winner, game.phase == OVER, game.decisions
         if game.phase == OVER and restart:
@@ -105,6 +98,7 @@ def step_games(
 def draw_actions(first: int, last: int, seed: Array, call: int, states: Array, actions: Array) -> None:
     stream = draw(draw(seed[0], RANDOM_ACTIONS), call)
     for index in range(first, last):
+        prefetch(states, index + _AHEAD)
         game = states[index]
         count = count_legal(game)
         actions[index] = nth_legal(game, draw_below(stream, index, count)) if count else 0

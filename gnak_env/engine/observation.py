@@ -50,19 +50,18 @@ from gnak_env.engine.state import (
     seat_after,
 )
 from gnak_env.jit.compiler import inline_kernel, kernel
-from gnak_env.jit.intrinsics import choose, copy_bytes
+from gnak_env.jit.intrinsics import choose, compare_bytes, copy_bytes, count_bits
 from gnak_env.rules import MAX_GATE_OFFSET, MAX_TRACK_LENGTH, MIN_TRACK_LENGTH
 
 
 def _tabulate_entries() -> Array:
-    """Where an observation shows a pawn: by board size, gate offset, places after the observer, and progress."""
+    """Where an observation shows a pawn, and as what: by board size, gate offset, places after the observer, and progress."""
     offsets, progresses = np.arange(1, MAX_GATE_OFFSET + 1), np.arange(MAX_TRACK_LENGTH + LANE_LENGTH + 1)
     length, offset, places, progress = np.ix_(TRACK_LENGTHS, offsets, np.arange(NUM_SEATS), progresses)
     on_track = TRACK + (places * length // NUM_SEATS + progress - offset) % length
     in_lane = LANES + places * LANE_LENGTH + progress - length - 1
-    return np.where(progress == STORE, STORES + places, np.where(progress > length, in_lane, on_track)).astype(
-        np.uint16
-    )
+    entry = np.where(progress == STORE, STORES + places, np.where(progress > length, in_lane, on_track))
+    return np.stack([entry, np.where(entry >= TRACK, 1 + places, 1)], axis=-1).astype(np.uint16)
 
 
 _ENTRY_OF_PAWN = _tabulate_entries()
@@ -119,10 +118,10 @@ def _observe_seat(game: State, seat: int, places: int, entries: Array, out: Arra
     copy_bytes(out, PLAYED + places * NUM_RANKS, game.played, seat * NUM_RANKS, NUM_RANKS)
     out[ENTRANTS + places] = game.entrant[seat]
     out[HAND_SIZES + places] = game.hand_size[seat]
-    # From the last pawn to the first, so that the first one in store writes how many are there.
-    for pawn in range(NUM_PAWNS - 1, -1, -1):
-        entry = entries[np.uint8(game.pawns[seat, pawn])]
-        out[entry] = choose(entry >= TRACK, 1 + places, choose(entry >= LANES, 1, NUM_PAWNS - pawn))
+    for pawn in range(NUM_PAWNS):
+        progress = np.uint8(game.pawns[seat, pawn])
+        out[entries[progress, 0]] = entries[progress, 1]
+    out[STORES + places] = count_bits(compare_bytes(game.pawns, seat * NUM_PAWNS, NUM_PAWNS, STORE))
 
 
 @kernel

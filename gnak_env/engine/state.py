@@ -93,6 +93,12 @@ def seat_after(seat: int, places: int) -> int:
 
 
 @inline_kernel
+def mover(game: State) -> int:
+    """`to_move` in a game that is not over. The compiler sees that it is not negative, and so indexes faster."""
+    return seat_after(game.to_move, 0)
+
+
+@inline_kernel
 def partner_of(seat: int) -> int:
     return seat_after(seat, 2)
 

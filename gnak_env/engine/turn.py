@@ -42,6 +42,7 @@ from gnak_env.engine.state import (
     SMALL_HAND,
     SPLITTING,
     State,
+    mover,
     seat_after,
     team_of,
 )
@@ -78,7 +79,7 @@ def step(game: State, action: int) -> None:
 @kernel
 def apply_action(game: State, action: int) -> None:
     """The part of a step that the mover can foresee. The turn does not pass, and no card is revealed."""
-    seat = game.to_move
+    seat = mover(game)
     if action >= MOVE:
         _play_card(game, seat, action)
     elif action == DISCARD:

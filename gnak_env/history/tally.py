@@ -37,19 +37,28 @@ def by_name(counts: Array) -> dict[str, Array]:
     return {name: counts[..., kind].copy() for kind, name in enumerate(Tally._fields)}
 
 
-@kernel
 def count_steps(games: Array, actions: Array, random_seats: int, states: Array, counts: Array) -> None:
     """Add to `counts[game, seat, kind]` what these legal actions, and the random seats after them, are about to do."""
+    _count_moves(games, actions, states, counts)
+    if random_seats:  # apart, so that a match need not compile it
+        count_replies(games, actions, random_seats, states, counts)
+
+
+@kernel
+def _count_moves(games: Array, actions: Array, states: Array, counts: Array) -> None:
     for row in range(len(games)):
-        index = games[row]
-        _count(states[index], actions[row], counts[index])
-        if random_seats:
-            game = scratch_copy(states[index])
-            step(game, actions[row])
-            while is_random_seat_to_move(game, random_seats):
-                action = random_action(game)
-                _count(game, action, counts[index])
-                step(game, action)
+        _count(states[games[row]], actions[row], counts[games[row]])
+
+
+@kernel
+def count_replies(games: Array, actions: Array, random_seats: int, states: Array, counts: Array) -> None:
+    for row in range(len(games)):
+        game = scratch_copy(states[games[row]])
+        step(game, actions[row])
+        while is_random_seat_to_move(game, random_seats):
+            action = random_action(game)
+            _count(game, action, counts[games[row]])
+            step(game, action)
 
 
 @kernel

@@ -184,6 +184,19 @@ def _gatherer(module: Any, entries: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Ask the memory for the start of `array[index]`, ahead of its use. The index may be out of range. Earns 1.1."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        to_read_data_soon = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), [address, *to_read_data_soon])
+
+    return types.void(array, types.int64), generate
+
+
+@intrinsic
 def read_afresh(typing_context: Any, array: Any, index: Any) -> Any:
     """`array[index]` of int64, which another thread may change at any time."""
 
