@@ -15,7 +15,7 @@ from gnak_env.rules import SEATS
 def board_layer(geometry: Geometry) -> str:
     outline = [track_point(step / 40) for step in range(160)]
     band = 2 * geometry.radius + 12
-    layers = [
+    layers: list[str] = [
         box(0, SIZE, SIZE, 0, pieces.FELT),
         polygon(outline, pieces.WOOD, stroke=pieces.RIM, stroke_width=band + 10),
         polygon(outline, pieces.WOOD, stroke=pieces.TRACK, stroke_width=band),
