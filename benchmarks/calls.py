@@ -113,7 +113,7 @@ CALLS: dict[str, tuple[Callable[[int], Any], int, int, dict[str, Callable[[Any],
         "evaluate": lambda games: agents.evaluate("greedy", "random", games=games),
     }),
     "environments": (range, 1, 30, {
-        "env, reset": lambda many: [gnak_env.env().reset() for _ in many],
+        "env, reset": lambda many: [agent_iter(gnak_env.env()) for _ in many],
         "TeamEnv, reset": lambda many: [TeamEnv().reset() for _ in many],
     }),
     "games of a record file": (records, 2, 200, {

@@ -59,7 +59,7 @@ def _use_every_kernel() -> None:
     batch.events()
     batch.decision_seeds()
     threads.compile_waits()
-    paste(*np.zeros((3, 1, 1), np.uint8), 0, 0)
+    paste(pixels := np.zeros((1, 1), np.uint8), pixels, pixels, 0, 0)
     move_results(batch.observations)
     afterstates(batch.observations)
     play_random_seats(game := Game(), 1 << SEATS.index(str(game.to_move)))

@@ -55,7 +55,7 @@ from gnak_env.rules import MAX_GATE_OFFSET, MAX_TRACK_LENGTH, MIN_TRACK_LENGTH
 
 
 def _tabulate_entries() -> Array:
-    """Where an observation shows a pawn, and as what: by board size, gate offset, places after the observer, and progress."""
+    """A pawn's entry and its value: by board size, gate offset, places after the observer, and progress."""
     offsets, progresses = np.arange(1, MAX_GATE_OFFSET + 1), np.arange(MAX_TRACK_LENGTH + LANE_LENGTH + 1)
     length, offset, places, progress = np.ix_(TRACK_LENGTHS, offsets, np.arange(NUM_SEATS), progresses)
     on_track = TRACK + (places * length // NUM_SEATS + progress - offset) % length

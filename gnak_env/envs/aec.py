@@ -152,6 +152,7 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
             info["events"] = events[seat]
 
     def _tally(self, before: Array, action: int) -> None:
+        assert self._tallies is not None
         rows = np.empty((len(AGENTS) * len(Tally._fields), len(SEATS)), np.int32)
         add_to_tallies(before, action, no_counts(1), self._tallies, rows)
         each = iter(rows)  # the agents take them in turn

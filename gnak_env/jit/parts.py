@@ -14,6 +14,7 @@ import llvmlite.binding as llvm
 import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.typed_passes import NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes
@@ -119,9 +120,11 @@ class WithPart(CPUDispatcher):
         self._part = _Part(function, local_types, options | {"no_cpython_wrapper": True}, _PartCompiler)
         super().__init__(function, local_types, options, _Compiler)
 
+    @global_compiler_lock
     def compile(self, signature: Any) -> Any:
+        """It makes millions of objects, which the garbage collector would visit again and again."""
         was_collecting = gc.isenabled()
-        gc.disable()  # compiling makes millions of objects, and the collector would visit them again and again
+        gc.disable()
         try:
             return super().compile(signature)
         finally:
