@@ -120,7 +120,7 @@ class WithPart(CPUDispatcher):
         self._part = _Part(function, local_types, options | {"no_cpython_wrapper": True}, _PartCompiler)
         super().__init__(function, local_types, options, _Compiler)
 
-    @global_compiler_lock
+    @global_compiler_lock  # type: ignore[untyped-decorator]
     def compile(self, signature: Any) -> Any:
         """It makes millions of objects, which the garbage collector would visit again and again."""
         was_collecting = gc.isenabled()
