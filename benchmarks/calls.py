@@ -1,6 +1,7 @@
 """The processor time of the public calls: each on a small and a large input, and some against a yardstick."""
 
 import argparse
+import io
 import json
 import os
 import pickle
@@ -25,6 +26,7 @@ from agents.network.design import FeatureDesign
 from agents.policies.network import NetworkPolicy
 from benchmarks.subjects import agent_iter
 from gnak_env import Game, GameBatch, Record, Rules, TeamEnv, TeamVectorEnv, read_examples, read_records
+from gnak_env.records.export import write_parquet
 from gnak_env.render import render_rgb, render_svg
 
 Call = Callable[[], Any]
@@ -45,9 +47,9 @@ def game(moves: int) -> Game:
     return made
 
 
-@cache
 def records(games: int) -> Path:
-    agents.evaluate("greedy", "random", games=games, record=(path := Path(FOLDER.name, f"{games}.jsonl")))
+    (path := Path(FOLDER.name, "games.jsonl")).unlink(missing_ok=True)
+    agents.evaluate("greedy", "random", games=games, record=path)
     return path
 
 
@@ -93,7 +95,7 @@ CALLS: dict[str, tuple[Callable[[int], Any], int, int, dict[str, Callable[[Any],
         "render_rgb": render_rgb,
         "champion-3's act": lambda game: policy("champion-3").act(game),
     }),
-    "games of a batch": (batch, 3, 30_000, {
+    "games of a batch": (batch, 3, 10_000, {
         "step": step,
         "full_states": GameBatch.full_states,
         "move_results": lambda batch: gnak_env.move_results(batch.observations),
@@ -102,15 +104,21 @@ CALLS: dict[str, tuple[Callable[[int], Any], int, int, dict[str, Callable[[Any],
         "greedy": lambda batch: policy("greedy")(batch.observations, batch.masks),
         "heuristic": lambda batch: policy("heuristic")(batch.observations, batch.masks),
         "champion-3": lambda batch: policy("champion-3")(batch.observations, batch.masks),
+        "probabilities": lambda batch: policy("sampled@champion-3").probabilities(batch.observations, batch.masks),
     }),
     "games with history": (partial(batch, history=True), 3, 3000, {"step": step, "events": GameBatch.events}),
     "games with a tally": (partial(batch, tally=True), 3, 30_000, {"step": step, "tally": lambda batch: batch.tally}),
     "games of a TeamVectorEnv": (vector_env, 3, 3000, {"step": lambda env: env.step(env.action_masks().argmax(1))}),
-    "games": (int, 2, 3000, {
+    "games": (int, 2, 1000, {
         "GameBatch": GameBatch,
         "TeamVectorEnv": vector_env,
         "play_match": lambda games: agents.play_match("greedy", "random", games),
         "evaluate": lambda games: agents.evaluate("greedy", "random", games=games),
+        "a Mixture's match": lambda games: agents.play_match(agents.Mixture(["greedy", "random"]), "random", games),
+        "evaluate, with a record": records,
+    }),
+    "games in words": (int, 2, 6, {
+        "a TextAgent's match": lambda games: agents.play_match(agents.TextAgent(lambda prompt: "1"), "greedy", games),
     }),
     "environments": (range, 1, 30, {
         "env, reset": lambda many: [agent_iter(gnak_env.env()) for _ in many],
@@ -120,7 +128,8 @@ CALLS: dict[str, tuple[Callable[[int], Any], int, int, dict[str, Callable[[Any],
         "read_records": lambda path: sum(1 for _ in read_records(path)),
         "read_examples": lambda path: sum(1 for _ in read_examples(path)),
         "read_records, Record.examples": lambda path: sum(1 for _ in map(Record.examples, read_records(path))),
-        "read_starts": lambda path: gnak_env.read_starts(path),
+        "read_starts": gnak_env.read_starts,
+        "gnak export": lambda path: write_parquet(path, io.BytesIO(), False, int),
     }),
     "bytes of a position file": (position, 2000, 200_000, {"from_file": Game.from_file}),
     "units of a weights file": (weights, 32, 1000, {"load_policy": agents.load_policy}),
