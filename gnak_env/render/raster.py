@@ -3,8 +3,8 @@
 import io
 import math
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from gnak_env.history.moves import Move
 from gnak_env.render.board import board_layer
 from gnak_env.render.geometry import SIZE, Geometry, geometry_of
 from gnak_env.render.scene import Scene, scene_of
-from gnak_env.render.shapes import Shape
+from gnak_env.render.shapes import Shape, text
 from gnak_env.render.svg import DISPLAY_SIZE, document, game_layer
 
 MIN_SIZE, MAX_SIZE = 64, 4096
@@ -41,12 +41,35 @@ def paint(scene: Scene, size: int) -> Array:
     rows, pending = picture.reshape(size, -1), [(game_layer(scene), complex(SIZE, SIZE) / 2)]
     while pending:
         shape, at = pending.pop()
-        if shape.points:
+        if shape.caption:
+            pending += [(word, at + shift) for word, shift in _word_by_word(*shape.caption)]
+        elif shape.points:
             colours, alphas, left, top = painted(shape)
             paste(rows, colours, alphas, 3 * (left + round(at.real * size / SIZE)), top + round(at.imag * size / SIZE))
         else:
             pending += [(part, at + shape.shift) for part in reversed(shape.parts)]
     return picture
+
+
+def _word_by_word(at: complex, caption: str, size: float, colour: str) -> Iterator[tuple[Shape, complex]]:
+    """Most captions are new, and their words are not."""
+    at -= size * sum(map(_width, caption)) / 2
+    for word in caption.split(" "):
+        yield text(0, word, size, colour, text_anchor="start"), at
+        at += size * sum(map(_width, f"{word} "))
+
+
+@cache
+def _width(letter: str) -> float:
+    return float(_font().getlength(letter) / _font().size)
+
+
+@cache
+def _font() -> Any:
+    """Pillow's own font makes the picture the same on every machine, even one with no fonts."""
+    import PIL.ImageFont
+
+    return PIL.ImageFont.load_default(size=1000)
 
 
 @kernel
@@ -82,14 +105,11 @@ def _paint_shape(scale: float, shape: Shape) -> tuple[Array, Array, int, int]:
 def _paint_svg(svg: str) -> Array:
     """`[height, width, 4] uint8`."""
     import PIL.Image
-    import PIL.ImageFont
     import resvg_py
 
-    # Pillow's own font makes the picture the same on every machine, even one with no fonts.
-    font: Any = PIL.ImageFont.load_default(size=10)
     with tempfile.NamedTemporaryFile(buffering=0) as file:
-        file.write(font.font_bytes)
+        file.write(_font().font_bytes)
         png = resvg_py.svg_to_bytes(
-            svg, font_files=[file.name], sans_serif_family=font.getname()[0], skip_system_fonts=svg.isascii()
+            svg, font_files=[file.name], sans_serif_family=_font().getname()[0], skip_system_fonts=svg.isascii()
         )
     return np.asarray(PIL.Image.open(io.BytesIO(png)).convert("RGBA"))

@@ -17,6 +17,7 @@ class Shape(str):
     margin: float = 0  # it stays within this distance of the box around its points
     parts: Sequence["Shape"] = ()  # if it has any, they can be painted one by one, moved by `shift`
     shift: complex = 0
+    caption: tuple[complex, str, float, str] | None = None  # the arguments of `text`, if it is one
 
     def __add__(self, other: str) -> "Shape":
         return Shape(f"{self}{other}").made_of((self, other))
@@ -95,6 +96,8 @@ def text(at: complex, words: str, size: float, colour: str, bold: bool = False, 
     shape = element(
         "text", escape(words), x=at.real, y=at.imag + 0.35 * size, font_size=size, fill=colour, **attributes
     )
+    if attributes == {"class_": "caption"}:
+        shape.caption = at, words, size, colour
     width = size * len(words)  # at the most
     start = at if "text_anchor" in attributes else at - width / 2
     return shape.around([start, start + width], size)
