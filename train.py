@@ -2,7 +2,7 @@
 
 import sys
 
-from agents.cli import run_as_program
+from gnak_cli.program import main
 
 if __name__ == "__main__":
-    run_as_program(["train", *sys.argv[1:]])
+    main(["train", *sys.argv[1:]])

@@ -42,7 +42,7 @@ def probe(site):
 
 
 def test_the_wheel_holds_every_file_of_the_packages_and_no_other(wheel):
-    sources = [path for package in ("agents", "gnak_env") for path in (ROOT / package).rglob("[!.]*.*")]
+    sources = [path for package in ("agents", "gnak_cli", "gnak_env") for path in (ROOT / package).rglob("[!.]*.*")]
     expected = {path.relative_to(ROOT).as_posix() for path in sources if "__pycache__" not in path.parts}
     assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
     assert {

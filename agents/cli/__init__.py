@@ -1,69 +1,32 @@
-"""The `gnak` command."""
+"""Runs the commands of `gnak`, each from the file of its name. Their flags are in gnak_cli/flags.py."""
 
-import argparse
 import os
 import signal
 import sys
 import threading
 import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from importlib import import_module
 
-import gnak_env
-from agents.cli import analyse, compare, evaluate, exploit, export, gifts, play, replay, train
 from agents.console.signals import STOPS, Signals, signal_of
-from agents.storage.code_hash import code_sha256
+from gnak_cli.parser import exiting_on_closed_pipe, make_parser
 from gnak_env.extras import MissingExtra
 
-COMMANDS = {
-    "train": train,
-    "evaluate": evaluate,
-    "compare": compare,
-    "analyse": analyse,
-    "gifts": gifts,
-    "exploit": exploit,
-    "play": play,
-    "replay": replay,
-    "export": export,
-}
 _SECONDS_TO_EXIT = 0.5
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        """A user's mistake is one line."""
-        self.exit(2, f"error: {' '.join(message.split())}\n")
-
-
-def make_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="gnak", description="Train, compare and play Gnak Gnak policies.")
-    parser.add_argument("--version", action="version", version=f"{gnak_env.__version__} (code {code_sha256()})")
-    commands = parser.add_subparsers(dest="command", required=True)
-    for name, command in COMMANDS.items():
-        subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
-        command.add_arguments(subparser)
-    return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = make_parser()
     try:
-        with Signals(), warnings.catch_warnings():
+        with exiting_on_closed_pipe(), Signals(), warnings.catch_warnings():
             warnings.showwarning = _show_warning
             warnings.filterwarnings("default", module=r"(agents|gnak_env)\.", category=UserWarning)
-            try:
-                parsed = parser.parse_args(arguments)
-                COMMANDS[parsed.command].run(parsed)
-            finally:
-                sys.stdout.flush()  # now, while a closed pipe can still be handled
+            parsed = parser.parse_args(arguments)
+            import_module(f"{__name__}.{parsed.command}").run(parsed)
     except KeyboardInterrupt as stop:
         if str(stop):
             print(stop, file=sys.stderr)
         sys.exit(128 + signal_of(stop))
-    except BrokenPipeError:  # as in `gnak evaluate | head`
-        for descriptor in (1, 2):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
-        sys.exit(141)
     except (ValueError, OSError, MemoryError, MissingExtra) as error:
         if os.environ.get("GNAK_TRACEBACK"):
             raise

@@ -1,4 +1,4 @@
-"""Find the mistakes in recorded games, by the chance of winning that each decision gave up."""
+"""What `gnak analyse` does with its flags."""
 
 import argparse
 import json
@@ -9,7 +9,7 @@ from typing import Any
 from agents.cli.options import only_results_on_stdout
 from agents.console.progress_bar import progress_bar
 from agents.console.shell import command_line
-from agents.evaluation.mistakes import DEFAULT_JUDGE, KINDS, analyse
+from agents.evaluation.mistakes import KINDS, analyse
 from agents.evaluation.reports.tables import Cell, Table, hash_lines, release_line
 from agents.evaluation.reports.terminal import format_table, printable
 from agents.evaluation.tournament import hashes_of, our_code
@@ -19,17 +19,6 @@ from gnak_env.checks import check_integer
 from gnak_env.records.files import numbered_lines
 
 ANALYSIS_VERSION = 1
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="from `gnak evaluate --record` or `gnak play`")
-    parser.add_argument(
-        "--policy", default=DEFAULT_JUDGE, help="the judge: a TD run or a search (default: %(default)s)"
-    )
-    parser.add_argument(
-        "--worst", type=int, default=3, metavar="N", help="moves for each player (default: %(default)s)"
-    )
-    parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -1,39 +1,13 @@
-"""Compare methods over their training seeds, against the same opponents on the same deals."""
+"""What `gnak compare` does with its flags."""
 
 import argparse
 from collections.abc import Sequence
-from pathlib import Path
 
 from agents import api
 from agents.cli.options import (
-    add_evaluation_options,
-    add_match_options,
-    add_starts_option,
     only_results_on_stdout,
     showing,
 )
-from agents.evaluation.suite import SUITES
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "groups",
-        nargs="+",
-        metavar="NAME=POLICY[,POLICY...]",
-        help="a pattern such as runs/td-* is expanded, and one such as runs/td-*/{steps}.pt gives a learning curve",
-    )
-    parser.add_argument(
-        "--against", action="append", metavar="POLICY", help=f"can be repeated (default: {api.DEFAULT_OPPONENT})"
-    )
-    parser.add_argument(
-        "--partner", action="append", metavar="POLICY", help="play one seat, beside this policy. It can be repeated"
-    )
-    parser.add_argument("--suite", metavar="NAME", help=f"score the groups on a standard suite: {', '.join(SUITES)}")
-    add_match_options(parser, games=None, seed=None)
-    add_evaluation_options(parser)
-    add_starts_option(parser)
-    parser.add_argument("--out", type=Path, metavar="FILE", help="write the JSON")
-    parser.add_argument("--report", type=Path, metavar="DIR", help="write a page, JSON, CSV, LaTeX and learning curves")
 
 
 def run(arguments: argparse.Namespace) -> None:

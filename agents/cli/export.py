@@ -1,18 +1,11 @@
-"""Write recorded games as a Parquet data set, with a row for each decision."""
+"""What `gnak export` does with its flags."""
 
 import argparse
-from pathlib import Path
 
 from agents.console.progress_bar import progress_bar
 from agents.storage.outputs import check_outputs
 from agents.storage.writing import replacing
 from gnak_env.extras import require_extra
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="from `gnak evaluate --record` or `gnak play`")
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .parquet file")
-    parser.add_argument("--state", action="store_true", help="add the full state, with the hidden cards, for a critic")
 
 
 def run(arguments: argparse.Namespace) -> None:

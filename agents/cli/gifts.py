@@ -1,12 +1,11 @@
-"""Show what a policy gives, what its gifts say about its hand, and what it loses when it is not told them."""
+"""What `gnak gifts` does with its flags."""
 
 import argparse
 import json
 from dataclasses import replace
-from pathlib import Path
 
-from agents.cli.options import add_match_options, only_results_on_stdout
-from agents.evaluation.gifts.study import MOST_GAMES, STRONG_CARDS, check_gifts_can_tell, parse_questions, study
+from agents.cli.options import only_results_on_stdout
+from agents.evaluation.gifts.study import MOST_GAMES, check_gifts_can_tell, parse_questions, study
 from agents.evaluation.match import Protocol
 from agents.evaluation.reports.gifts import PICTURE_FORMATS, draw, in_words
 from agents.hosting.cluster import default_threads, open_cluster
@@ -15,18 +14,6 @@ from agents.storage.outputs import check_outputs
 from agents.storage.writing import write_whole
 from gnak_env.checks import check_integer
 from gnak_env.extras import require_extra
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("policy", metavar="POLICY", help="any policy or team that evaluate takes")
-    parser.add_argument(
-        "--about",
-        default=STRONG_CARDS,
-        metavar="RANKS,...",
-        help="the bits are about whether the giver keeps a card of each of these sets (default: '%(default)s')",
-    )
-    parser.add_argument("--picture", type=Path, metavar="FILE", help="draw the tables, as a .png, .pdf or .svg")
-    add_match_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -1,16 +1,15 @@
-"""Play in the browser, with and against policies."""
+"""What `gnak play` does with its flags."""
 
 import argparse
 from pathlib import Path
 
-from agents.cli.options import add_rules_option
 from agents.evaluation.entrants import rules_of_runs
 from agents.evaluation.teams import load_team
 from agents.loading.names import is_built_in, load_policy
 from agents.loading.rules import parse_rules
 from agents.policies.base import Policy
 from agents.storage.outputs import check_folder
-from agents.web.options import DEFAULT_POLICY, add_server_options, default_policy, require_serving
+from agents.web.options import default_policy, require_serving
 from agents.web.saving import saved_hints
 from gnak_env import SEATS, Record
 from gnak_env.formats.files import read_data
@@ -18,23 +17,6 @@ from gnak_env.play.players import check_plays_under
 from gnak_env.records.files import read_record
 from gnak_env.render.scene import printable
 from gnak_env.rules import seat_index
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seat", help="yours: prune (default), blanc, rose or gris")
-    for flag, role in (
-        ("--partner", "your partner"),
-        ("--against", "both opponents, or A+B"),
-        ("--hints", "gives hints"),
-    ):
-        parser.add_argument(flag, metavar="POLICY", help=f"{role} (default: {DEFAULT_POLICY})")
-    parser.add_argument("--seed", type=int, help="decides the first game's deals (default: a secret one)")
-    add_rules_option(parser)
-    start = parser.add_mutually_exclusive_group()
-    start.add_argument("--position", type=Path, metavar="FILE", help="start from this position")
-    start.add_argument("--resume", type=Path, metavar="FILE", help="go on with a saved game")
-    parser.add_argument("--out", type=Path, default=Path(), metavar="DIR", help="where games are kept (default: here)")
-    add_server_options(parser, port=8765)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -1,34 +1,19 @@
-"""Watch a recorded game in the browser, or make a GIF of it."""
+"""What `gnak replay` does with its flags."""
 
 import argparse
 import re
 import sys
-from pathlib import Path
 
 from agents.loading.names import load_policy
 from agents.storage.outputs import check_outputs
 from agents.storage.writing import is_stream
-from agents.web.options import DEFAULT_POLICY, add_server_options, default_policy, require_serving
+from agents.web.options import default_policy, require_serving
 from agents.web.record_file import RecordFile
 from gnak_env import SEATS, Record
 from gnak_env.checks import check_integer, check_name, shown
 from gnak_env.play.players import check_plays_under
 from gnak_env.render.raster import MAX_SIZE, MIN_SIZE
 from gnak_env.render.svg import DISPLAY_SIZE
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="from `gnak evaluate --record` or `gnak play`")
-    parser.add_argument("--game", type=int, default=1, metavar="N", help="which game of the file (default: 1)")
-    parser.add_argument("--move", type=int, default=0, metavar="N", help="open the page just after this move")
-    parser.add_argument("--seat", help="show only what this seat sees (default: every card)")
-    parser.add_argument(
-        "--policy", action="append", help=f"rates the legal moves; can be repeated (default: {DEFAULT_POLICY})"
-    )
-    add_server_options(parser, port=8766)
-    parser.add_argument("--gif", type=Path, metavar="FILE", help="write an animation, and open no page")
-    parser.add_argument("--moves", metavar="FIRST:LAST", help="of the GIF, such as 100:160 or 300: (default: all)")
-    parser.add_argument("--size", type=int, metavar="PIXELS", help=f"of the GIF (default: {DISPLAY_SIZE})")
 
 
 def run(arguments: argparse.Namespace) -> None:

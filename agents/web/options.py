@@ -1,6 +1,5 @@
 """What `gnak play` and `gnak replay` share."""
 
-import argparse
 import sys
 from functools import cache
 
@@ -23,13 +22,6 @@ def default_policy(rules: Rules) -> str:
         print(f"{error}, so {POLICY_FOR_ANY_RULES} stands in.", file=sys.stderr)
         return POLICY_FOR_ANY_RULES
     return DEFAULT_POLICY
-
-
-def add_server_options(parser: argparse.ArgumentParser, port: int) -> None:
-    parser.add_argument(
-        "--port", type=int, default=port, help="on 127.0.0.1; 0 takes a free one (default: %(default)s)"
-    )
-    parser.add_argument("--no-browser", action="store_true", help="only print the page's address")
 
 
 def require_serving() -> None:

@@ -117,4 +117,7 @@ def test_ansi_returns_the_text_that_human_prints(capsys):
 
 def test_the_commands_load_no_drawing_or_serving_library_until_they_need_one():
     libraries = {"PIL", "resvg_py", "starlette", "uvicorn"}
-    assert python("-c", f"import sys, agents.cli; print({libraries} & set(sys.modules))").stdout == "set()\n"
+    assert (
+        python("-c", f"import sys, agents.cli.play, agents.cli.replay; print({libraries} & set(sys.modules))").stdout
+        == "set()\n"
+    )
