@@ -108,6 +108,7 @@ def evaluate(
 
     Two policies play a match, and more a tournament. One, or with none the newest run, plays the baselines. Each is
     anything that `play_match` takes, and each keyword is the command's flag of that name (docs/evaluation.md).
+    `starts` may also be a list of positions.
     If it fails or is interrupted, the exception's `results` and the outputs hold the games that were finished, and
     `resume` goes on from the outputs.
     """
@@ -166,7 +167,16 @@ def compare(
 
     `groups` gives each method's policies, as in `{"td": "runs/td-*"}`, or as a list of whatever `play_match` takes.
     With `{steps}` in a pattern, each checkpoint is measured for the group's curve. `against` and `partner` are a policy
-    or a list of them, and each keyword is the command's flag of that name (docs/papers.md).
+    or a list of them, and each keyword is the command's flag of that name (docs/papers.md). A path that exists
+    is read as it is written, even with `@`, `,` or `[` in it. Hydra's containers serve as lists and dicts.
+
+    The intervals take each policy for an independent run, so these are refused:
+
+    - a policy that comes twice, in one group or in two, even as a copy or a link
+    - in one group, runs whose settings differ only in the budget, or teams that share a run, such as `a+b` and `a+c`
+    - a run that has not spent its budget while another has
+    - an unfinished run, or a series of checkpoints, that ends a tenth or more before the longest
+    - a checkpoint's name in which two numbers could be the steps
     """
     require_extra("compare", "scipy", "matplotlib")
     opponents, partners = ([] if each is None else as_choices(each) for each in (against, partner))

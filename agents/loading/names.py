@@ -59,9 +59,15 @@ class Search(DeterminizedSearch):
 class Partner(WithHabits):
     """A network with habits, to be a stranger. `policy` is a run, a champion or an `AfterstatePolicy`, or its name.
 
-    It prefers to give the ranks `gives`, such as "2 3 J". With `signals` it does so only while it holds an A or a K.
-    It holds back after it is given one of `waits_on`. `habit(before, actions, after)` adds logits of your own to each
-    turn. Over a champion, it plays on any board. See docs/gifts.md.
+    Over a champion it plays on any board, and over a run on that run's. Each habit adds logits to a turn's score:
+
+    - `gives`: it prefers to give these ranks, such as "2 3 J".
+    - `signals`: it prefers them only while it holds an A or a K, and otherwise prefers the other ranks.
+    - `waits_on`: after it is given one of these ranks, it makes the moves that change its team's progress least.
+    - `strength`: the logits of those three habits. The default outweighs nearly any preference of the champion's.
+    - `aggression`: the logits for each of the opponents' pawns that a turn eats.
+    - `noise`: the scale of Gumbel noise on each action.
+    - `habit(before, actions, after)`: logits of your own, from each turn's observation, first action and afterstate.
     """
 
     def __init__(
@@ -145,6 +151,17 @@ def load_policy(
     It is a built-in name, a run folder, a weights file, `file.py:name[@ARG]`, `search[:N][@POLICY]`, `sampled@RUN`,
     `mix(3 A, B)` or `A+B`. `seed` decides a built-in policy's random choices. docs/evaluation.md describes each form.
     A torch network plays on `device`. For a run of your own network, `network` may be the class itself.
+
+    A policy from your code lives in a process of its own, until you drop it or your program ends:
+
+    - The process takes over your environment variables, `sys.path`, working folder and torch's threads, but not your
+      `__main__` or logging setup. The global generators of `random`, NumPy and torch are seeded from yours.
+    - `print`, `input`, warnings and exceptions go through your program. JAX takes a GPU's memory only as it needs it.
+    - A class that plays batches gets an instance for each seat, and keeps those for all its matches.
+    - Ctrl-C stops the call under way, and a call of over three seconds no longer holds up another match.
+    - A fork of your program calls the same process. A pickle takes along the code and all that it has loaded.
+    - If that cannot be pickled, or after a crash, the file is loaded again, and is refused if its hash has changed.
+      So is a module that has changed by the time that a function imports it.
     """
     seed, device = check_seed(seed), check_device(device)
     if not isinstance(policy, str | os.PathLike):

@@ -79,7 +79,10 @@ class BatchPolicy(Policy):
     def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         """The chance that `act_batch` takes each action, over all seeds: `[games, 127]`, and each row sums to 1.
 
-        A search has no formula for that. It gives 1 to the action that it takes with the seed 0.
+        An illegal or masked action gets 0. A search gives 1 to the action that it takes with the seed 0.
+        In `sampled@RUN`, an action gets the sum of the turns that it begins, and each later share of a 7 is drawn anew.
+        A winning turn is always taken, as is the best one at temperature 0. A mask takes turns out of the softmax,
+        and if none is left, the softmax is over all that begin with an allowed action.
         """
         return self._probabilities(*_checked(observations, masks))
 

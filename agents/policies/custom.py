@@ -99,8 +99,8 @@ def as_policy(player: Any) -> Policy:
 class PerSeat(Policy):
     """Gives each seat a policy of its own from `factory()`, which is never copied.
 
-    A batch policy is made anew for each match, and an agent with `act(game)` for each game. It guards against
-    accidents, and is no sandbox: whatever the policies share, such as a global variable, stays shared.
+    A batch policy is made anew for each match, and an agent with `act(game)` for each game, so load a model outside
+    the factory. Whatever the policies share, such as a global variable, stays shared.
     """
 
     def __init__(self, factory: Callable[[], Any]) -> None:
