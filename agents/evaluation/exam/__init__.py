@@ -1,0 +1,1 @@
+"""The exam: frozen decisions whose moves have prices."""
