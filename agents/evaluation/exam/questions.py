@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gnak_env import Game, Record
+from gnak_env.checks import check_integer
 from gnak_env.engine import Array
 
 EXAM, DECISIONS = "v1", 2000
@@ -25,9 +26,6 @@ class Questions(NamedTuple):
     prices: Array  # [decisions, 127] float32: the mover's chance of winning after each action, NaN if it is illegal
     best_prices: Array  # [decisions] float32: of the best move, by play-outs that had no part in choosing it
 
-    def part(self, rows: slice) -> "Questions":
-        return Questions(*(column[rows] for column in self))
-
     def game(self, row: int) -> Game:
         """The game at a decision, with its history and its hidden cards."""
         actions = self.histories[row][self.histories[row] >= 0].tolist()
@@ -44,6 +42,11 @@ class Questions(NamedTuple):
 
 
 @functools.cache
-def read_questions(path: Path = FILE) -> Questions:
+def read_questions(path: Path) -> Questions:
     with np.load(path) as stored:
         return Questions(*(stored[name] for name in Questions._fields))
+
+
+def first_questions(decisions: int) -> Questions:
+    count = check_integer("decisions", decisions, 1, DECISIONS)
+    return Questions(*(column[:count] for column in read_questions(FILE)))

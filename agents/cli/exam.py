@@ -1,0 +1,80 @@
+"""Score policies on frozen decisions, by the chance of winning that their moves give up."""
+
+import argparse
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from agents.cli.options import add_device_option, only_results_on_stdout
+from agents.evaluation.exam.marks import KINDS
+from agents.evaluation.exam.questions import DECISIONS
+from agents.evaluation.exam.sitting import DEFAULT_WORST, exam
+from agents.evaluation.reports.tables import Cell, Table, hash_lines, release_line
+from agents.evaluation.reports.terminal import format_table, printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("policies", nargs="+", metavar="POLICY", help="any policy or team that evaluate takes")
+    for flag, default, meaning in (
+        ("--decisions", DECISIONS, "answer only the first so many"),
+        ("--worst", DEFAULT_WORST, "answers to list for each policy"),
+        ("--concurrency", 1, "calls of an act(game) agent that are under way at once"),
+        ("--seed", 0, "decides the random choices of a built-in policy"),
+    ):
+        parser.add_argument(flag, type=int, default=default, metavar="N", help=f"{meaning} (default: {default})")
+    parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
+    add_device_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    def show(results: dict[str, Any]) -> None:
+        print(json.dumps(results, indent=2) if arguments.json else _in_words(results))
+
+    options = {name: value for name, value in vars(arguments).items() if name not in ("command", "policies", "json")}
+    try:
+        with only_results_on_stdout():
+            results = exam(*arguments.policies, **options)
+    except BaseException as error:
+        if hasattr(error, "results"):
+            show(error.results)
+        raise
+    show(results)
+
+
+def _in_words(results: Mapping[str, Any]) -> str:
+    policies = results["policies"]
+    losses = [
+        [each["name"], *map(_with_margin, (each, *map(each["by_kind"].get, KINDS))), f"{each['decisions']:,}"]
+        for each in policies
+    ]
+    parts = [] if results["complete"] else ["Incomplete: the exam stopped before every decision had its answer."]
+    title = f"Exam {results['exam']}: thousandths of a win given up in a decision, with 95% intervals"
+    parts.append(_table(title, ["policy", "loss", *KINDS, "decisions"], losses, 1))
+    if gaps := [[each["first"], each["second"], _with_margin(each)] for each in results["differences"]]:
+        parts.append(_table("What A gives up beyond B, on the same decisions", ["A", "B", "difference"], gaps, 2))
+    for each in policies:
+        lines = [f"The worst answers of {each['name']}"] * bool(each["worst"])
+        for answer in each["worst"]:
+            lines += [
+                f"{1000 * answer['loss']:6.0f}  played  {answer['played']} (decision {answer['decision']})",
+                f"{'':8}best    {answer['best']}",
+            ]
+        if "replies" in each:
+            counts = (
+                "{invalid_replies:,} of {replies:,} replies of {name} were invalid. Moves given up: {moves_given_up:,}"
+            )
+            lines.append(counts.format_map(each))
+        parts.append("\n".join(map(printable, lines)))
+    sources = [release_line(results), *(line for each in policies for line in hash_lines(each["name"], each))]
+    return "\n\n".join(filter(None, [*parts, "\n".join(map(printable, sources))]))
+
+
+def _table(title: str, header: list[str], rows: list[list[str]], name_columns: int) -> str:
+    return format_table(Table(title, header, [[*map(Cell, row)] for row in rows], name_columns))
+
+
+def _with_margin(mean: Mapping[str, Any] | None) -> str:
+    if mean is None:
+        return "-"
+    margin = f" ± {1000 * (mean['interval'][1] - mean['loss']):.1f}" if mean["interval"] else ""
+    return f"{1000 * mean['loss']:.1f}{margin}"
