@@ -3,6 +3,7 @@
 import sys
 
 from agents.api import compare, evaluate, train
+from agents.evaluation.exam.sitting import exam
 from agents.evaluation.match import MatchResult, play_match
 from agents.loading.in_jax import jax_policy
 from agents.loading.names import Mixture, Partner, Search, load_policy
@@ -29,6 +30,7 @@ __all__ = [
     "as_module",
     "compare",
     "evaluate",
+    "exam",
     "feature_layout",
     "features",
     "jax_policy",
