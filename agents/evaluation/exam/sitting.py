@@ -12,7 +12,7 @@ from agents.evaluation.exam.questions import DECISIONS, Questions, first_questio
 from agents.evaluation.teams import Team, TeamSpec, load_team
 from gnak_env import SEATS, GameBatch
 from gnak_env.checks import check_integer, check_seed
-from gnak_env.play.players import at_seat, check_can_start, check_plays_under, has_memory, takes_games
+from gnak_env.play.players import check_can_start, check_plays_under, takes_games
 from gnak_env.play.runner import Runner
 from gnak_env.play.transcripts import Exchange
 from gnak_env.play.workers import check_concurrency
@@ -66,10 +66,9 @@ def _answers(team: Team, questions: Questions, concurrency: int) -> Iterator[tup
     runner = Runner(batch, *lineups, concurrency=concurrency, transcripts=transcripts)
     runner.lineup_of[:] = questions.seats
 
-    remembers = np.array([has_memory(at_seat(team.members, seat)) for seat in range(len(SEATS))])[questions.seats]
     for actions in questions.histories.T:
         if len(games := np.flatnonzero(actions >= 0)):
-            runner.choose(games[remembers[games]])  # only to build the memory: the game goes on as it was played
+            runner.remind(games)
             batch.step(actions[games], games)
 
     at_once = len(batch) if any(map(takes_games, runner.players)) else min(each.games_at_once for each in team.members)

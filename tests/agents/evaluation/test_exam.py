@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 import pytest
 
-from agents import TextAgent, exam, load_policy
+from agents import Mixture, TextAgent, exam, load_policy
 from agents.evaluation.exam.questions import first_questions
 from agents.policies.custom import as_policy
 from benchmarks.exam_set import FOLDS, best_prices, build
@@ -72,6 +72,10 @@ class Remembers:
         ]
         actions = [np.flatnonzero(mask)[digest % mask.sum()] for mask, digest in zip(masks, memory, strict=True)]
         return np.array(actions), np.array(memory)
+
+
+def test_a_mixture_reminds_the_member_that_it_draws():
+    assert losses_of(Mixture([Remembers()]), 6) == losses_of(Remembers(), 6)
 
 
 def test_a_memory_holds_what_it_would_in_the_game_and_each_member_of_a_team_has_its_seat():
