@@ -1,6 +1,6 @@
 """Builds the exam: a real choice from each of champion-3's games, with every legal move priced by play-outs.
 
-It takes about a quarter of an hour of one core. Finished parts are kept, so it goes on where it stopped.
+It takes about 12 minutes of one core. Finished parts are kept, so it goes on where it stopped.
 """
 
 import argparse

@@ -62,7 +62,7 @@ def _answers(team: Team, questions: Questions, concurrency: int) -> Iterator[tup
     """Each row with its answer, as they come. In each game the policy holds only the seat that has the decision."""
     batch, transcripts = GameBatch(len(questions.seeds), restart=False), dict[int, list[Exchange]]()
     batch.reset(seeds=questions.seeds)
-    lineups = [[team.members if seat == mover else None for seat in SEATS] for mover in SEATS]
+    lineups: list[list[Any]] = [[team.members if seat == mover else None for seat in SEATS] for mover in SEATS]
     runner = Runner(batch, *lineups, concurrency=concurrency, transcripts=transcripts)
     runner.lineup_of[:] = questions.seats
 
