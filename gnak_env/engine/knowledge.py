@@ -51,10 +51,11 @@ from gnak_env.engine.state import (
     team_of,
 )
 from gnak_env.jit.compiler import inline_kernel, kernel
-from gnak_env.jit.intrinsics import choose, clear_record, copy_bytes, scratch_copy
+from gnak_env.jit.intrinsics import choose, clear_record, copy_bytes, scratch_copy, scratch_numbers
 from gnak_env.rules import DEFAULT_RULES
 
 _MAX_ROUNDS = DEFAULT_RULES.max_rounds
+_PILE_SIZE = 1 + NUM_SUITS * NUM_RANKS
 
 
 @kernel
@@ -140,13 +141,17 @@ def count_unseen(game: State, seat: int, card: int) -> int:
 @kernel
 def guess_hidden_cards(game: State, seat: int, seed: Seed) -> None:
     """Deal at random all that a recalled game leaves open: hands, gifts, the deck and the later rounds."""
+    guess_after_cut(game, seat, seed, 0)
+
+
+@kernel
+def guess_after_cut(game: State, seat: int, seed: Seed, cut: int) -> None:
+    """The same, once the top `cut` cards of the shuffle have gone to its bottom."""
     game.seed = draw_game_seed(seed, NEXT_GAME)
-    stream = draw(seed, HIDDEN_CARDS)
-    unseen = scratch_copy(game).seen
-    for card in range(NUM_RANKS):
-        unseen[card] = count_unseen(game, seat, card)
+    stream, pile = draw(seed, HIDDEN_CARDS), scratch_numbers(_PILE_SIZE)
+    _shuffle_unseen(game, seat, stream, cut, pile)
     if game.open_hands:
-        _guess_deck_alone(game, unseen, stream)
+        _guess_deck(game, pile)
         return
 
     for places in range(1, NUM_SEATS):
@@ -156,14 +161,14 @@ def guess_hidden_cards(game: State, seat: int, seed: Seed) -> None:
             game.hands[other, game.gift[seat]] += 1
             to_draw -= 1
         for _ in range(to_draw):
-            game.hands[other, _take_card(unseen, stream)] += 1
-    _guess_deck(game, unseen, stream)
+            game.hands[other, _take_top(pile)] += 1
+    _guess_deck(game, pile)
 
     for places in range(1, NUM_SEATS):
         giver = seat_after(seat, places)
         if game.phase == EXCHANGING:
             if _turns_after_dealer(game, giver) < _turns_after_dealer(game, game.to_move):
-                game.gift[giver] = _take_card(unseen, stream)
+                game.gift[giver] = _take_top(pile)
         elif game.gift[seat] != NO_CARD and giver != partner_of(seat):
             # An opponent's gift is one of the cards that the other opponent holds or has played.
             received = scratch_copy(game).seen
@@ -173,20 +178,39 @@ def guess_hidden_cards(game: State, seat: int, seed: Seed) -> None:
     find_legal_actions(game)
 
 
-@inline_kernel
-def _guess_deck_alone(game: State, unseen: Array, stream: Seed) -> None:
+@kernel
+def _shuffle_unseen(game: State, seat: int, stream: Seed, cut: int, pile: Array) -> None:
+    """The pile's first number is how many cards it holds. They follow, with the top one last."""
+    unseen, total = scratch_copy(game).seen, 0
     for card in range(NUM_RANKS):
-        unseen[card] = NUM_SUITS - game.seen[card]
-        for seat in range(NUM_SEATS):
-            unseen[card] -= game.hands[seat, card] + (game.phase == EXCHANGING and game.gift[seat] == card)
-    _guess_deck(game, unseen, stream)
+        unseen[card] = _count_undealt(game, card) if game.open_hands else count_unseen(game, seat, card)
+        total += unseen[card]
+    pile[0] = total
+    for index in range(total):
+        pile[total - (index - cut) % total] = _take_card(unseen, stream)
+
+
+@inline_kernel
+def _count_undealt(game: State, card: int) -> int:
+    count = NUM_SUITS - game.seen[card]
+    for seat in range(NUM_SEATS):
+        count -= game.hands[seat, card] + (game.phase == EXCHANGING and game.gift[seat] == card)
+    return count
+
+
+@inline_kernel
+def _take_top(pile: Array) -> int:
+    if pile[0] <= 0:  # only an observation that no game gives runs out
+        return NUM_RANKS - 1
+    pile[0] -= 1
+    return pile[pile[0] + 1]
 
 
 @kernel
-def _guess_deck(game: State, unseen: Array, stream: Seed) -> None:
+def _guess_deck(game: State, pile: Array) -> None:
     for seat in range(NUM_SEATS):
         for index in range(game.dealt, CARDS_PER_ROUND):
-            game.deck[seat, index] = _take_card(unseen, stream)
+            game.deck[seat, index] = _take_top(pile)
 
 
 @inline_kernel
