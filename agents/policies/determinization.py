@@ -9,13 +9,14 @@ import numpy as np
 from agents.policies.afterstate import ALMOST_SURE, AfterstatePolicy, values_by_chance, win_chance
 from agents.policies.base import ScoringPolicy, digest_of
 from agents.policies.custom import unwrapped
-from agents.policies.play_outs import END_OF_HAND, play_out
+from agents.policies.play_outs import END_OF_HAND, Shortcuts, play_out
 from agents.policies.whole_turn import best_by_action, turns_within
 from gnak_env import Rules
 from gnak_env.checks import check_integer
-from gnak_env.engine import STATE, Array, draw, guess_hidden_cards, kernel, layout, recall
+from gnak_env.engine import STATE, Array, count_unseen, draw, kernel, layout, recall
 from gnak_env.engine.afterstates import BY_ACTION, WORTH_CHOOSING
-from gnak_env.engine.state import DEALING, OVER
+from gnak_env.engine.knowledge import guess_after_cut
+from gnak_env.engine.state import DEALING, NUM_RANKS, NUM_SEATS, OVER
 from gnak_env.play.players import name_of
 from gnak_env.results import Turns, list_turns, views_of
 
@@ -23,11 +24,51 @@ DEFAULT_WORLDS = 32
 MAX_WORLDS = 2**14
 MAX_CANDIDATES = 4
 MARGIN = 0.2  # a move that the policy scores this much below its best, in logits, is not searched
-PRIOR_WORLDS = 12  # the policy's own rating counts as this many worlds
-MOST_ROUNDS, FEWEST_IN_A_ROUND = 4, 8  # the worlds come in rounds, and a move that falls clearly behind is dropped
-CLEARLY = 1.0  # standard errors
 _A_HAIR = 1e-6
 _BATCHES_OF_WORLDS = 4  # of the policy's, over all the decisions that are searched together; it bounds the memory
+
+
+class _FirstVersion:
+    """The worlds come in up to four equal rounds, and a move that falls a standard error behind is dropped."""
+
+    name, policy = "search", "champion"
+    prior_worlds = 12  # the policy's own rating counts as this many worlds
+    deals_evenly = False
+
+    def rounds(self, worlds: int) -> list[Array]:
+        return np.array_split(np.arange(worlds), min(max(worlds // 8, 1), 4))
+
+    def shortcuts(self, worlds: int) -> Shortcuts | None:
+        return None
+
+    def goes_on(self, worlds: int, played: int, gaps: Array, errors: Array, prior: Array, cards: Array) -> Array:
+        return gaps <= errors
+
+
+class _SecondVersion(_FirstVersion):
+    """Each round doubles the worlds, up to twice their number. A move goes on while the gain is worth the time."""
+
+    name, policy = "search-2", "champion-3"
+    prior_worlds = 6
+    deals_evenly = True
+    price = 7e-4  # of one card in one play-out, as a chance of winning, where `worlds` is 1
+
+    def rounds(self, worlds: int) -> list[Array]:
+        return np.split(np.arange(2 * worlds), 2 ** np.arange(2, (2 * worlds - 1).bit_length()))
+
+    def shortcuts(self, worlds: int) -> Shortcuts:
+        return Shortcuts(choices=max(worlds.bit_length() - 2, 1))  # with few worlds, noise outweighs bias
+
+    def goes_on(self, worlds: int, played: int, gaps: Array, errors: Array, prior: Array, cards: Array) -> Array:
+        # A few worlds may agree by luck, so one more is counted, with the usual spread at such a chance.
+        weight, usual = played + self.prior_worlds, prior[:, :1] * (1 - prior[:, :1]) / 4 + _A_HAIR
+        errors = np.sqrt((played * errors**2 + usual**2 / weight) / (played + 1))
+        gains = errors * np.logaddexp(0, -1.7 * gaps / errors)  # in proportion to its expected lead, if it is ahead
+        return (gaps == 0) | (gains > self.price / worlds**1.5 * weight * (cards + 1))
+
+
+VERSIONS = {1: _FirstVersion(), 2: _SecondVersion()}
+"""Like a built-in name, a version never changes how it plays."""
 
 
 class DeterminizedSearch(ScoringPolicy):
@@ -36,23 +77,25 @@ class DeterminizedSearch(ScoringPolicy):
     games_at_once = 64
     rates_by_chance = True
     _opponents: Sequence[Any] = ()
+    _version = 1
 
-    def __init__(self, policy: Any, worlds: int = DEFAULT_WORLDS, seed: int = 0) -> None:
+    def __init__(self, policy: Any, worlds: int = DEFAULT_WORLDS, seed: int = 0, version: int = 1) -> None:
         super().__init__(seed)
+        self._version = check_integer("the version of search", version, 1, len(VERSIONS))
         self._worlds = check_integer("the number of worlds to search", worlds, 1, MAX_WORLDS)
         self._policy: AfterstatePolicy = unwrapped(policy)
         if not values_by_chance(self._policy):
             raise ValueError(
                 f"search needs the chances of a TD run or an AfterstatePolicy, and {name_of(policy)} is neither"
             )
-        self.name, self.is_stateless = f"search@{policy.name}", self._policy.is_stateless
+        self.name, self.is_stateless = f"{VERSIONS[self._version].name}@{policy.name}", self._policy.is_stateless
         self.argument_sha256, self.trained_rules = policy.argument_sha256, policy.trained_rules
 
     @property
     def sha256(self) -> str | None:  # type: ignore[override]
         """None for a user's subclass, whose code it does not know."""
         inner, is_ours = self._policy.sha256, type(self).__module__.startswith("agents.")
-        return SearchWith(self._worlds).sha256_with(inner) if inner and is_ours else None
+        return SearchWith(self._worlds, version=self._version).sha256_with(inner) if inner and is_ours else None
 
     @property
     def files(self) -> Mapping[Path, str]:  # type: ignore[override]
@@ -104,25 +147,27 @@ class DeterminizedSearch(ScoringPolicy):
 
     def _search(self, observations: Array, seeds: Array, moves: Array, prior: Array, is_open: Array) -> Array:
         """How far each open move is behind the best of its decision, in chance of winning."""
-        outcomes, behind = np.zeros((*moves.shape, self._worlds)), np.zeros(moves.shape)
-        rounds = min(max(self._worlds // FEWEST_IN_A_ROUND, 1), MOST_ROUNDS)
-        for worlds in np.array_split(np.arange(self._worlds), rounds):
+        rounds = (version := VERSIONS[self._version]).rounds(self._worlds)
+        outcomes, behind = np.zeros((*moves.shape, rounds[-1][-1] + 1)), np.zeros(moves.shape)
+        cards = observations[:, layout.HAND_SIZES : layout.HAND_SIZES + NUM_SEATS].sum(axis=1, keepdims=True)
+        for worlds in rounds:
             row, place = np.nonzero(is_open)
             outcomes[row[:, None], place[:, None], worlds] = self._play_out(
                 observations[row], seeds[row], moves[row, place], prior[row, place], worlds
             )
-            gaps, errors = _gaps_to_leader(outcomes[:, :, : worlds[-1] + 1], prior, is_open)
+            played = worlds[-1] + 1
+            gaps, errors = _gaps_to_leader(outcomes[:, :, :played], prior, version.prior_worlds, is_open)
             behind[is_open] = gaps[is_open]
-            is_open = is_open & (gaps <= CLEARLY * errors)
+            is_open = is_open & version.goes_on(self._worlds, played, gaps, errors, prior, cards)
             is_open &= is_open.sum(axis=1, keepdims=True) > 1
         return behind
 
     def _play_out(self, observations: Array, seeds: Array, moves: Array, prior: Array, worlds: Array) -> Array:
-        """The searcher's chance of winning at the end of the hand, by move and world."""
-        states = np.empty(len(moves) * len(worlds), STATE)
-        _resample(observations, seeds, worlds, states.reshape(len(moves), len(worlds)))
-        chances = prior.repeat(len(worlds))
-        play_out(self._policy, states, moves.repeat(len(worlds)), chances, END_OF_HAND, self._opponents)
+        """The searcher's chance of winning, by move and world."""
+        states, version = np.empty(len(moves) * len(worlds), STATE), VERSIONS[self._version]
+        _resample(observations, seeds, worlds, states.reshape(len(moves), len(worlds)), version.deals_evenly)
+        chances, shortcuts = prior.repeat(len(worlds)), version.shortcuts(self._worlds)
+        play_out(self._policy, states, moves.repeat(len(worlds)), chances, END_OF_HAND, self._opponents, shortcuts)
         return chances.reshape(len(moves), len(worlds))
 
 
@@ -131,32 +176,33 @@ class SearchWith(NamedTuple):
 
     worlds: int
     seed: int = 0
+    version: int = 1
 
     def __call__(self, policy: Any) -> DeterminizedSearch:
-        return DeterminizedSearch(policy, self.worlds, self.seed)
+        return DeterminizedSearch(policy, *self)
 
     def sha256_with(self, policy_sha256: str) -> str:
-        return digest_of("search", self.worlds, policy_sha256)
+        return digest_of(VERSIONS[self.version].name, self.worlds, policy_sha256)
 
 
 class InformedSearch(DeterminizedSearch):
-    """Search that knows the other team: in its play-outs, that team's own two batch policies hold their seats."""
+    """`search-2` that knows the other team: in its play-outs, that team's own two batch policies hold their seats."""
 
     def __init__(self, policy: Any, opponents: Sequence[Any], worlds: int, seed: int) -> None:
-        super().__init__(policy, worlds, seed)
+        super().__init__(policy, worlds, seed, version=2)
         self.name, self._opponents = f"informed {self.name}", opponents
         self.is_stateless &= all(opponent.is_stateless for opponent in opponents)
 
     @property
     def sha256(self) -> str | None:  # type: ignore[override]
         hashes = [policy.sha256 for policy in (self._policy, *self._opponents)]
-        return digest_of("informed search", self._worlds, hashes) if all(hashes) else None
+        return digest_of("informed search-2", self._worlds, hashes) if all(hashes) else None
 
 
-def _gaps_to_leader(outcomes: Array, prior: Array, is_open: Array) -> tuple[Array, Array]:
+def _gaps_to_leader(outcomes: Array, prior: Array, prior_worlds: int, is_open: Array) -> tuple[Array, Array]:
     """How far each move's mean is behind that of the best open move, and the standard error of that gap."""
-    weight = outcomes.shape[2] + PRIOR_WORLDS
-    means = (outcomes.sum(axis=2) + PRIOR_WORLDS * prior) / weight
+    weight = outcomes.shape[2] + prior_worlds
+    means = (outcomes.sum(axis=2) + prior_worlds * prior) / weight
     leaders = np.arange(len(means)), np.where(is_open, means, -np.inf).argmax(axis=1)
     gaps = means[leaders][:, None] - means + _A_HAIR  # a move dropped on a tie must not outrank a later leader
     gaps[leaders] = 0
@@ -164,9 +210,17 @@ def _gaps_to_leader(outcomes: Array, prior: Array, is_open: Array) -> tuple[Arra
 
 
 @kernel
-def _resample(observations: Array, seeds: Array, worlds: Array, states: Array) -> None:
-    """Deal the hidden cards for each row and world as `Game.resample` does, with the searcher at seat 0."""
+def _resample(observations: Array, seeds: Array, worlds: Array, states: Array, evenly: bool = False) -> None:
+    """Deal the hidden cards for each row and world as `Game.resample` does, with the searcher at seat 0.
+
+    `evenly`, each world cuts the last one's shuffle by a hand, until every card has visited every seat.
+    """
     for row in range(len(observations)):
         for world in range(len(worlds)):
-            recall(observations[row], 0, states[row, world])
-            guess_hidden_cards(states[row, world], 0, draw(seeds[row], worlds[world]))
+            game, unseen = states[row, world], 0
+            recall(observations[row], 0, game)
+            for card in range(NUM_RANKS):
+                unseen += count_unseen(game, 0, card)
+            unseen, hand = max(unseen, 1), max(game.hand_size[1], game.hand_size[2], game.hand_size[3], 1)
+            shuffle, cut = divmod(worlds[world] * (hand if evenly else unseen), unseen)
+            guess_after_cut(game, 0, draw(seeds[row], shuffle), cut)

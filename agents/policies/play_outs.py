@@ -1,29 +1,45 @@
 """The one loop that plays a network on from given states. Each seat decides from its own view."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from agents.features.progress import team_lead
 from agents.policies.afterstate import AfterstatePolicy, win_chance
 from agents.policies.whole_turn import best_turns
 from gnak_env.checks import check_integers
-from gnak_env.engine import NUM_ACTIONS, Array, kernel, layout, observe, step
-from gnak_env.engine.actions import write_mask
+from gnak_env.engine import NUM_ACTIONS, Array, State, copy_record, inline_kernel, kernel, layout, observe, step
+from gnak_env.engine.actions import ACTION_CARD, write_mask
 from gnak_env.engine.afterstates import BY_ACTION, CHOICES
 from gnak_env.engine.loops import draw_decision_seeds, find_illegal
-from gnak_env.engine.state import DEALING, NOBODY, NUM_SEATS, OVER, SPLITTING, team_of
+from gnak_env.engine.state import DEALING, NOBODY, NUM_PAWNS, NUM_SEATS, OVER, SPLITTING, team_of
 from gnak_env.play.stopping import stop_if_cancelled
-from gnak_env.results import list_turns
+from gnak_env.results import Turns, list_turns
 
 END_OF_HAND, NEXT_CHOICE = range(2)
 """Where a play-out stops: when the hand is over, or when the first mover next has a choice of turns."""
 HORIZONS = {"choice": NEXT_CHOICE, "hand": END_OF_HAND}
 
 
+class Shortcuts(NamedTuple):
+    """Make a play-out cheaper and less noisy, for a little bias.
+
+    Its result is the λ-return over the first mover's own choices. Other seats' values would add more noise than news,
+    since they do not know its hand.
+    """
+
+    choices: int
+    """It stops at so many of those choices."""
+    decay: float = 0.65
+    turns_per_card: int = 6
+    """The policy scores only so many of the ways to play a 7 or a J."""
+
+
 def play_out(
-    policy: AfterstatePolicy, states: Array, actions: Array, chances: Array, until: int, opponents: Sequence[Any] = ()
-) -> None:
+    policy: AfterstatePolicy, states: Array, actions: Array, chances: Array, until: int,
+    opponents: Sequence[Any] = (), shortcuts: Shortcuts | None = None,
+) -> None:  # fmt: skip
     """Take the actions and play on, which uses up the states. Two batch policies may hold the other team's seats.
 
     `chances` become the first mover's chances of winning, as the last seat to decide saw them. At the end of a hand
@@ -33,15 +49,22 @@ def play_out(
     length, is_open = (int(states[rule].max(initial=0)) for rule in ("track_length", "open_hands"))
     views = np.empty((len(states), layout.TRACK + length + layout.OPEN_SIZE * is_open), np.int8)
     logits, playing = np.full(len(states), np.nan), np.arange(len(states))
+    on_the_way, choices = np.zeros(len(states)), np.zeros(len(states), np.int64)
     while len(playing := playing[: _step(states, playing, moves, seats, until, deciders, chances, views)]):
         stop_if_cancelled()
         logits[playing] = np.nan
         own = _ask_opponents(opponents, states, playing, seats, views, moves) if opponents else playing
         for games in _in_parts(own, policy.rows_at_once):
             turns = list_turns(seen := views.take(games, axis=0), CHOICES)
+            turns = _shortlist(turns, shortcuts.turns_per_card) if shortcuts else turns
             scores = policy.logits(seen, turns) if len(turns.rows) else np.empty(0)
             best = best_turns(turns.rows, scores)
             moves[games], logits[games[turns.rows[best]]] = turns.actions_with(best), scores[best]
+        if shortcuts:
+            chose = playing[((deciders == seats) & ~np.isnan(logits))[playing]]
+            on_the_way[chose] += (1 - shortcuts.decay) * shortcuts.decay ** choices[chose] * win_chance(logits[chose])
+            choices[chose] += 1
+            playing = playing[choices[playing] < shortcuts.choices]
         if until == NEXT_CHOICE:
             goes_on = (deciders != seats) | (views[:, layout.PHASE] == SPLITTING) | np.isnan(logits)
             playing = playing[goes_on[playing]]
@@ -53,6 +76,47 @@ def play_out(
         logits[games] = scores[best_turns(turns.rows, scores)]
     for_decider, games = win_chance(logits), deciders != NOBODY
     chances[games] = np.where((deciders - seats) % 2 == 0, for_decider, 1 - for_decider)[games]
+    if shortcuts:
+        chances[:] = on_the_way + shortcuts.decay**choices * chances
+
+
+def _shortlist(turns: Turns, most: int) -> Turns:
+    rows, actions, afterstates, first_actions = turns
+    kept = _keep_promising(rows, actions, afterstates, most, np.empty(len(rows)))
+    return Turns(rows[:kept], actions[:kept], afterstates[:kept], first_actions)
+
+
+@kernel
+def _keep_promising(rows: Array, actions: Array, afterstates: Array, most: int, promises: Array) -> int:
+    """Of each run of turns with one card, moves the `most` best to the front. Returns how many turns are left."""
+    kept = end = 0
+    while end < len(rows):
+        start, row, card = end, rows[end], ACTION_CARD[actions[end]]
+        while end < len(rows) and rows[end] == row and ACTION_CARD[actions[end]] == card:
+            end += 1
+        for turn in range(start, end):
+            promises[turn] = _promise(afterstates[turn]) if end - start > most else 0
+        for turn in range(start, end):
+            better = 0
+            for other in range(start, end):
+                better += promises[other] > promises[turn]
+            if better < most:
+                rows[kept], actions[kept] = row, actions[turn]
+                if kept < turn:
+                    copy_record(afterstates[kept], afterstates[turn])
+                kept += 1
+    return kept
+
+
+@inline_kernel
+def _promise(afterstate: State) -> float:
+    """The team's lead. Most ways to share a 7 gain the same, and then steps count for more the further a pawn is."""
+    squares = 0
+    for seat in range(NUM_SEATS):
+        for pawn in range(NUM_PAWNS):
+            progress = afterstate.pawns[seat, pawn] + 0
+            squares += (1 - 2 * team_of(seat)) * progress * progress
+    return team_lead(afterstate, 0) + squares * 1e-4
 
 
 def _in_parts(games: Array, size: int) -> list[Array]:
