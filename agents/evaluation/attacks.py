@@ -83,5 +83,5 @@ def _search_around(network: Team, target: str, protocol: Protocol) -> Team:
     seed = derived_seed(protocol.seed, _SEARCH)
     opponents = load_team(target, seed, protocol.device).members
     if any(has_memory(each) or takes_games(each) or is_mixture(each) for each in opponents):  # a play-out is a batch
-        return load_team(Search(network.members[0], _WORLDS, seed))
+        return load_team(Search(network.members[0], _WORLDS, seed, version=2))
     return load_team(InformedSearch(network.members[0], opponents, _WORLDS, seed))

@@ -16,7 +16,7 @@ from agents.loading.user_code import NAMED_CODE, name_of_class
 from agents.network.files import is_weights_file, weights_file
 from agents.policies.base import Policy, digest_of
 from agents.policies.custom import as_policy
-from agents.policies.determinization import DEFAULT_WORLDS, DeterminizedSearch, SearchWith
+from agents.policies.determinization import DEFAULT_WORLDS, VERSIONS, DeterminizedSearch, SearchWith
 from agents.policies.greedy import GreedyPolicy
 from agents.policies.heuristic import HeuristicPolicy
 from agents.policies.mixture import MixedPolicy
@@ -37,7 +37,7 @@ NETWORKS = {
 
 _OF_THIS_PROGRAM = re.compile(r"__main__:(\w+)@(.+)", re.DOTALL)
 _SAMPLED = re.compile(r"sampled\s*(?:@\s*(.*))?", re.IGNORECASE | re.DOTALL)
-_SEARCH = re.compile(r"search(?::\s*(-?[0-9]{1,9}))?\s*(?:@(.+))?", re.IGNORECASE | re.DOTALL)
+_SEARCH = re.compile(r"search(?:-2)?(?::\s*(-?[0-9]{1,9}))?\s*(?:@(.+))?", re.IGNORECASE | re.DOTALL)
 
 
 class Search(DeterminizedSearch):
@@ -45,15 +45,17 @@ class Search(DeterminizedSearch):
 
     In each world all four seats play the policy, each from its own view, to the end of the hand. The policy then
     values the position. It is an `AfterstatePolicy` or a TD run, or the name of one, to load on `device`.
-    `seed` decides the deals.
+    `seed` decides the deals. `version=2` is `search-2`, which gets more out of the same time.
     """
 
-    def __init__(self, policy: Any, worlds: int = DEFAULT_WORLDS, seed: int = 0, *, device: Any = None) -> None:
+    def __init__(
+        self, policy: Any, worlds: int = DEFAULT_WORLDS, seed: int = 0, *, version: int = 1, device: Any = None
+    ) -> None:
         if isinstance(policy, str | os.PathLike):
             policy = load_policy(policy, device=device or "cpu")
         elif device is not None:
             raise ValueError("a policy that is loaded stays where it is: give the device to load_policy")
-        super().__init__(policy, worlds, seed)
+        super().__init__(policy, worlds, seed, version)
 
 
 class Partner(WithHabits):
@@ -138,7 +140,8 @@ def _load_shipped(name: str, seed: int) -> Policy:
 BUILT_IN: dict[str, Callable[[int], Policy]] = {
     **{kind.name: partial(_load_scripted, kind) for kind in (RandomPolicy, GreedyPolicy, HeuristicPolicy)},
     **{name: partial(_load_shipped, name) for name in NETWORKS},
-    "search": lambda seed: _named("search", Search("champion", seed=seed)),
+    "search": lambda seed: _load_search(1, None, None, seed, "cpu"),
+    "search-2": lambda seed: _load_search(2, None, None, seed, "cpu"),
 }
 """A name never changes how it plays: tests/test_release.py holds each to its stored choices."""
 
@@ -148,7 +151,7 @@ def load_policy(
 ) -> Policy:
     """Load the policy that a name or a path stands for.
 
-    It is a built-in name, a run folder, a weights file, `file.py:name[@ARG]`, `search[:N][@POLICY]`, `sampled@RUN`,
+    It is a built-in name, a run folder, a weights file, `file.py:name[@ARG]`, `search[-2][:N][@POLICY]`, `sampled@RUN`,
     `mix(3 A, B)` or `A+B`. `seed` decides a built-in policy's random choices. docs/evaluation.md describes each form.
     A torch network plays on `device`. For a run of your own network, `network` may be the class itself.
 
@@ -190,7 +193,7 @@ def load_policy(
     if is_text and (mixed := MIXTURE.fullmatch(spec)):
         return Mixture(*names_and_weights(split_names(mixed[1])), seed=seed, device=device)
     if search:
-        return _load_search(search[1], search[2], seed, device)
+        return _load_search(1 + spec.lower().startswith("search-2"), search[1], search[2], seed, device)
     if sampled:
         return _load_sampled(sampled[1], seed, device)
     if ":" in spec:
@@ -223,12 +226,12 @@ def _load_file(spec: str, path: Path, device: str) -> Policy:
     return _named(spec, network)
 
 
-def _load_search(worlds: str | None, inner: str | None, seed: int, device: str) -> Policy:
-    around = SearchWith(DEFAULT_WORLDS if worlds is None else int(worlds), seed)
-    name = "search" + (f":{worlds}" if worlds else "") + (f"@{inner}" if inner else "")
+def _load_search(version: int, worlds: str | None, inner: str | None, seed: int, device: str) -> Policy:
+    around = SearchWith(DEFAULT_WORLDS if worlds is None else int(worlds), seed, version)
+    name = VERSIONS[version].name + (f":{worlds}" if worlds else "") + (f"@{inner}" if inner else "")
     if inner and _runs_in_a_process(inner):
         return load_named(inner, name, seed, device, around)
-    return _named(name, Search(inner or "champion", *around, device=device))
+    return _named(name, Search(inner or VERSIONS[version].policy, *around[:2], version=version, device=device))
 
 
 def _load_sampled(inner: str | None, seed: int, device: str, network: type | None = None) -> Policy:
