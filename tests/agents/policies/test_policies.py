@@ -10,7 +10,7 @@ from agents.policies.partners import STYLES
 from gnak_env import Game, GameBatch, Rules, TeamEnv
 from tests.support import any_rules, position, random_play, running_games, seeds
 
-LADDER = ["random", "greedy", "heuristic", "champion", "champion-2", "champion-3", "search:4"]
+LADDER = ["random", "greedy", "heuristic", "champion", "champion-2", "champion-3", "search:4", "search-2:4"]
 HOME = ["home4", "home3", "home2"]
 FULL_HANDS = {seat: ["2", "3", "5", "6"] for seat in ("blanc", "rose", "gris")}
 

@@ -7,7 +7,7 @@ from agents import AfterstatePolicy, Search, load_policy, play_match
 from gnak_env import GameBatch, Rules, afterstates, move_results
 from tests.support import DATA, action_of, field, position, running_games
 
-SCORING = ["greedy", "heuristic", "champion", "search"]
+SCORING = ["greedy", "heuristic", "champion", "search", "search-2"]
 HOME = ["home4", "home3", "home2"]
 
 
@@ -86,9 +86,10 @@ def test_any_function_that_values_afterstates_is_a_policy():
     assert play_match(AfterstatePolicy(lead), "random", 40).win_rate == 1
 
 
-def test_search_beats_its_own_policy():
+@pytest.mark.parametrize("version", [1, 2])
+def test_search_beats_its_own_policy(version):
     weak = AfterstatePolicy(lambda observations: 1 / (1 + np.exp(-lead(observations) / 200)))
-    assert play_match(Search(weak, worlds=8), weak, 120, seed=5, rules=Rules(pawns=2)).interval[0] > 0.5
+    assert play_match(Search(weak, 8, version=version), weak, 120, seed=5, rules=Rules(pawns=2)).interval[0] > 0.5
 
 
 @pytest.mark.slow
