@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.features.progress import team_lead
 from agents.policies.afterstate import AfterstatePolicy, win_chance
+from agents.policies.shortlist import shortlist
 from agents.policies.whole_turn import best_turns
 from gnak_env.checks import check_integers
-from gnak_env.engine import NUM_ACTIONS, Array, State, copy_record, inline_kernel, kernel, layout, observe, step
-from gnak_env.engine.actions import ACTION_CARD, write_mask
+from gnak_env.engine import NUM_ACTIONS, Array, kernel, layout, observe, step
+from gnak_env.engine.actions import write_mask
 from gnak_env.engine.afterstates import BY_ACTION, CHOICES
 from gnak_env.engine.loops import draw_decision_seeds, find_illegal
-from gnak_env.engine.state import DEALING, NOBODY, NUM_PAWNS, NUM_SEATS, OVER, SPLITTING, team_of
+from gnak_env.engine.state import DEALING, NOBODY, NUM_SEATS, OVER, SPLITTING, team_of
 from gnak_env.play.stopping import stop_if_cancelled
-from gnak_env.results import Turns, list_turns
+from gnak_env.results import list_turns
 
 END_OF_HAND, NEXT_CHOICE = range(2)
 """Where a play-out stops: when the hand is over, or when the first mover next has a choice of turns."""
@@ -56,7 +56,7 @@ def play_out(
         own = _ask_opponents(opponents, states, playing, seats, views, moves) if opponents else playing
         for games in _in_parts(own, policy.rows_at_once):
             turns = list_turns(seen := views.take(games, axis=0), CHOICES)
-            turns = _shortlist(turns, shortcuts.turns_per_card) if shortcuts else turns
+            turns = shortlist(turns, shortcuts.turns_per_card) if shortcuts else turns
             scores = policy.logits(seen, turns) if len(turns.rows) else np.empty(0)
             best = best_turns(turns.rows, scores)
             moves[games], logits[games[turns.rows[best]]] = turns.actions_with(best), scores[best]
@@ -78,45 +78,6 @@ def play_out(
     chances[games] = np.where((deciders - seats) % 2 == 0, for_decider, 1 - for_decider)[games]
     if shortcuts:
         chances[:] = on_the_way + shortcuts.decay**choices * chances
-
-
-def _shortlist(turns: Turns, most: int) -> Turns:
-    rows, actions, afterstates, first_actions = turns
-    kept = _keep_promising(rows, actions, afterstates, most, np.empty(len(rows)))
-    return Turns(rows[:kept], actions[:kept], afterstates[:kept], first_actions)
-
-
-@kernel
-def _keep_promising(rows: Array, actions: Array, afterstates: Array, most: int, promises: Array) -> int:
-    """Of each run of turns with one card, moves the `most` best to the front. Returns how many turns are left."""
-    kept = end = 0
-    while end < len(rows):
-        start, row, card = end, rows[end], ACTION_CARD[actions[end]]
-        while end < len(rows) and rows[end] == row and ACTION_CARD[actions[end]] == card:
-            end += 1
-        for turn in range(start, end):
-            promises[turn] = _promise(afterstates[turn]) if end - start > most else 0
-        for turn in range(start, end):
-            better = 0
-            for other in range(start, end):
-                better += promises[other] > promises[turn]
-            if better < most:
-                rows[kept], actions[kept] = row, actions[turn]
-                if kept < turn:
-                    copy_record(afterstates[kept], afterstates[turn])
-                kept += 1
-    return kept
-
-
-@inline_kernel
-def _promise(afterstate: State) -> float:
-    """The team's lead. Most ways to share a 7 gain the same, and then steps count for more the further a pawn is."""
-    squares = 0
-    for seat in range(NUM_SEATS):
-        for pawn in range(NUM_PAWNS):
-            progress = afterstate.pawns[seat, pawn] + 0
-            squares += (1 - 2 * team_of(seat)) * progress * progress
-    return team_lead(afterstate, 0) + squares * 1e-4
 
 
 def _in_parts(games: Array, size: int) -> list[Array]:
