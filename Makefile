@@ -9,7 +9,7 @@ CPU_INDEX := https://download.pytorch.org/whl/cpu
 # Compiling every installed module takes minutes, so pip leaves it to Python, which must then keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train test test-slow test-jaxmarl test-inspect lint bench examples matrix lowest
+.PHONY: train test test-slow test-jaxmarl lint bench examples matrix lowest
 
 train: $(VENV)/.has-train
 	exec $(BIN)/python train.py --team prune $(ARGS)
@@ -28,13 +28,6 @@ test-jaxmarl:
 	.venv-jaxmarl/bin/python -m pip install --quiet --editable ".[jaxmarl]" hypothesis pytest
 	.venv-jaxmarl/bin/python -c "import jaxmarl.wrappers.baselines"
 	.venv-jaxmarl/bin/python -m pytest tests/gnak_env/jax/test_jaxmarl.py -m "" $(ARGS)
-
-# So does Inspect AI, which needs an older fsspec and dateutil.
-test-inspect:
-	$(call new_venv,.venv-inspect,$(PYTHON))
-	.venv-inspect/bin/python -m pip install --quiet --editable ".[inspect]" hypothesis pytest
-	.venv-inspect/bin/python -c "import inspect_ai"
-	.venv-inspect/bin/python -m pytest tests/agents/evaluation/test_inspect_task.py $(ARGS)
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .

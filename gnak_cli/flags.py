@@ -5,12 +5,14 @@ from pathlib import Path
 
 # What the help says of the library, which is too slow to import for it. tests/test_help.py holds each equal.
 ANCHOR = "greedy"
-BUILT_IN = ("random", "greedy", "heuristic", "champion", "champion-2", "champion-3", "search")
+BUILT_IN = ("random", "greedy", "heuristic", "champion", "champion-2", "champion-3", "search", "search-2")
+DECISIONS = 2000
 DEFAULT_GAMES = 2000
 DEFAULT_JUDGE = "champion-3"
 DEFAULT_MINUTES = 8.0
 DEFAULT_OPPONENT = "heuristic"
 DEFAULT_POLICY = "champion-3"
+DEFAULT_WORST = 3
 DISPLAY_SIZE = 640
 STANDARD_GAMES = 4000
 STANDARD_STEPS = 4_000_000
@@ -107,6 +109,20 @@ def compare(parser: argparse.ArgumentParser) -> None:
     _add_starts_option(parser)
     parser.add_argument("--out", type=Path, metavar="FILE", help="write the JSON")
     parser.add_argument("--report", type=Path, metavar="DIR", help="write a page, JSON, CSV, LaTeX and learning curves")
+
+
+def exam(parser: argparse.ArgumentParser) -> None:
+    """Score policies on frozen decisions, by the chance of winning that their moves give up."""
+    parser.add_argument("policies", nargs="+", metavar="POLICY", help="any policy or team that evaluate takes")
+    for flag, default, meaning in (
+        ("--decisions", DECISIONS, "answer only the first so many"),
+        ("--worst", DEFAULT_WORST, "answers to list for each policy"),
+        ("--concurrency", 1, "calls of an act(game) agent that are under way at once"),
+        ("--seed", 0, "decides the random choices of a built-in policy"),
+    ):
+        parser.add_argument(flag, type=int, default=default, metavar="N", help=f"{meaning} (default: {default})")
+    parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
+    _add_device_option(parser)
 
 
 def analyse(parser: argparse.ArgumentParser) -> None:
@@ -237,4 +253,4 @@ def _add_server_options(parser: argparse.ArgumentParser, port: int) -> None:
     parser.add_argument("--no-browser", action="store_true", help="only print the page's address")
 
 
-COMMANDS = train, evaluate, compare, analyse, gifts, exploit, play, replay, export
+COMMANDS = train, evaluate, compare, exam, analyse, gifts, exploit, play, replay, export

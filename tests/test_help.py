@@ -10,11 +10,13 @@ from tests.support import python
 HOMES = {
     "ANCHOR": "agents.evaluation.tournament",
     "BUILT_IN": "agents.loading.names",
+    "DECISIONS": "agents.evaluation.exam.questions",
     "DEFAULT_GAMES": "agents.evaluation.match",
     "DEFAULT_JUDGE": "agents.evaluation.mistakes",
     "DEFAULT_MINUTES": "agents.training.defaults",
     "DEFAULT_OPPONENT": "agents.api",
     "DEFAULT_POLICY": "agents.web.options",
+    "DEFAULT_WORST": "agents.evaluation.exam.sitting",
     "DISPLAY_SIZE": "gnak_env.render.svg",
     "STANDARD_GAMES": "agents.api",
     "STANDARD_STEPS": "agents.api",

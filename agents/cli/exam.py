@@ -1,29 +1,15 @@
-"""Score policies on frozen decisions, by the chance of winning that their moves give up."""
+"""What `gnak exam` does with its flags."""
 
 import argparse
 import json
 from collections.abc import Mapping
 from typing import Any
 
-from agents.cli.options import add_device_option, only_results_on_stdout
+from agents.cli.options import only_results_on_stdout
 from agents.evaluation.exam.marks import KINDS
-from agents.evaluation.exam.questions import DECISIONS
-from agents.evaluation.exam.sitting import DEFAULT_WORST, exam
+from agents.evaluation.exam.sitting import exam
 from agents.evaluation.reports.tables import Cell, Table, hash_lines, release_line
 from agents.evaluation.reports.terminal import format_table, printable
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("policies", nargs="+", metavar="POLICY", help="any policy or team that evaluate takes")
-    for flag, default, meaning in (
-        ("--decisions", DECISIONS, "answer only the first so many"),
-        ("--worst", DEFAULT_WORST, "answers to list for each policy"),
-        ("--concurrency", 1, "calls of an act(game) agent that are under way at once"),
-        ("--seed", 0, "decides the random choices of a built-in policy"),
-    ):
-        parser.add_argument(flag, type=int, default=default, metavar="N", help=f"{meaning} (default: {default})")
-    parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
-    add_device_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

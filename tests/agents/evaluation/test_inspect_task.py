@@ -1,10 +1,8 @@
-"""`make test-inspect` runs these, on an installed package."""
+"""The exam under the mock model of Inspect AI, which finds the task through the installed package."""
 
 import pytest
 
 from agents import TextAgent, exam
-
-inspect_ai = pytest.importorskip("inspect_ai")
 
 
 def reply_to(prompt):
@@ -12,6 +10,8 @@ def reply_to(prompt):
 
 
 def test_the_task_gives_the_marks_of_the_exam(tmp_path):
+    import inspect_ai  # here, since it takes seconds
+
     def mock(messages, *settings):
         output = inspect_ai.model.ModelOutput.from_content("mockllm", reply_to(messages[-1].text))
         output.usage = inspect_ai.model.ModelUsage()  # or else it would download a tokenizer to count with
