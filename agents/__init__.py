@@ -1,14 +1,12 @@
 """Whoever plays Gnak Gnak: policies, training and evaluation."""
 
-import sys
-
 from agents.api import compare, evaluate, train
 from agents.evaluation.exam.sitting import exam
 from agents.evaluation.match import MatchResult, play_match
 from agents.loading.in_jax import jax_policy
 from agents.loading.names import Mixture, Partner, Search, load_policy
 from agents.loading.networks import as_module, feature_layout, features
-from agents.loading.rules import parse_rules
+from agents.loading.rules_argument import parse_rules
 from agents.migrations import OLD_NAMES
 from agents.network.inputs import FeatureLayout
 from agents.policies.afterstate import AfterstatePolicy
@@ -39,8 +37,5 @@ __all__ = [
     "play_match",
     "train",
 ]
-
-# The function hides the package of its name. Sharing that one's attributes keeps `agents.features.progress` in reach.
-features.__dict__ = vars(sys.modules["agents.features"])
 
 resolve_old_names(OLD_NAMES)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from agents.evaluation.attacks import Attack
-from agents.evaluation.groups import Comparison
+from agents.evaluation.comparison import Comparison
 from agents.evaluation.match import DEFAULT_GAMES, Protocol
 from agents.evaluation.playing import play
 from agents.evaluation.reports.tables import missing_curves
@@ -17,7 +17,7 @@ from agents.evaluation.suite import SUITES, suite_schedule
 from agents.evaluation.teams import GroupSpec, TeamSpec
 from agents.evaluation.tournament import schedule_of
 from agents.hosting.cluster import default_threads, open_cluster
-from agents.loading.rules import RulesSpec, given_rules, rules_files
+from agents.loading.rules_argument import RulesSpec, given_rules, rules_files
 from agents.storage.report_folder import OF_A_COMPARISON, OF_A_CROSS_PLAY
 from agents.storage.resumable import Outputs
 from agents.storage.runs import CHECKPOINT_FILE, WEIGHTS_FILE, fact_of, newest_run

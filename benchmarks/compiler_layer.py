@@ -15,8 +15,8 @@ from unittest.mock import patch
 import numpy as np
 from tabulate import tabulate
 
-from agents.features import lists, side_by_side
-from agents.features.groups import GROUPS
+from agents.encoding import lists, side_by_side
+from agents.encoding.groups import GROUPS
 from gnak_env import GameBatch
 from gnak_env.engine import NUM_ACTIONS, STATE, Array, afterstates, loops
 from gnak_env.jit import compiler, intrinsics, threads
@@ -175,7 +175,7 @@ def encoding() -> Iterator[Row]:
         return seconds_of(lambda: group.encode(arrange(states), 0, out))
 
     for name in FEATURE_GROUPS:
-        plain = imported_with(f"agents.features.groups.{name}", *swaps).GROUP
+        plain = imported_with(f"agents.encoding.groups.{name}", *swaps).GROUP
         yield (
             f"the features `{name}`",
             ratios(partial(run, plain, np.asarray), partial(run, GROUPS[name], side_by_side.in_tiles)),

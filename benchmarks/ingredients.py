@@ -6,8 +6,8 @@ from typing import Any
 
 import agents
 from agents.cli import main as gnak
-from agents.migrations import BEFORE_THEY_EXISTED
 from agents.network.design import ALL_FEATURES, FIRST_FEATURES
+from agents.storage.upgrades import BEFORE_THEY_EXISTED
 from agents.training.defaults import tuned_defaults
 from gnak_env import Rules
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import agents
-from agents.evaluation.comparison import margin
+from agents.evaluation.group_means import margin
 from agents.network.design import FIRST_FEATURES
 from agents.policies.uniform import RandomPolicy
 from benchmarks.ingredients import trained

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 import agents
-from agents.evaluation.comparison import margin
-from agents.features.groups import GROUPS
-from agents.features.lists import FeatureGroup
-from agents.features.progress import shares_pawns
-from agents.features.side_by_side import in_tiles
+from agents.encoding.groups import GROUPS
+from agents.encoding.lists import FeatureGroup
+from agents.encoding.progress import shares_pawns
+from agents.encoding.side_by_side import in_tiles
+from agents.evaluation.group_means import margin
 from agents.network.design import FIRST_FEATURES
 from benchmarks.ingredients import trained
 from gnak_env import Rules

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from agents import load_policy, train
-from agents.loading.rules import parse_rules
+from agents.loading.rules_argument import parse_rules
 from agents.training.settings import Settings
 from gnak_env import (
     CARDS,

@@ -9,7 +9,7 @@ from agents.evaluation.gifts.study import MOST_GAMES, check_gifts_can_tell, pars
 from agents.evaluation.match import Protocol
 from agents.evaluation.reports.gifts import PICTURE_FORMATS, draw, in_words
 from agents.hosting.cluster import default_threads, open_cluster
-from agents.loading.rules import given_rules, rules_files
+from agents.loading.rules_argument import given_rules, rules_files
 from agents.storage.outputs import check_outputs
 from agents.storage.writing import write_whole
 from gnak_env.checks import check_integer

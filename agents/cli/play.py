@@ -6,7 +6,7 @@ from pathlib import Path
 from agents.evaluation.entrants import rules_of_runs
 from agents.evaluation.teams import load_team
 from agents.loading.names import is_built_in, load_policy
-from agents.loading.rules import parse_rules
+from agents.loading.rules_argument import parse_rules
 from agents.policies.base import Policy
 from agents.storage.outputs import check_folder
 from agents.web.options import default_policy, require_serving

@@ -7,7 +7,7 @@ from agents.cli.options import (
     only_results_on_stdout,
     reporting_divergence,
 )
-from agents.loading.rules import parse_assignments
+from agents.loading.rules_argument import parse_assignments
 from gnak_env.checks import check_keys
 
 _FLAGS = (

@@ -1,83 +1,240 @@
-"""Compares groups of runs, with intervals that cover both the training seeds and the deals."""
+"""A comparison: the runs of each method, and the matches that each of them plays."""
 
-import itertools
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import numpy as np
-from scipy import stats
-
-from agents.evaluation.match import MatchResult
-from agents.evaluation.pooled import pooled_by_deals, pooled_win_rate
-from agents.evaluation.stats.intervals import Z, least_margin
-from gnak_env.engine import Array
-
-ENOUGH_RUNS = 5
-"""With fewer, an interval rests on the seeds' results being normal, and the chance of improvement is coarse."""
-
-
-def margin(*groups: Array) -> float:
-    """Half the 95% interval of one group's mean, or of two groups' difference. Each is scores by run and deal.
-
-    Runs and deals are crossed random effects. The runs' part takes Student's t, with Welch's degrees of freedom. The
-    deals' part, which the groups share, takes its own t, and the two add as squares.
-    """
-    deals = groups[0].shape[1]
-    if deals < 2:
-        return 1.0
-    several = [scores for scores in groups if len(scores) > 1]
-    variances = np.array([scores.mean(axis=1).var(ddof=1) / len(scores) for scores in several])
-    of_runs = 0.0
-    if variances.sum() > 0:
-        freedom = variances.sum() ** 2 / (variances**2 / [len(scores) - 1 for scores in several]).sum()
-        of_runs = stats.t.ppf(0.975, freedom) ** 2 * variances.sum()
-
-    by_deal = groups[0].mean(axis=0) - (groups[1].mean(axis=0) if len(groups) > 1 else 0)
-    counted_twice = sum(_residual_variance(scores) / len(scores) for scores in several)
-    of_deals = stats.t.ppf(0.975, deals - 1) ** 2 * max(by_deal.var(ddof=1) - counted_twice, 0) / deals
-    # A few runs may agree by chance, more closely than the luck of their own games allows.
-    of_runs = max(of_runs, Z**2 * counted_twice / deals)
-    return float(max(np.sqrt(of_runs + of_deals), least_margin(deals * min(map(len, groups)))))
+from agents.evaluation.entrants import numbered_apart, with_members_apart
+from agents.evaluation.group_curves import group_curves, logged_curves, shared_steps
+from agents.evaluation.match import MatchResult, Protocol
+from agents.evaluation.pooled import pooled_win_rate
+from agents.evaluation.seeds import (
+    check_each_once,
+    check_no_run_shared,
+    check_none_stopped_early,
+    check_seeds_differ,
+    plays_in,
+)
+from agents.evaluation.suite import SUITES, check_entrant
+from agents.evaluation.teams import GroupSpec, Team, TeamSpec, derived_seed, load_team
+from agents.evaluation.tournament import Play, Schedule
+from agents.loading.patterns import STEPS, Run, runs_of
+from agents.loading.sources import files_in
+from agents.storage.writing import sha256_of
+from gnak_env import Rules
+from gnak_env.checks import shown
+from gnak_env.rules import DEFAULT_RULES
 
 
-def _residual_variance(scores: Array) -> float:
-    residuals = scores - scores.mean(axis=0) - scores.mean(axis=1, keepdims=True) + scores.mean()
-    return float((residuals**2).sum() / (len(scores) - 1) / (scores.shape[1] - 1))
+class Fixture(NamedTuple):
+    """A match that every run plays."""
+
+    partner: Team | None  # without one, the run has both seats
+    opponent: Team
+
+    def teams(self, run: Team) -> tuple[Team, Team]:
+        return run.beside(self.partner) if self.partner else run, self.opponent
 
 
-def compare_groups(matches: Mapping[str, Mapping[str, Sequence[MatchResult]]]) -> dict[str, Any]:
-    """From the matches of each run of each group."""
-    groups, pairs, means, rates, scores = [], [], {}, {}, {}
-    for name, runs in matches.items():
-        means[name] = pooled_win_rate([match for run in runs.values() for match in run])
-        rates[name] = [pooled_win_rate(run) for run in runs.values()]
-        scores[name] = np.array([pooled_by_deals(run) for run in runs.values()])
-        mean, half = means[name], margin(scores[name])
-        members = [{"name": run, "win_rate": rate} for run, rate in zip(runs, rates[name], strict=True)]
-        interval = [max(mean - half, 0.0), min(mean + half, 1.0)]
-        groups.append(
-            {"name": name, "mean": mean, "interval": interval, "runs": members, "warning": _too_few(len(runs))}
-        )
-    for first, second in itertools.combinations(matches, 2):
-        difference, half = means[first] - means[second], margin(scores[first], scores[second])
-        wins = stats.mannwhitneyu(rates[first], rates[second]).statistic
-        pairs.append(
-            {
-                "first": first,
-                "second": second,
-                "difference": difference,
-                "interval": [max(difference - half, -1.0), min(difference + half, 1.0)],
-                "probability_of_improvement": float(wins / len(rates[first]) / len(rates[second])),
-            }
-        )
-    return {"groups": groups, "pairs": pairs}
+class Entrant(NamedTuple):
+    name: str
+    team: Team
+    run: Run
+    seed: int  # that its policies are loaded with
 
 
-def _too_few(runs: int) -> str | None:
-    if runs == 1:
-        return "too few seeds: with one run, the interval covers the deals alone"
-    return (
-        f"too few seeds: {runs} give a wide and fragile interval, so use {ENOUGH_RUNS} or more"
-        if runs < ENOUGH_RUNS
-        else None
-    )
+class Comparison(Schedule):
+    """Loads and checks the policies. A suite takes the place of the opponents and the partners."""
+
+    def __init__(
+        self,
+        groups: Mapping[str, GroupSpec],
+        opponents: Sequence[TeamSpec],
+        partners: Sequence[TeamSpec],
+        suite: str | None,
+        protocol: Protocol,
+        rules: Rules | None,
+    ) -> None:
+        runs = _runs_by_group(groups)
+        if suite:
+            opponents, partners = SUITES[suite].ladder, [*SUITES[suite].strangers]
+        entered = [run.policy for group in runs.values() for run in group]
+        specs, first, end = [*opponents, *entered, *partners], len(opponents), len(opponents) + len(entered)
+        # In a suite each policy has the seed that `gnak evaluate` gives it, so that the scores are the same.
+        places = [*range(1, first + 1), *[0] * len(entered), *range(first + 1, first + 1 + len(partners))]
+        seeds = [derived_seed(protocol.seed, place) for place in (places if suite else range(len(specs)))]
+        loaded = [load_team(spec, seed, protocol.device) for spec, seed in zip(specs, seeds, strict=True)]
+        teams = with_members_apart(loaded, specs)
+        self._suite, self._opponents, self._partners = suite, teams[:first], teams[end:]
+
+        names = [spec if isinstance(spec, str) else team.name for spec, team in zip(specs, teams, strict=True)]
+        names[first:end] = numbered_apart(names[first:end])
+        numbers = iter(range(first, end))
+        self._groups = {
+            group: [Entrant(names[at], teams[at], run, seeds[at]) for run, at in zip(each, numbers, strict=False)]
+            for group, each in runs.items()
+        }
+        for team in teams[first:end] if suite else ():
+            check_entrant(team, rules)
+        if partners and (mixed := [team.name for team in teams[first:] if not team.is_one_policy]):
+            raise ValueError(f"--partner makes the teams itself: give it single policies, not {mixed[0]}")
+        self.protocol = protocol.for_teams(teams, DEFAULT_RULES if suite else rules)
+        self._left_out = [] if suite else self._leave_out_partners()
+        self._check_counted_once()
+        self._curves = {
+            entrant.name: {} if entrant.run.checkpoints else logged_curves(entrant.team, self.protocol.rules)
+            for entrant in self._entrants
+        }
+        self.checkpoint_files = [Path(file) for each in self._entrants for file in each.run.files]
+        super().__init__("comparison", *self._teams_and_pairings(), self._conclude)
+        self._earlier = [(each, *point) for each in self._entrants for point in [*each.run.checkpoints.items()][:-1]]
+        self.length += len(self._earlier) * len(self._fixtures)
+
+    def plan(self) -> dict[str, Any]:
+        files = (file for path in self.checkpoint_files for file in (files_in(path) if path.is_dir() else [path]))
+        groups = {name: [each.name for each in group] for name, group in self._groups.items()}
+        return {"groups": groups, "checkpoints": {str(file): sha256_of(file) for file in files}}
+
+    @property
+    def _fixtures(self) -> list[Fixture]:
+        return next(iter(self._tracks.values()))
+
+    @property
+    def _entrants(self) -> list[Entrant]:
+        return [entrant for group in self._groups.values() for entrant in group]
+
+    @property
+    def _tracks(self) -> dict[str, list[Fixture]]:
+        """The first gives a run its score and its curve."""
+        alone = [Fixture(None, opponent) for opponent in self._opponents]
+        if self._suite:
+            rival = self._opponents[SUITES[self._suite].ladder.index(SUITES[self._suite].opponent)]
+            return {"team": alone, "stranger": [Fixture(partner, rival) for partner in self._partners]}
+        return {"": [Fixture(partner, opponent) for partner in self._partners for opponent in self._opponents] or alone}
+
+    def _leave_out_partners(self) -> list[str]:
+        """A run beside itself is no stranger, and without that match its score would not be like the others'."""
+        names = [each.name for each in self._entrants if plays_in(each.team.members[0], self._partners)]
+        for name, group in self._groups.items():
+            group[:] = [each for each in group if each.name not in names]
+            if not group:
+                raise ValueError(
+                    f"the group {name} has only partners, and a run beside itself is no stranger: "
+                    "to team runs with each other, use gnak evaluate --cross-play"
+                )
+        return names
+
+    def _check_counted_once(self) -> None:
+        for flag, teams in (("--against", self._opponents), ("--partner", self._partners)):
+            check_each_once(teams, [f"after {flag}"] * len(teams))
+        places = [f"in the group {name}" for name, group in self._groups.items() for _ in group]
+        check_each_once([entrant.team for entrant in self._entrants], places)
+        for group in self._groups.values():
+            check_seeds_differ([entrant.team for entrant in group])
+            check_no_run_shared([entrant.team for entrant in group])
+            check_none_stopped_early(
+                {each.name: (each.team, max(each.run.checkpoints, default=None)) for each in group}
+            )
+
+    def play(self, play: Play, protocol: Protocol) -> None:
+        """First all but each run's last checkpoint. One is loaded at a time, since each may take a process."""
+        for entrant, steps, name in self._earlier:
+            protocol.for_teams([team := load_team(name, entrant.seed, protocol.device)], protocol.rules)
+            self._add_points(entrant, steps, [play(*fixture.teams(team), protocol) for fixture in self._fixtures])
+        super().play(play, protocol)
+
+    def so_far(self) -> dict[str, Any]:
+        self._by_entrant()
+        points = [
+            {"group": group, "run": entrant.name, "steps": steps, "opponent": opponent, "win_rate": rate}
+            for group, entrants in self._groups.items()
+            for entrant in entrants
+            for opponent, curve in (self._curves[entrant.name].items() if entrant.run.checkpoints else ())
+            for steps, rate in curve.items()
+        ]
+        return {"points": points}
+
+    def _by_entrant(self) -> dict[str, dict[str, list[MatchResult]]]:
+        """The finished matches of each, by track. They give the last point of its curve."""
+        in_order, played = iter(self.matches), {}
+        for entrant in self._entrants:
+            played[entrant.name] = {track: [*islice(in_order, len(each))] for track, each in self._tracks.items()}
+            scored, *_ = played[entrant.name].values()
+            if entrant.run.checkpoints and len(scored) == len(self._fixtures):
+                self._add_points(entrant, max(entrant.run.checkpoints), scored)
+        return played
+
+    def _add_points(self, entrant: Entrant, steps: int, matches: Sequence[MatchResult]) -> None:
+        for opponent in self._opponents:
+            rate = pooled_win_rate([match for match in matches if match.teams[1] is opponent])
+            self._curves[entrant.name].setdefault(self._label(opponent), {})[steps] = rate
+
+    def _label(self, opponent: Team) -> str:
+        """A curve that was logged in training has the bare name, and shares a picture only with its like."""
+        partners = [] if self._suite else [partner.name for partner in self._partners]
+        beside = f", beside {' or '.join(partners)}" * bool(partners)
+        return opponent.name + beside + ", from the starts" * bool(self.protocol.starts)
+
+    def _teams_and_pairings(self) -> tuple[list[Team], list[tuple[int, int]]]:
+        teams, pairings = [*self._opponents], list[tuple[int, int]]()
+        for entrant in self._entrants:
+            places: dict[str, int] = {}
+            for fixture in (fixture for track in self._tracks.values() for fixture in track):
+                team, opponent = fixture.teams(entrant.team)
+                if places.setdefault(team.name, len(teams)) == len(teams):
+                    teams.append(team)
+                pairings.append((places[team.name], teams.index(opponent)))
+        return teams, pairings
+
+    def _conclude(self, matches: Sequence[MatchResult]) -> dict[str, Any]:
+        from agents.evaluation.group_means import compare_groups  # it needs SciPy
+
+        played, tracks = self._by_entrant(), self._tracks
+        by_track = {
+            track: compare_groups(
+                {name: {run.name: played[run.name][track] for run in group} for name, group in self._groups.items()}
+            )
+            for track in tracks
+        }
+        first = next(iter(tracks))
+        results = {key: [dict(each) for each in by_track[first][key]] for key in ("groups", "pairs")}
+        for key, entries in results.items() if self._suite else ():
+            for number, entry in enumerate(entries):
+                entry["tracks"] = {track: each[key][number] for track, each in by_track.items()}
+
+        for group, entrants in zip(results["groups"], self._groups.values(), strict=True):
+            for run, entrant in zip(group["runs"], entrants, strict=True):
+                if entrant.run.checkpoints:
+                    run["steps"] = max(entrant.run.checkpoints)
+            curves = group_curves([self._curves[each.name] for each in entrants], [*map(self._label, self._opponents)])
+            group |= curves | {"curve_is_logged": bool(curves["curve"]) and not entrants[0].run.checkpoints}
+        return {"opponents": _names(self._opponents), **self._conditions(), **results}
+
+    def _conditions(self) -> dict[str, Any]:
+        if self._suite:
+            return {"suite": self._suite, "standard": self.protocol.games == SUITES[self._suite].games}
+        return {"partners": _names(self._partners), "left_out": self._left_out} if self._partners else {}
+
+
+def _names(teams: Iterable[Team]) -> list[str]:
+    return [team.name for team in teams]
+
+
+def _runs_by_group(groups: Mapping[str, GroupSpec]) -> dict[str, list[Run]]:
+    if not (isinstance(groups, Mapping) and groups and all(isinstance(name, str) for name in groups)):
+        raise ValueError(f'groups must map names to policies, as in {{"td": "runs/td-*"}}, not be {shown(groups)}')
+    runs = {name: runs_of(group) for name, group in groups.items()}
+    for name, group in runs.items():
+        series = [run.checkpoints for run in group if run.checkpoints]
+        if not group:
+            raise ValueError(f"the group {name} has no policy")
+        if 0 < len(series) < len(group):
+            raise ValueError(f"in the group {name}, either all the policies have {STEPS}, or none")
+        if series and not shared_steps(series):
+            early, late = min(series, key=max), max(series, key=min)
+            raise ValueError(
+                f"in the group {name}, the run of {early[max(early)]} ends before that of {late[min(late)]} begins. "
+                f"The checkpoints of one run must have names that differ only in {STEPS}"
+            )
+    return runs

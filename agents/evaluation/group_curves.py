@@ -8,11 +8,11 @@ import numpy as np
 
 from agents.evaluation.entrants import differences
 from agents.evaluation.teams import Team
-from agents.migrations import upgraded_curve
 from agents.network.files import MAX_CHECKPOINT_BYTES, load_tensors
 from agents.policies.custom import unwrapped
 from agents.policies.network import NetworkPolicy
 from agents.storage.runs import CHECKPOINT_FILE, fact_of
+from agents.storage.upgrades import upgraded_curve
 from gnak_env import Rules
 
 Curves: TypeAlias = dict[str, dict[int, float]]

@@ -13,10 +13,10 @@ from agents.evaluation.stats.intervals import mean_interval
 from agents.evaluation.teams import Team, TeamSpec
 from agents.evaluation.tournament import Schedule, summarise
 from agents.loading.names import load_policy
-from agents.migrations import partners_of_older_run
 from agents.network.files import MAX_WEIGHTS_BYTES, is_weights_file, load_tensors
 from agents.policies.base import Policy
 from agents.policies.network import NetworkPolicy
+from agents.storage.upgrades import partners_of_older_run
 from gnak_env import Rules
 from gnak_env.play.players import check_plays_under
 from gnak_env.rules import DEFAULT_RULES

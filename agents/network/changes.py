@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.features.lists import SCALE, places
+from agents.encoding.lists import SCALE, places
 from gnak_env.engine import Array, inline_kernel, kernel
 
 

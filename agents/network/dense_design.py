@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from agents.features.progress import seat_worth, team_lead
+from agents.encoding.progress import seat_worth, team_lead
 from agents.network.design import Design, check_shapes
 from agents.network.layers import Weights
 from agents.network.row_sums import sum_rows, table_of

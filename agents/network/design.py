@@ -8,9 +8,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from agents.features.groups import GROUPS
-from agents.features.lists import END, FIRST_NARROW, empty_lists
-from agents.features.side_by_side import in_tiles
+from agents.encoding.groups import GROUPS
+from agents.encoding.lists import END, FIRST_NARROW, empty_lists
+from agents.encoding.side_by_side import in_tiles
 from agents.network import layers as compiled_layers
 from agents.network.architectures import ARCHITECTURES
 from agents.network.layers import NUM_OUTPUTS, SCORE, Weights, depth_of

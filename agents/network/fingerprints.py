@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from agents.migrations import is_digest_of_some
+from agents.storage.upgrades import is_digest_of_some
 from gnak_env import GameBatch, Rules, afterstates
 from gnak_env.engine import Array
 

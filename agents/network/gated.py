@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from agents.features.groups.board import LEAD
+from agents.encoding.groups.board import LEAD
 from agents.network.changes import list_changes
 from agents.network.layers import NUM_OUTPUTS, SCORE, Weights, depth_of, sparse
 from agents.network.row_sums import (

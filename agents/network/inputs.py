@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from agents.features.groups import GROUPS
-from agents.features.lists import END, FIRST_NARROW, FIRST_PAIR, UNIT
+from agents.encoding.groups import GROUPS
+from agents.encoding.lists import END, FIRST_NARROW, FIRST_PAIR, UNIT
 from agents.network.design import FEATURES_VERSION, FeatureDesign, check_groups
 from gnak_env import Rules
 from gnak_env.engine import STATE, Array

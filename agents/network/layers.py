@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from agents.features.lists import SCALE, places
+from agents.encoding.lists import SCALE, places
 from agents.network.row_sums import SLOTS, sum_rows, table_of
 from gnak_env.engine import Array, kernel, run_in_slices, vector_kernel
 

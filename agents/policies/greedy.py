@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.features.progress import ENTERED_BONUS, leads, needs_entry, team_lead
+from agents.encoding.progress import ENTERED_BONUS, leads, needs_entry, team_lead
 from agents.policies.base import ScoringPolicy
 from agents.policies.whole_turn import best_by_action
 from gnak_env import CARDS

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from agents.features.card_gains import UNPLAYABLE, best_gain, best_switch_gain, play_best
-from agents.features.card_odds import chance_in_next_hand, chance_to_hold, unseen_cards
-from agents.features.card_reach import ranks_that_eat
-from agents.features.progress import needs_entry, pawn_worth, team_lead
+from agents.encoding.card_gains import UNPLAYABLE, best_gain, best_switch_gain, play_best
+from agents.encoding.card_odds import chance_in_next_hand, chance_to_hold, unseen_cards
+from agents.encoding.card_reach import ranks_that_eat
+from agents.encoding.progress import needs_entry, pawn_worth, team_lead
 from agents.policies.whole_turn import WholeTurnPolicy
 from gnak_env.engine import Array, State, inline_kernel, kernel, recall, scratch_copy
 from gnak_env.engine.actions import ACTION_CARD, DEAL, LONGEST_MOVE, is_entry_card

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.features.progress import team_lead
+from agents.encoding.progress import team_lead
 from gnak_env.engine import Array, State, copy_record, inline_kernel, kernel
 from gnak_env.engine.actions import ACTION_CARD
 from gnak_env.engine.state import NUM_PAWNS, NUM_SEATS, team_of

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from agents.migrations import MARKS_OF_UNLISTED_FILES
+from agents.storage.upgrades import MARKS_OF_UNLISTED_FILES
 from agents.storage.writing import sha256_of, write_together
 
 PAGE, RESULTS, CSV_FILE, LATEX_FILE = "index.html", "results.json", "results.csv", "results.tex"

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from agents.console.shell import command_line
 from agents.hosting.cluster import default_threads
-from agents.migrations import is_input_of_older_run
 from agents.network.design import Design, FeatureDesign, check_shapes
 from agents.network.device import usable_device
 from agents.network.fingerprints import has_same_files
 from agents.storage.runs import BUDGETS, OF_NO_BEARING, located
+from agents.storage.upgrades import is_input_of_older_run
 from agents.storage.writing import sha256_of
 from agents.training.defaults import DEFAULT_MINUTES
 from agents.training.networks import import_network, module_design

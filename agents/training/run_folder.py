@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import gnak_env
-from agents.migrations import upgraded_curve, upgraded_settings, upgraded_state
 from agents.network.files import MAX_CHECKPOINT_BYTES, MAX_WEIGHTS_BYTES, check_numbers, load_tensors, save_tensors
 from agents.network.layers import Weights
 from agents.policies.network import NetworkPolicy
 from agents.storage.code_hash import code_sha256
 from agents.storage.locks import locked
 from agents.storage.runs import CHECKPOINT_FILE, RUNS, SETTINGS_FILE, SNAPSHOTS, WEIGHTS_FILE, fact_of
+from agents.storage.upgrades import upgraded_curve, upgraded_settings, upgraded_state
 from agents.storage.writing import write_whole
 from agents.training.learner import part, prefixed
 from agents.training.settings import Settings

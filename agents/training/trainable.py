@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from agents.features.lists import UNIT
+from agents.encoding.lists import UNIT
 from agents.network import torch_layers
 from agents.network.design import Design, FeatureDesign
 from agents.network.device import Device, if_out_of_memory, torch_threads

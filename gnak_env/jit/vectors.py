@@ -4,7 +4,7 @@ A kernel that has no branch on its numbers compiles for slots as it does for one
 feature groups `board` and `risk`. Such code keeps to these limits:
 
 - A comparison gives 0 or 1. There is no `if`, `and`, `or` or `not`: use `choose` of intrinsics.py, `&`, `|` and `== 0`.
-  `anywhere`, of agents/features/side_by_side.py, skips what no slot needs.
+  `anywhere`, of agents/encoding/side_by_side.py, skips what no slot needs.
 - Integers have 16 bits, a shift is by 0 to 15, and `//` needs a positive divisor. `choose` takes only integers.
 - There is no unary operator, `%` or `abs`. An index is never negative, and a NumPy table is read with `look_up`.
 """

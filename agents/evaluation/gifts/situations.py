@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from agents.encoding.card_reach import ranks_that_get_home
+from agents.encoding.progress import needs_entry, shares_pawns
 from agents.evaluation.chunks import Games
-from agents.features.card_reach import ranks_that_get_home
-from agents.features.progress import needs_entry, shares_pawns
 from gnak_env import GameBatch, Rules
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.actions import ACTION_CARD

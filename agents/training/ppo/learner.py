@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from agents.console.signals import result_of
-from agents.features.progress import leads
+from agents.encoding.progress import leads
 from agents.network.device import Device
 from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv

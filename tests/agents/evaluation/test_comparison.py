@@ -10,7 +10,7 @@ import pytest
 
 import agents
 from agents.cli import make_parser
-from agents.evaluation.comparison import margin
+from agents.evaluation.group_means import margin
 from agents.evaluation.stats import sequential
 from agents.evaluation.suite import SUITES
 from gnak_env import Record, read_records

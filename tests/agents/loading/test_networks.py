@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import agents
 from agents import as_module, feature_layout, features, load_policy
-from agents.features.groups import GROUPS
+from agents.encoding.groups import GROUPS
 from agents.loading import names
 from agents.network.design import FeatureDesign
 from agents.policies.network import NetworkPolicy
@@ -141,13 +141,10 @@ def test_a_mistake_is_named(call, cause):
         call(some_afterstates())
 
 
-def test_features_is_a_function_and_a_package_and_needs_no_torch():
+def test_features_needs_no_torch():
     program = """
-from agents.features.progress import leads
-import agents.features.groups.board as board
+import agents.encoding.groups.board as board
 import sys, agents, gnak_env
-from agents.features import lists
-assert agents.features.progress.leads is leads and agents.features.lists is lists
 rows = gnak_env.afterstates(gnak_env.GameBatch(2).observations).observations
 assert agents.features(rows, ["board"]).shape[1] == 233 + 2 * board.GROUP.most_active
 assert "torch" not in sys.modules

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents import load_policy, play_match
-from agents.features.groups import GROUPS
-from agents.features.lists import END, FIRST_PAIR, FeatureGroup, add, empty_lists, open_list
-from agents.features.side_by_side import in_tiles
+from agents.encoding.groups import GROUPS
+from agents.encoding.lists import END, FIRST_PAIR, FeatureGroup, add, empty_lists, open_list
+from agents.encoding.side_by_side import in_tiles
 from agents.network.architectures import ARCHITECTURES, Architecture
 from agents.network.design import ALL_FEATURES, FIRST_FEATURES, FeatureDesign
 from agents.network.layers import NUM_OUTPUTS, SCORE

@@ -15,7 +15,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from agents import load_policy, play_match
-from agents.features.lists import UNIT
+from agents.encoding.lists import UNIT
 from agents.network import layers, torch_layers
 from agents.network.design import ALL_FEATURES, FIRST_FEATURES, FeatureDesign
 from agents.network.device import Device

@@ -1,8 +1,8 @@
 """The group `runs`: each seat's cards, as far as they are known, against the way that its first pawn has to go."""
 
-from agents.features.card_reach import FULL_STEPS
-from agents.features.lists import MOST_OVERSHOT, NUM_DISTANCES, FeatureGroup, add, open_list
-from agents.features.progress import first_pawn, needs_entry, shares_pawns, way_home
+from agents.encoding.card_reach import FULL_STEPS
+from agents.encoding.lists import MOST_OVERSHOT, NUM_DISTANCES, FeatureGroup, add, open_list
+from agents.encoding.progress import first_pawn, needs_entry, shares_pawns, way_home
 from gnak_env.engine import Array, State, inline_kernel, kernel, scratch_copy
 from gnak_env.engine.board import can_enter, on_track, plays_for
 from gnak_env.engine.cards import ranks_held

@@ -16,7 +16,12 @@ from gnak_env.checks import check_seed
 from gnak_env.engine.actions import NUM_ACTIONS
 from gnak_env.engine.layout import observation_layout, observation_size
 from gnak_env.engine.state import NUM_RANKS, NUM_SEATS
-from gnak_env.envs.deals import (
+from gnak_env.extras import require_extra
+from gnak_env.game import Game
+from gnak_env.history.moves import action_name
+from gnak_env.history.past import fields_in_words
+from gnak_env.migrations import set_openspiel_game
+from gnak_env.openspiel.deals import (
     awaiting_cards,
     cards_to_deal,
     deals_and_actions,
@@ -25,11 +30,6 @@ from gnak_env.envs.deals import (
     stacked,
     undealt_cards,
 )
-from gnak_env.extras import require_extra
-from gnak_env.game import Game
-from gnak_env.history.moves import action_name
-from gnak_env.history.past import fields_in_words
-from gnak_env.migrations import set_openspiel_game
 from gnak_env.play.draws import is_mixture
 from gnak_env.play.players import (
     Player,

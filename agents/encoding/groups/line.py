@@ -1,9 +1,9 @@
 """The group `line`: where the mover's pawns end if the rest of the hand is played out in its best order."""
 
-from agents.features.hand_lines import best_line
-from agents.features.lists import SQUARES, FeatureGroup, add, open_lists, rows_of
-from agents.features.progress import shares_pawns
-from agents.features.side_by_side import scratch_rows, side_by_side
+from agents.encoding.hand_lines import best_line
+from agents.encoding.lists import SQUARES, FeatureGroup, add, open_lists, rows_of
+from agents.encoding.progress import shares_pawns
+from agents.encoding.side_by_side import scratch_rows, side_by_side
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.board import in_lane, on_track, plays_for
 from gnak_env.engine.cards import ranks_held

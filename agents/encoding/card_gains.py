@@ -3,9 +3,9 @@
 The engine says where a pawn may go. The gain is then added up and not played, which is several times as fast.
 """
 
-from agents.features.card_reach import LONGEST, SHORTEST, least_share, least_share_home
-from agents.features.progress import pawn_worth
-from agents.features.side_by_side import anywhere
+from agents.encoding.card_reach import LONGEST, SHORTEST, least_share, least_share_home
+from agents.encoding.progress import pawn_worth
+from agents.encoding.side_by_side import anywhere
 from gnak_env.engine import State, inline_kernel, kernel
 from gnak_env.engine.actions import is_entry_card
 from gnak_env.engine.board import (

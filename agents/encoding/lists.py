@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from agents.features.side_by_side import each_slot, slots_where
+from agents.encoding.side_by_side import each_slot, slots_where
 from gnak_env.engine import Array, inline_kernel, kernel
 from gnak_env.jit.intrinsics import intrinsic, lowest_bit
 from gnak_env.jit.vectors import SHORTS, SIDE_BY_SIDE, slots_for

@@ -1,7 +1,7 @@
 """The feature groups, by the names that settings and weights files give them."""
 
-from agents.features.groups import board, gaps, gifts, hand, line, open_hands, plan, risk, runs, seen
-from agents.features.lists import FeatureGroup
+from agents.encoding.groups import board, gaps, gifts, hand, line, open_hands, plan, risk, runs, seen
+from agents.encoding.lists import FeatureGroup
 
 GROUPS: dict[str, FeatureGroup] = {
     "board": board.GROUP,

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.features.card_reach import ranks_that_get_home
-from agents.features.hand_plans import cards_home_by_switch, hand_of, home_run
+from agents.encoding.card_reach import ranks_that_get_home
+from agents.encoding.hand_plans import cards_home_by_switch, hand_of, home_run
 from gnak_env import CARDS
 from gnak_env.engine import STATE, recall
 from tests.support import position

@@ -1,8 +1,8 @@
 """The group `gaps`: for each pawn that can be eaten, how far behind it each other seat's nearest pawn is."""
 
-from agents.features.lists import SQUARES, FeatureGroup, add, open_lists, rows_of
-from agents.features.progress import pawn_worth
-from agents.features.side_by_side import anywhere, side_by_side
+from agents.encoding.lists import SQUARES, FeatureGroup, add, open_lists, rows_of
+from agents.encoding.progress import pawn_worth
+from agents.encoding.side_by_side import anywhere, side_by_side
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.board import can_be_eaten, plays_for, same_square
 from gnak_env.engine.state import NUM_PAWNS, NUM_SEATS, seat_after

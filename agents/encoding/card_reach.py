@@ -6,7 +6,7 @@ move alone, and leave out entrants in the way of a -4, of the way home, and of t
 
 import numpy as np
 
-from agents.features.side_by_side import anywhere
+from agents.encoding.side_by_side import anywhere
 from gnak_env.engine import State, inline_kernel
 from gnak_env.engine.actions import DISTANCE_CARDS, DISTANCES, ENTRY_CARDS, LONGEST_MOVE
 from gnak_env.engine.board import (

@@ -1,11 +1,11 @@
 """The group `gifts`: the card that the mover gave, and the one that it received."""
 
-from agents.features.card_gains import best_gain
-from agents.features.card_reach import FULL_STEPS
-from agents.features.groups.hand import NUM_GAINS, gain_bucket
-from agents.features.lists import NUM_DISTANCES, FeatureGroup, add, distance_bucket, open_lists, rows_of
-from agents.features.progress import needs_entry, way_home
-from agents.features.side_by_side import anywhere, side_by_side
+from agents.encoding.card_gains import best_gain
+from agents.encoding.card_reach import FULL_STEPS
+from agents.encoding.groups.hand import NUM_GAINS, gain_bucket
+from agents.encoding.lists import NUM_DISTANCES, FeatureGroup, add, distance_bucket, open_lists, rows_of
+from agents.encoding.progress import needs_entry, way_home
+from agents.encoding.side_by_side import anywhere, side_by_side
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.knowledge import knows_partners_card
 from gnak_env.engine.state import (

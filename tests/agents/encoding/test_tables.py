@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from agents.features.card_gains import UNPLAYABLE, best_gain, play_best
-from agents.features.card_odds import count_among, unseen_cards
-from agents.features.card_reach import ranks_that_eat, ranks_that_get_home
-from agents.features.hand_lines import best_line
-from agents.features.progress import leads, team_lead
-from agents.features.side_by_side import each_slot, in_tiles, scratch_rows, side_by_side
+from agents.encoding.card_gains import UNPLAYABLE, best_gain, play_best
+from agents.encoding.card_odds import count_among, unseen_cards
+from agents.encoding.card_reach import ranks_that_eat, ranks_that_get_home
+from agents.encoding.hand_lines import best_line
+from agents.encoding.progress import leads, team_lead
+from agents.encoding.side_by_side import each_slot, in_tiles, scratch_rows, side_by_side
 from gnak_env import CARDS, SEATS, Game, move_results
 from gnak_env.engine import STATE, kernel, recall
 from gnak_env.engine.board import plays_for

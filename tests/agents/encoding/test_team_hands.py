@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from agents import load_policy
-from agents.features.groups import GROUPS
+from agents.encoding.groups import GROUPS
 from agents.network.design import FIRST_FEATURES, FeatureDesign
 from agents.policies.network import NetworkPolicy
 from benchmarks.team_hands import RULES, SeesInPlay, groups_of

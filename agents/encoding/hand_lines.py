@@ -5,9 +5,9 @@ way, and after each set only the best square is kept, so it is an estimate. Sets
 games side by side.
 """
 
-from agents.features.card_reach import LONGEST, SHORTEST, least_share, least_share_home
-from agents.features.progress import pawn_worth
-from agents.features.side_by_side import anywhere, scratch_rows
+from agents.encoding.card_reach import LONGEST, SHORTEST, least_share, least_share_home
+from agents.encoding.progress import pawn_worth
+from agents.encoding.side_by_side import anywhere, scratch_rows
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.actions import ENTRY_CARDS, is_entry_card
 from gnak_env.engine.board import (

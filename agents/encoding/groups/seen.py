@@ -1,8 +1,8 @@
 """The group `seen`: what the cards that are face up say about the rest."""
 
-from agents.features.card_odds import chance_to_hold, count_among, unseen_cards
-from agents.features.lists import FeatureGroup, add, open_lists, rows_of
-from agents.features.side_by_side import side_by_side
+from agents.encoding.card_odds import chance_to_hold, count_among, unseen_cards
+from agents.encoding.lists import FeatureGroup, add, open_lists, rows_of
+from agents.encoding.side_by_side import side_by_side
 from gnak_env.engine import Array, kernel
 from gnak_env.engine.actions import ENTRY_CARDS
 from gnak_env.engine.board import (

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.features.side_by_side import each_slot, in_tiles, side_by_side
+from agents.encoding.side_by_side import each_slot, in_tiles, side_by_side
 from agents.network.design import ALL_FEATURES, FeatureDesign
 from gnak_env.engine import STATE, kernel
 from gnak_env.engine.afterstates import DISTINCT

@@ -1,10 +1,10 @@
 """The group `open`: what the other seats' cards can do, under the rule `open_hands`."""
 
-from agents.features.card_reach import ranks_that_eat
-from agents.features.groups.hand import NUM_GAINS, add_card_gains, gain_bucket
-from agents.features.hand_plans import hand_of, home_run
-from agents.features.lists import SQUARES, FeatureGroup, add, open_list
-from agents.features.progress import pawn_worth
+from agents.encoding.card_reach import ranks_that_eat
+from agents.encoding.groups.hand import NUM_GAINS, add_card_gains, gain_bucket
+from agents.encoding.hand_plans import hand_of, home_run
+from agents.encoding.lists import SQUARES, FeatureGroup, add, open_list
+from agents.encoding.progress import pawn_worth
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.board import in_lane, on_track, plays_for
 from gnak_env.engine.cards import ranks_held

@@ -1,8 +1,8 @@
 """The group `board`: where the pawns stand, and how far the game has come. Seats are counted from the mover."""
 
-from agents.features.lists import SQUARES, FeatureGroup, add, open_lists, rows_of
-from agents.features.progress import seat_worth, team_lead
-from agents.features.side_by_side import side_by_side
+from agents.encoding.lists import SQUARES, FeatureGroup, add, open_lists, rows_of
+from agents.encoding.progress import seat_worth, team_lead
+from agents.encoding.side_by_side import side_by_side
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.actions import LONGEST_MOVE
 from gnak_env.engine.board import (

@@ -1,11 +1,11 @@
 """The group `risk`: what the hidden cards may do to and for each seat's pawns."""
 
-from agents.features.card_gains import UNPLAYABLE, best_switch_gain
-from agents.features.card_odds import Cards, chance_in_next_hand, chance_to_hold, unseen_cards
-from agents.features.card_reach import ranks_that_eat, ranks_that_get_home
-from agents.features.lists import SQUARES, FeatureGroup, add, open_lists, rows_of
-from agents.features.progress import pawn_worth, way_home
-from agents.features.side_by_side import anywhere, side_by_side
+from agents.encoding.card_gains import UNPLAYABLE, best_switch_gain
+from agents.encoding.card_odds import Cards, chance_in_next_hand, chance_to_hold, unseen_cards
+from agents.encoding.card_reach import ranks_that_eat, ranks_that_get_home
+from agents.encoding.lists import SQUARES, FeatureGroup, add, open_lists, rows_of
+from agents.encoding.progress import pawn_worth, way_home
+from agents.encoding.side_by_side import anywhere, side_by_side
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.board import (
     on_track,

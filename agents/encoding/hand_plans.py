@@ -3,7 +3,7 @@
 A hand is one number here, with four bits that count each rank.
 """
 
-from agents.features.card_reach import LONGEST, SHORTEST, least_share_home
+from agents.encoding.card_reach import LONGEST, SHORTEST, least_share_home
 from gnak_env.engine import State, inline_kernel, kernel
 from gnak_env.engine.actions import LONGEST_MOVE
 from gnak_env.engine.board import BACKWARD_STEPS, around, can_be_switched, lane_limit, plays_for, same_square

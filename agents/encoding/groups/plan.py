@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.features.hand_plans import (
+from agents.encoding.hand_plans import (
     cards_home_by_switch,
     hand_of,
     home_run,
@@ -10,8 +10,8 @@ from agents.features.hand_plans import (
     steps_in_all,
     steps_with_several_cards,
 )
-from agents.features.lists import NUM_DISTANCES, SQUARES, FeatureGroup, add, bucket, distance_bucket, open_list
-from agents.features.progress import first_pawn, pawn_worth, shares_pawns
+from agents.encoding.lists import NUM_DISTANCES, SQUARES, FeatureGroup, add, bucket, distance_bucket, open_list
+from agents.encoding.progress import first_pawn, pawn_worth, shares_pawns
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.board import (
     can_be_eaten,

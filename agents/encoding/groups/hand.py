@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from agents.features.card_gains import UNPLAYABLE, best_gain
-from agents.features.lists import FeatureGroup, add, bucket, open_lists, rows_of
-from agents.features.side_by_side import anywhere, side_by_side
+from agents.encoding.card_gains import UNPLAYABLE, best_gain
+from agents.encoding.lists import FeatureGroup, add, bucket, open_lists, rows_of
+from agents.encoding.side_by_side import anywhere, side_by_side
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.state import (
     LARGE_HAND,
