@@ -13,6 +13,7 @@ from tabulate import tabulate
 from agents import play_match
 from agents.hosting.cluster import default_threads
 from agents.storage.runs import fact_of
+from agents.training.defaults import DEFAULT_MINUTES
 from benchmarks.checkouts import ROOT, checkout_of, environment
 
 MATCH_SEED = 20261225
@@ -33,6 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--algo", default="td", help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=0, help="of the run (default: %(default)s)")
+    parser.add_argument("--minutes", type=float, default=DEFAULT_MINUTES, help="of the run (default: %(default)s)")
     parser.add_argument("--games", type=int, default=8000, help="of each match (default: %(default)s)")
     parser.add_argument("--beside", metavar="COMMIT", help="train with that commit too, at the same time")
     parser.add_argument("--against", nargs="+", default=OPPONENTS, help="default: %(default)s")
@@ -40,7 +42,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     name, flags = f"{arguments.algo}-{arguments.seed}", (f"--algo={arguments.algo}", f"--seed={arguments.seed}")
-    checkouts = {arguments.out / name: ROOT}
+    checkouts, budget = {arguments.out / name: ROOT}, f"--minutes={arguments.minutes}"
     if commit := arguments.beside:
         checkouts = {
             arguments.out / f"{name}-beside-{commit}": ROOT,
@@ -53,7 +55,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             train(checkout, Path(folder), "--steps=1", *flags)  # so that compiling is not measured
     with ThreadPoolExecutor(len(checkouts)) as pool:
-        for run, peak in zip(missing, pool.map(lambda run: train(missing[run], run, *flags), missing), strict=True):
+        for run, peak in zip(
+            missing, pool.map(lambda run: train(missing[run], run, *flags, budget), missing), strict=True
+        ):
             (run / "memory.json").write_text(str(peak))
 
     for run in checkouts:
