@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=20270103)
     arguments = parser.parse_args()
 
-    judge, searches, rows = load_policy(JUDGE), [*map(load_policy, arguments.searches)], np.arange(arguments.decisions)
+    policies: list[Any] = [load_policy(name) for name in (JUDGE, *arguments.searches)]
+    (judge, *searches), rows = policies, np.arange(arguments.decisions)
     _, games = draw_decisions(judge, np.array([derived_seed(arguments.seed, row) for row in rows], np.uint64))
     views, masks, seeds = games.observations, games.masks, games.decision_seeds()
     own, chosen, seconds = judge(views, masks), np.empty((len(searches), len(rows)), int), np.zeros(len(searches))
