@@ -118,7 +118,7 @@ def exam(parser: argparse.ArgumentParser) -> None:
         ("--decisions", DECISIONS, "answer only the first so many"),
         ("--worst", DEFAULT_WORST, "answers to list for each policy"),
         ("--concurrency", 1, "calls of an act(game) agent that are under way at once"),
-        ("--seed", 0, "decides the random choices of a built-in policy"),
+        ("--seed", 0, "decides the random choices of a policy"),
     ):
         parser.add_argument(flag, type=int, default=default, metavar="N", help=f"{meaning} (default: {default})")
     parser.add_argument("--json", action="store_true", help="print the results as one JSON object")

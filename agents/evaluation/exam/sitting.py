@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from agents.console.progress_bar import progress_bar
 from agents.evaluation.entrants import numbered_apart
@@ -12,6 +13,7 @@ from agents.evaluation.exam.questions import DECISIONS, Questions, first_questio
 from agents.evaluation.teams import Team, TeamSpec, load_team
 from gnak_env import SEATS, GameBatch
 from gnak_env.checks import check_integer, check_seed
+from gnak_env.engine import Array
 from gnak_env.play.players import check_can_start, check_plays_under, takes_games
 from gnak_env.play.runner import Runner
 from gnak_env.play.transcripts import Exchange
@@ -33,7 +35,7 @@ def exam(
 
     Each is anything that `play_match` takes, and answers the exam's first `decisions`. `worst` is how many of its worst
     answers to list. With `concurrency`, so many calls of an `act(game)` agent are under way at once. `seed` decides the
-    random choices of a built-in policy, and torch networks play on `device` (docs/exam.md).
+    random choices of a policy, and torch networks play on `device` (docs/exam.md).
     If it fails or is interrupted after some answers, the exception's `results` holds those.
     """
     if not policies:
@@ -48,7 +50,7 @@ def exam(
     try:
         with progress_bar(decisions * len(teams), unit=" decisions", leave=False) as bar:
             for team, sheet in zip(teams, sheets.values(), strict=True):
-                for row, answer in _answers(team.anew(), questions, concurrency):
+                for row, answer in _answers(team.anew(), questions, concurrency, seed):
                     sheet[row] = answer
                     bar.update()
     except BaseException as error:
@@ -58,10 +60,21 @@ def exam(
     return results_of(questions, teams, sheets, worst, seed)
 
 
-def _answers(team: Team, questions: Questions, concurrency: int) -> Iterator[tuple[int, Answer]]:
+class _Games(GameBatch):
+    """It draws the decisions' seeds anew. Their own are all low, since the set took the lowest of each game."""
+
+    def __init__(self, questions: Questions, seed: int) -> None:
+        super().__init__(len(questions.seeds), restart=False)
+        self.reset(seeds=questions.seeds)
+        self._decision_seeds = np.random.SeedSequence(seed).generate_state(len(self)).astype(np.uint64)
+
+    def decision_seeds(self, games: ArrayLike | None = None) -> Array:
+        return self._decision_seeds[self._rows(games)]
+
+
+def _answers(team: Team, questions: Questions, concurrency: int, seed: int) -> Iterator[tuple[int, Answer]]:
     """Each row with its answer, as they come. In each game the policy holds only the seat that has the decision."""
-    batch, transcripts = GameBatch(len(questions.seeds), restart=False), dict[int, list[Exchange]]()
-    batch.reset(seeds=questions.seeds)
+    batch, transcripts = _Games(questions, seed), dict[int, list[Exchange]]()
     lineups: list[list[Any]] = [[team.members if seat == mover else None for seat in SEATS] for mover in SEATS]
     runner = Runner(batch, *lineups, concurrency=concurrency, transcripts=transcripts)
     runner.lineup_of[:] = questions.seats

@@ -60,6 +60,20 @@ def test_the_order_is_that_of_the_matches():
     assert losses_of("random", 30) == by_name["random"]["losses"][:30]
 
 
+def test_the_seeds_of_the_decisions_are_uniform_and_follow_the_seed():
+    handed = []
+
+    class Draws:
+        def act_batch(self, observations, masks, seeds):
+            handed.extend(seeds / 2**32)
+            return masks.argmax(axis=1)
+
+    for seed in (0, 1):
+        exam(Draws(), decisions=300, seed=seed)
+    assert np.quantile(handed, [0.1, 0.5, 0.9]) == pytest.approx([0.1, 0.5, 0.9], abs=0.07)
+    assert len(set(handed)) == 600
+
+
 class Remembers:
     """Its move depends on all that its seat has been shown."""
 
