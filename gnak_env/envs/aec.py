@@ -1,6 +1,7 @@
 """The PettingZoo environment."""
 
 from collections.abc import Iterable
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,9 @@ class GnakGnakEnv(PlaysOneGame, AECEnv):
         }
         self.state_space = spaces.state_space(rules, dtype)
         self._dtype, self._is_over, self._decisions = self.state_space.dtype, False, 0
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state | {"tallies": copy(state["tallies"])})  # Ray hands over arrays that cannot be written
 
     @property
     def game(self) -> Game:

@@ -15,6 +15,11 @@ from tests.support import DATA, python
 DUPLICATES = [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))]
 
 
+def from_read_only_buffers(value):
+    data = pickle.dumps(value, protocol=5, buffer_callback=(buffers := []).append)
+    return pickle.loads(data, buffers=[bytes(buffer.raw()) for buffer in buffers])
+
+
 def play(table, steps=15):
     for _ in range(steps):
         table.step(table.game.legal_actions()[-1])
@@ -45,7 +50,7 @@ def under_way():
     return tables
 
 
-@pytest.mark.parametrize("duplicate", DUPLICATES)
+@pytest.mark.parametrize("duplicate", [*DUPLICATES, from_read_only_buffers])
 def test_a_copy_plays_on_with_each_seats_own_player_and_memory(duplicate):
     for table in under_way().values():
         twin = duplicate(duplicate(table))
