@@ -9,12 +9,12 @@ from gnak_env.modules import OUR_PACKAGES
 
 @cache
 def code_sha256() -> str:
-    """Of the source and the shipped weights of both packages, wherever they are and whatever their line endings."""
+    """Of the source and the shipped weights and prices, wherever they are and whatever their line endings."""
     root = Path(__file__).parents[2]
     names = [
         path.relative_to(root).as_posix()
-        for package in OUR_PACKAGES
-        for suffix in ("py", "safetensors")
+        for package in (*OUR_PACKAGES, "gnak_cli")  # which holds the defaults of the commands
+        for suffix in ("py", "safetensors", "npz")
         for path in (root / package).rglob(f"*.{suffix}")
     ]
     digest = hashlib.sha256()

@@ -181,7 +181,7 @@ def test_a_result_that_cannot_be_unpickled_fails_and_does_not_hang():
 
 
 def test_a_worker_with_other_code_is_refused(tmp_path):
-    for package in ("agents", "gnak_env"):
+    for package in ("agents", "gnak_cli", "gnak_env"):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
     task = f"_make_task()({cluster.code_sha256()!r}, pack((int, ())))"
     script = f"from agents.hosting.cluster import _make_task, pack, unpack; print(unpack({task}))"

@@ -95,11 +95,12 @@ def test_the_hash_follows_code_and_weights_but_not_places_or_line_endings(tmp_pa
             "-c", "import runpy; print(runpy.run_path('agents/storage/code_hash.py')['code_sha256']())", cwd=tmp_path
         )
 
-    for package in ("agents", "gnak_env"):
+    for package in ("agents", "gnak_cli", "gnak_env"):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
     assert hash_after("gnak_env/rules.py", lambda data: data.replace(b"\n", b"\r\n")).stdout == f"{code_sha256()}\n"
     names = "gnak_env/engine/turn.py", "agents/training/loop.py", "agents/policies/champion.safetensors"
-    assert len({code_sha256(), *(hash_after(name, lambda data: data + b" ").stdout.strip() for name in names)}) == 4
+    names += "gnak_cli/flags.py", "agents/evaluation/exam/v1.npz"
+    assert len({code_sha256(), *(hash_after(name, lambda data: data + b" ").stdout.strip() for name in names)}) == 6
 
 
 def test_what_the_release_stored_still_shows_and_keeps_its_keys_and_columns(gnak):
