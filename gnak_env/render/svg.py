@@ -38,7 +38,7 @@ def render_svg(
 
 def draw(scene: Scene) -> str:
     title = element("title", escape(f"Gnak Gnak, round {scene.round}: {scene.status}"))
-    return document(title, board_layer(geometry_of(scene.rules, scene.viewer)), game_layer(scene))
+    return str(document(title, board_layer(geometry_of(scene.rules, scene.viewer)), game_layer(scene)))
 
 
 def document(*layers: str, width: int = DISPLAY_SIZE, height: int = DISPLAY_SIZE, view: str = _WHOLE) -> str:

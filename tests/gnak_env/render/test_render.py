@@ -79,6 +79,7 @@ def test_a_frame_is_the_svg_painted_whole_but_for_a_pixel_s_shift(size, rules):
 
 def test_a_notebook_shows_the_svg():
     assert Game(1)._repr_svg_() == render_svg(Game(1))
+    assert type(render_svg(Game(1))) is str
 
 
 @pytest.mark.parametrize(
