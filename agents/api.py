@@ -18,10 +18,10 @@ from agents.evaluation.teams import GroupSpec, TeamSpec
 from agents.evaluation.tournament import schedule_of
 from agents.hosting.cluster import default_threads, open_cluster
 from agents.loading.rules_argument import RulesSpec, given_rules, rules_files
-from agents.storage.report_folder import OF_A_COMPARISON, OF_A_CROSS_PLAY
+from agents.storage.report_folder import COMPARISON_FILES, CROSS_PLAY_FILES
 from agents.storage.resumable import Outputs
 from agents.storage.runs import CHECKPOINT_FILE, WEIGHTS_FILE, fact_of, newest_run
-from agents.training.passed import set_aside
+from agents.training.passed import label_objects
 from agents.training.progress import Callback
 from gnak_env.checks import check_keys, check_name, is_list, shown
 from gnak_env.extras import require_extra
@@ -72,7 +72,7 @@ def train(
             raise ValueError("--resume auto needs --out, so that the job finds its own run again")
         resume = (folder / CHECKPOINT_FILE).exists()
     if not resume and values.get("init") is None:  # which gives settings of its own
-        Settings.from_dict(set_aside(values)[0])  # a mistake shows before the slow import of torch
+        Settings.from_dict(label_objects(values)[0])  # a mistake shows before the slow import of torch
     from agents.training import trainer
 
     with open_cluster(ray) as cluster:
@@ -139,7 +139,7 @@ def evaluate(
             else schedule_of([*policies], cross_play, against, protocol)
         )
         protocol = protocol.for_teams(schedule.teams, board)
-    paper = OF_A_CROSS_PLAY if cross_play else ()
+    paper = CROSS_PLAY_FILES if cross_play else ()
     outputs = Outputs(resume, suite and f"suite-{suite}", paper, record=record, csv=csv, out=out, report=report)
     return play(schedule, protocol, outputs, rules_files(rules), ray, _around_policies)
 
@@ -195,7 +195,7 @@ def compare(
         concurrency=concurrency,
     )
     comparison = Comparison(groups, opponents or [DEFAULT_OPPONENT], partners, suite, protocol, given_rules(rules))
-    outputs = Outputs(resume, paper=OF_A_COMPARISON, out=out, report=report)
+    outputs = Outputs(resume, paper=COMPARISON_FILES, out=out, report=report)
     results = play(comparison, comparison.protocol, outputs, [*rules_files(rules), *comparison.checkpoint_files], ray)
     if report and (missing := missing_curves(results)):
         warnings.warn(missing, stacklevel=2)

@@ -26,8 +26,9 @@ PUBLIC = {
     "agents.sb3": "TeamVecEnv",
 }
 FOR_OUR_OWN_USE = {
-    *("add", "anew", "by_deals", "copy_for_seat", "draw_members", "from_dict", "games_at_once", "logits", "metadata"),
+    *("add", "by_deals", "copy_for_seat", "draw_members", "from_dict", "games_at_once", "logits", "metadata"),
     *("rates_by_chance", "rows_at_once", "scores", "trained_rules", "values_by_chance", "new_for_seat"),
+    "for_new_match",
 }
 """Members with no underscore that are not promised to users, and so stay out of the reference."""
 HEAD = """# Reference

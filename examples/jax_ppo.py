@@ -33,7 +33,7 @@ Weights: TypeAlias = dict[str, Array]
 TEAM_SIGNS = np.array([1.0, -1.0, 1.0, -1.0])
 FORWARD_STEPS = (1, 2, 3, 0, 5, 6, 7, 8, 9, 10, 0, 12, 13)  # by rank. An ace also goes 14
 OUT_OF_REACH = 32  # a shift that leaves no bit
-ROWS_PER_CALL = 128  # in the benchmark. Each size of batch would be compiled anew
+ROWS_PER_CALL = 128  # in the benchmark. Each size of batch would be compiled again
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ WIDTH, BATCH_GAMES, ROLLOUT_STEPS, LEARNING_RATE, TRACE_DECAY, NOISE = 64, 512, 
 WORLDS, SIMULATIONS = 8, 12  # for each decision, and in each world
 CANDIDATES = 4  # the tree's actions are the best moves by value. All 127 would fill it with illegal ones
 TEMPERATURE = 0.1  # of the prior
-ROWS_PER_CALL = 8  # each size of batch would be compiled anew
+ROWS_PER_CALL = 8  # each size of batch would be compiled again
 OVER = 4  # the phase in an observation. After a move, it means a win
 
 

@@ -63,7 +63,7 @@ def scores_of(games: Games) -> Array:
 
 def play_chunk(first: Team, second: Team, chunk: Chunk, on_games: OnGames | None = None) -> Games:
     """`on_games` gets the games as they finish, even if a later one fails. Returns those that it has not had."""
-    table = _Table(_merged([*first.members, *second.members]), chunk)
+    table = _ChunkGames(_merged([*first.members, *second.members]), chunk)
     runner, rows, ended = table.runner, np.arange(len(chunk.numbers)), list[Array]()
     for player in runner.players:
         if player.is_stateless and not has_memory(player) and not takes_games(player):
@@ -97,7 +97,7 @@ def play_chunk(first: Team, second: Team, chunk: Chunk, on_games: OnGames | None
     return table.games(np.flatnonzero(table.is_left))
 
 
-class _Table:
+class _ChunkGames:
     """The games of a chunk while they are played, with what is counted and kept of each."""
 
     def __init__(self, members: list[Policy], chunk: Chunk) -> None:

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents.evaluation.entrants import numbered_apart, with_members_apart
+from agents.evaluation.entrants import unique_names, with_unique_member_names
 from agents.evaluation.group_curves import group_curves, logged_curves, shared_steps
 from agents.evaluation.match import MatchResult, Protocol
 from agents.evaluation.pooled import pooled_win_rate
@@ -65,11 +65,11 @@ class Comparison(Schedule):
         places = [*range(1, first + 1), *[0] * len(entered), *range(first + 1, first + 1 + len(partners))]
         seeds = [derived_seed(protocol.seed, place) for place in (places if suite else range(len(specs)))]
         loaded = [load_team(spec, seed, protocol.device) for spec, seed in zip(specs, seeds, strict=True)]
-        teams = with_members_apart(loaded, specs)
+        teams = with_unique_member_names(loaded, specs)
         self._suite, self._opponents, self._partners = suite, teams[:first], teams[end:]
 
         names = [spec if isinstance(spec, str) else team.name for spec, team in zip(specs, teams, strict=True)]
-        names[first:end] = numbered_apart(names[first:end])
+        names[first:end] = unique_names(names[first:end])
         numbers = iter(range(first, end))
         self._groups = {
             group: [Entrant(names[at], teams[at], run, seeds[at]) for run, at in zip(each, numbers, strict=False)]

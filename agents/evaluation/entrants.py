@@ -38,7 +38,7 @@ def differences(rules: Rules, other: Rules) -> str:
     return ",".join(f"{name}={str(value).lower()}" for name, value in options if value != getattr(other, name))
 
 
-def with_members_apart(teams: Sequence[Team], specs: Sequence[TeamSpec]) -> list[Team]:
+def with_unique_member_names(teams: Sequence[Team], specs: Sequence[TeamSpec]) -> list[Team]:
     """Results are keyed by name, so two policies never share one. `specs` are what the teams were loaded from."""
     sources = [_sources(team, spec) for team, spec in zip(teams, specs, strict=True)]
     own = {
@@ -46,13 +46,13 @@ def with_members_apart(teams: Sequence[Team], specs: Sequence[TeamSpec]) -> list
         for team, pair in zip(teams, sources, strict=True)
         for source, member in zip(pair, team.members, strict=True)
     }
-    names = dict(zip(own, numbered_apart([*own.values()]), strict=True))
+    names = dict(zip(own, unique_names([*own.values()]), strict=True))
     return [
         _with_names(team, names[first], names[second]) for team, (first, second) in zip(teams, sources, strict=True)
     ]
 
 
-def numbered_apart(names: Sequence[str]) -> list[str]:
+def unique_names(names: Sequence[str]) -> list[str]:
     """A name that comes again gets a number that no other has: greedy, greedy (2)."""
     apart: list[str] = []
     for name in names:

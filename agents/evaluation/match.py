@@ -12,7 +12,7 @@ import numpy as np
 
 from agents.console.signals import next_in
 from agents.evaluation.chunks import GAME, Chunk, Games, OnGames, play_chunk, scores_of
-from agents.evaluation.entrants import rules_of_runs, with_members_apart
+from agents.evaluation.entrants import rules_of_runs, with_unique_member_names
 from agents.evaluation.stats import intervals as statistics
 from agents.evaluation.stats import sequential
 from agents.evaluation.tally import EVENTS, REPLIES
@@ -156,7 +156,7 @@ class Protocol:
     def load_teams(self, specs: Sequence[TeamSpec]) -> list[Team]:
         """Each gets a seed of its own, or `random` against `random` would make the same moves on both sides."""
         teams = [load_team(spec, derived_seed(self.seed, index), self.device) for index, spec in enumerate(specs)]
-        return with_members_apart(teams, specs)
+        return with_unique_member_names(teams, specs)
 
     def for_teams(self, teams: Iterable[Team], rules: Rules | None) -> "Protocol":
         """With these rules, or else those of the runs in the teams. It raises if a policy or a start misfits them."""
@@ -202,7 +202,7 @@ class Protocol:
         return min(policy.games_at_once * (1 if self.device == "cpu" else MORE_ON_AN_ACCELERATOR), MAX_BATCH_SIZE)
 
 
-class _Over(Exception):
+class _MatchOver(Exception):
     """Ends the games that a sequential match no longer needs."""
 
 
@@ -238,15 +238,15 @@ class Match:
             if len(games) and not self.is_over:
                 on_games(games)
             if self.is_over:
-                raise _Over
+                raise _MatchOver
 
         if self.is_over:
             return
         first, second = self.result.teams
         members = [*first.members, *second.members]
         chunks, workers = self.protocol.chunks(members, self.result.games, self.waiting["number"])
-        teams = first.anew(), second.anew()
-        with suppress(_Over):
+        teams = first.for_new_match(), second.for_new_match()
+        with suppress(_MatchOver):
             if workers > 1 or self.protocol.cluster:
                 self._play_elsewhere(teams, chunks, workers, take)
             for chunk in chunks:
@@ -271,7 +271,7 @@ class Match:
                 wait([each for each in under_way if each.running()], _SECONDS_TO_HAND_OVER * (not self.is_over))
             for arrival in [arrivals.get() for _ in range(arrivals.qsize())]:
                 if not (isinstance(arrival, Future) and (arrival.cancelled() or arrival.exception())):
-                    with suppress(_Over):
+                    with suppress(_MatchOver):
                         take(arrival.result() if isinstance(arrival, Future) else arrival)
 
 

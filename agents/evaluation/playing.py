@@ -95,7 +95,7 @@ class _Evaluation:
         return results_of(self._schedule, self._protocol, is_stopped, self._match) | {"plan_sha256": self._plan_sha256}
 
     def _begin(self) -> None:
-        self._outputs.check_spared(self._schedule.files)  # again, since a policy may load its weights only in play
+        self._outputs.check_not_inputs(self._schedule.files)  # again, since a policy may load its weights only in play
         self._logged = self._outputs.begin(self._results(is_stopped=True))
         self._has_begun, self._next = True, next(self._logged, None)
 

@@ -10,7 +10,7 @@ from agents.policies.base import Policy
 from agents.policies.custom import unwrapped
 from agents.policies.network import are_one_network
 from agents.policies.pair import players_in
-from agents.storage.runs import BUDGETS, OF_NO_BEARING, WEIGHTS_FILE, budget_spent, fact_of, run_of
+from agents.storage.runs import BUDGETS, OPERATIONAL_SETTINGS, WEIGHTS_FILE, budget_spent, fact_of, run_of
 
 _EARLY = 0.9  # of the longest run's steps
 
@@ -84,7 +84,9 @@ def _training_of(team: Team) -> dict[str, Any] | None:
     if not (run and isinstance(settings := fact_of(run, "settings"), dict)):
         return None
     return {
-        name: value for name, value in settings.items() if value is not None and name not in (*BUDGETS, *OF_NO_BEARING)
+        name: value
+        for name, value in settings.items()
+        if value is not None and name not in (*BUDGETS, *OPERATIONAL_SETTINGS)
     }
 
 

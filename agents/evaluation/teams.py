@@ -46,10 +46,10 @@ class Team(NamedTuple):
         names = self.member_names[0], other.member_names[0]
         return Team("+".join(names), (self.members[0], other.members[0]), names)
 
-    def anew(self) -> "Team":
+    def for_new_match(self) -> "Team":
         """For a new match, in which nothing that is made for a seat may know the deals from an earlier one."""
         fresh = {id(member): member for member in self.members}
-        fresh = {key: member.anew() for key, member in fresh.items()}
+        fresh = {key: member.for_new_match() for key, member in fresh.items()}
         return self._replace(members=(fresh[id(self.members[0])], fresh[id(self.members[1])]))
 
 

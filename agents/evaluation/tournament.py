@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import gnak_env
-from agents.evaluation.entrants import numbered_apart
+from agents.evaluation.entrants import unique_names
 from agents.evaluation.match import Match, MatchResult, Protocol
 from agents.evaluation.ratings import rate
 from agents.evaluation.seeds import check_each_once
@@ -67,19 +67,21 @@ class Schedule:
 
 def all_pairs(teams: Sequence[Team], anchor: int = 0) -> Schedule:
     kind = "match" if len(teams) == 2 else "tournament"
-    return Schedule(kind, _named_apart(teams), list(combinations(range(len(teams)), 2)), anchor=anchor)
+    return Schedule(kind, _disambiguated(teams), list(combinations(range(len(teams)), 2)), anchor=anchor)
 
 
 def gauntlet(teams: Sequence[Team]) -> Schedule:
     """The first team against each of the others."""
-    return Schedule("gauntlet", _named_apart(teams), [(0, other) for other in range(1, len(teams))])
+    return Schedule("gauntlet", _disambiguated(teams), [(0, other) for other in range(1, len(teams))])
 
 
 def cross_play(teams: Sequence[Team], opponent: Team) -> Schedule:
     """Each policy beside each policy, itself included, against one opponent."""
     if mixed := [team.name for team in teams if not team.is_one_policy]:
         raise ValueError(f"cross-play makes the teams itself: give it single policies, not {mixed[0]}")
-    if twice := [team.name for team, apart in zip(teams, _named_apart(teams), strict=True) if team.name != apart.name]:
+    if twice := [
+        team.name for team, apart in zip(teams, _disambiguated(teams), strict=True) if team.name != apart.name
+    ]:
         raise ValueError(f"{twice[0]} is named twice: cross-play already teams each policy with itself")
     check_each_once(teams, ["in the cross-play"] * len(teams))
     pairs = [first.beside(second) for first, second in combinations_with_replacement(teams, 2)]
@@ -216,10 +218,10 @@ def _policy_statistics(matches: list[MatchResult], facts: Mapping[str, dict[str,
     return statistics
 
 
-def _named_apart(teams: Sequence[Team]) -> list[Team]:
+def _disambiguated(teams: Sequence[Team]) -> list[Team]:
     if len(teams) > MAX_TEAMS:
         raise ValueError(f"an evaluation takes at most {MAX_TEAMS} policies, not {len(teams)}")
-    names = numbered_apart([team.name for team in teams])
+    names = unique_names([team.name for team in teams])
     return [team._replace(name=name) for team, name in zip(teams, names, strict=True)]
 
 

@@ -35,7 +35,7 @@ class _Dismissed(BaseException):
 
 
 def main() -> NoReturn:
-    """Standard input brings the orders, and its end means that the program has dropped this process, or has died."""
+    """Standard input brings the requests, and its end means that the program has dropped this process, or has died."""
     key, program, make, arguments = pickle.load(sys.stdin.buffer)
     for name, module in list(sys.modules.items()):
         if name.partition(".")[0] in OUR_PACKAGES and hasattr(module, "__path__"):

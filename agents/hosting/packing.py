@@ -19,7 +19,7 @@ __all__ = ["known_base", "pack", "pack_error", "pack_reply", "unpack"]
 
 class _WithLogs(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        """The other side appends to a text file that is open for writing, where loading anew would empty it."""
+        """The other side appends to a text file that is open for writing, where opening it again would empty it."""
         if (
             type(value) is io.TextIOWrapper
             and getattr(value, "mode", "r") in ("w", "a")

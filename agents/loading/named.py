@@ -199,7 +199,7 @@ class NamedPolicy(PerSeat):
     def files_read(self) -> list[Path]:
         return [*self.files, *map(Path, self._loaded.call("opened"))]
 
-    def anew(self) -> Policy:
+    def for_new_match(self) -> Policy:
         fresh = NamedPolicy(self._loaded)
         fresh.name = self.name
         return fresh
@@ -210,7 +210,7 @@ class NamedPolicy(PerSeat):
             remote.end()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Policy:
-        fresh: Any = self.anew()
+        fresh: Any = self.for_new_match()
         fresh._copies = deepcopy(self._copies, memo)
         return fresh
 

@@ -35,7 +35,7 @@ NETWORKS = {
     for name in ("champion", "champion-2", "champion-3")
 }
 
-_OF_THIS_PROGRAM = re.compile(r"__main__:(\w+)@(.+)", re.DOTALL)
+_CLASS_IN_MAIN = re.compile(r"__main__:(\w+)@(.+)", re.DOTALL)
 _SAMPLED = re.compile(r"sampled\s*(?:@\s*(.*))?", re.IGNORECASE | re.DOTALL)
 _SEARCH = re.compile(r"search(?:-2)?(?::\s*(-?[0-9]{1,9}))?\s*(?:@(.+))?", re.IGNORECASE | re.DOTALL)
 
@@ -170,7 +170,7 @@ def load_policy(
     if not isinstance(policy, str | os.PathLike):
         raise ValueError(f"a policy is loaded from a name or a path, not from {shown(policy)}")
     spec, is_text = os.fspath(policy).strip(), isinstance(policy, str)
-    if own := _OF_THIS_PROGRAM.fullmatch(spec):  # it cannot be run again in another process, so it plays in this one
+    if own := _CLASS_IN_MAIN.fullmatch(spec):  # it cannot be run again in another process, so it plays in this one
         if (network := vars(sys.modules["__main__"]).get(own[1])) is None:
             raise ValueError(f"cannot load {spec}: this program has no {own[1]}")
         spec = own[2]
@@ -243,4 +243,4 @@ def _load_sampled(inner: str | None, seed: int, device: str, network: type | Non
 
 
 def _runs_in_a_process(spec: str) -> bool:
-    return bool(NAMED_CODE.fullmatch(spec)) and not os.path.exists(spec) and not _OF_THIS_PROGRAM.fullmatch(spec)
+    return bool(NAMED_CODE.fullmatch(spec)) and not os.path.exists(spec) and not _CLASS_IN_MAIN.fullmatch(spec)

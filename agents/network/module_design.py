@@ -212,7 +212,7 @@ class ModuleDesign:
         return score
 
     def run_on(self, device: Device, module: Any, inputs: Array) -> tuple[torch.Tensor, torch.Tensor | None]:
-        """`run`, in passes that suit the device. An accelerator plans anew for each shape, so it gets only a few."""
+        """`run`, in passes that suit the device. An accelerator plans again for each shape, so it gets only a few."""
         most = _ROWS_IN_A_PASS if device.is_accelerator else len(inputs) if module.training else _ROWS_TO_SCORE
         passes = []
         for rows in device.upload(inputs).tensor_split(max(-(-len(inputs) // most), 1)):

@@ -47,7 +47,7 @@ class Policy(ABC):
         """`files`, and those that it has opened in play."""
         return [*self.files]
 
-    def anew(self) -> "Policy":
+    def for_new_match(self) -> "Policy":
         """The policy for a new match. One that makes a policy for each seat makes new ones."""
         return self
 
@@ -80,7 +80,7 @@ class BatchPolicy(Policy):
         """The chance that `act_batch` takes each action, over all seeds: `[games, 127]`, and each row sums to 1.
 
         An illegal or masked action gets 0. A search gives 1 to the action that it takes with the seed 0.
-        In `sampled@RUN`, an action gets the sum of the turns that it begins, and each later share of a 7 is drawn anew.
+        In `sampled@RUN`, an action gets the sum of the turns that it begins, and each later share of a 7 is redrawn.
         A winning turn is always taken, as is the best one at temperature 0. A mask takes turns out of the softmax,
         and if none is left, the softmax is over all that begin with an allowed action.
         """

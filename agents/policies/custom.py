@@ -25,7 +25,7 @@ from gnak_env.play.players import (
 from gnak_env.play.runner import ask_one
 
 _MOST_FOLLOWED = 1024  # agents that a policy keeps for the games that it is asked about directly
-_OF_THE_PLAYER = "probabilities", "rate_batch", "value", "logits", "rows_at_once", "values_by_chance", "rates_by_chance"
+_FORWARDED = "probabilities", "rate_batch", "value", "logits", "rows_at_once", "values_by_chance", "rates_by_chance"
 
 
 class ObjectPolicy(Policy):
@@ -99,7 +99,7 @@ def as_policy(player: Any) -> Policy:
 class PerSeat(Policy):
     """Gives each seat a policy of its own from `factory()`, which is never copied.
 
-    A batch policy is made anew for each match, and an agent with `act(game)` for each game, so load a model outside
+    A new batch policy is made for each match, and a new `act(game)` agent for each game, so load a model outside
     the factory. Whatever the policies share, such as a global variable, stays shared.
     """
 
@@ -140,7 +140,7 @@ class PerSeat(Policy):
             self._copies[seat] = self.new_for_seat(seat)
         return self._copies[seat]
 
-    def anew(self) -> Policy:
+    def for_new_match(self) -> Policy:
         fresh = object.__new__(type(self))
         vars(fresh).update(vars(self), _copies={}, _followed={})
         for seat in range(len(SEATS)):  # now, since a Ray worker may lack the factory's files
@@ -173,7 +173,7 @@ class PerSeat(Policy):
         return self.unseated(observations, masks)  # type: ignore[operator]
 
     def __getattr__(self, name: str) -> Any:
-        if name in _OF_THE_PLAYER:
+        if name in _FORWARDED:
             return getattr(unwrapped(self), name)
         if name not in ("act_batch", "initial_memory", "act_with_memory"):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")

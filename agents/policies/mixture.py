@@ -55,9 +55,9 @@ class MixedPolicy(Holder):
         """That member's ratings."""
         return self.member_in(game, seat_to_move(game)).rate(game)
 
-    def anew(self) -> Policy:
+    def for_new_match(self) -> Policy:
         fresh = copy.copy(self)
-        fresh.members = tuple(member.anew() for member in self.members)
+        fresh.members = tuple(member.for_new_match() for member in self.members)
         return fresh
 
     def _refuse_a_batch(self, *batch: Any, **named: Any) -> NoReturn:

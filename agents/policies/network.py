@@ -15,7 +15,7 @@ from agents.network.files import MAX_WEIGHTS_BYTES, Stored, load_tensors, save_t
 from agents.network.layers import Weights
 from agents.policies.afterstate import AfterstatePolicy, win_chance
 from agents.policies.whole_turn import WholeTurnPolicy
-from agents.storage.runs import fact_of, located, warn_if_unfinished
+from agents.storage.runs import fact_of, locate_code, warn_if_unfinished
 from gnak_env import Rules
 from gnak_env.engine import STATE, Array, layout
 from gnak_env.engine.afterstates import recall_afterstates
@@ -127,7 +127,7 @@ def load_network(path: Path, design_of: Callable[[Stored], Design] | None = None
     stored = load_tensors(file := weights_file(path), MAX_WEIGHTS_BYTES)
     try:
         if "module" in stored.network and design_of is None:
-            command = command_line(["gnak", "evaluate", f"{located(str(stored.network['module']), path)}@{path}"])
+            command = command_line(["gnak", "evaluate", f"{locate_code(str(stored.network['module']), path)}@{path}"])
             raise ValueError(
                 "its network is a user's own, and opening a run never runs code. If you trust that code, name the "
                 f"policy with it, as in: {command}"

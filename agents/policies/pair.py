@@ -56,8 +56,8 @@ class Pair(Holder):
     def new_for_seat(self, seat: int) -> Policy:
         return new_for_seat(self.members[seat // 2], seat)
 
-    def anew(self) -> Policy:
-        return Pair(*(member.anew() for member in self.members))
+    def for_new_match(self) -> Policy:
+        return Pair(*(member.for_new_match() for member in self.members))
 
     def act(self, game: Game) -> int:
         return self.copy_for_seat(SEATS.index(seat_to_move(game))).act(game)

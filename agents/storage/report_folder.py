@@ -10,8 +10,8 @@ from agents.storage.writing import sha256_of, write_together
 PAGE, RESULTS, CSV_FILE, LATEX_FILE = "index.html", "results.json", "results.csv", "results.tex"
 CURVE_FILES = ("curves.pdf", "curves.png")
 MATRIX_FILE = "matrix.pdf"
-OF_A_COMPARISON, OF_A_CROSS_PLAY = (CSV_FILE, LATEX_FILE, *CURVE_FILES), (LATEX_FILE, MATRIX_FILE)
-PAPER_FILES = (*OF_A_COMPARISON, MATRIX_FILE)
+COMPARISON_FILES, CROSS_PLAY_FILES = (CSV_FILE, LATEX_FILE, *CURVE_FILES), (LATEX_FILE, MATRIX_FILE)
+PAPER_FILES = (*COMPARISON_FILES, MATRIX_FILE)
 """Those that some reports add. The page lists their hashes, which tell them from a user's files of the same names."""
 
 _LIST = re.compile(rb'<meta name="files" content="([^"]*)">')

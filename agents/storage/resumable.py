@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from agents.storage.log import Log, mark_of
+from agents.storage.log import Log, marker_of
 from agents.storage.outputs import check_folder, check_outputs
 from agents.storage.report_folder import PAGE, RESULTS, check_report, replace_report
 from agents.storage.writing import GrowingFile, append_together, is_stream, write_new, write_whole
@@ -41,7 +41,7 @@ class Outputs(ExitStack):
     def find_own_file(self, plan_sha256: str) -> None:
         """To resume with a `stem`: that of this plan, or else one that is incomplete, which will then be refused."""
         there = sorted(Path().glob(f"{self._stem}*.json")) if self.resume and self._stem else []
-        fits = {path: (_results_in(path).get("plan_sha256") == plan_sha256, mark_of(path).exists()) for path in there}
+        fits = {path: (_results_in(path).get("plan_sha256") == plan_sha256, marker_of(path).exists()) for path in there}
         if own := max((path for path in there if any(fits[path])), key=fits.__getitem__, default=None):
             self.paths[OUT], self._files[OUT], self._stem = own, own, None
 
@@ -52,7 +52,7 @@ class Outputs(ExitStack):
 
     def check(self, inputs: Iterable[Path], plan: Mapping[str, Any]) -> bool:
         """Raise unless they can be written for this plan. Returns whether it has begun already."""
-        self.check_spared(inputs)
+        self.check_not_inputs(inputs)
         if self.report:
             check_report(self.report, self._in_report)
         if self._stem:
@@ -60,12 +60,12 @@ class Outputs(ExitStack):
         for flag in self.paths.keys() - {*self._files, REPLIES}:  # now, while standard output is still the user's
             self._open[flag] = self.enter_context(GrowingFile(self.paths[flag]))
         self.log = self.enter_context(Log({**plan, "record": RECORD in self.paths}))
-        self._is_resumed, replies = self.log.is_beside(self._marked, self.resume), self.paths.get(REPLIES)
+        self._is_resumed, replies = self.log.exists_for(self._marked, self.resume), self.paths.get(REPLIES)
         if replies and replies.exists() and not (self._is_resumed or self.paths[RECORD].exists()):
             raise ValueError(f"{RECORD} would replace {replies}, which is there without its record: move or delete it")
         return self._is_resumed
 
-    def check_spared(self, inputs: Iterable[Path]) -> None:
+    def check_not_inputs(self, inputs: Iterable[Path]) -> None:
         report = {f"{REPORT} ({name})": self.report / name for name in self._in_report} if self.report else {}
         check_outputs(self.paths | report, inputs, self.report)
 

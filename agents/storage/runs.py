@@ -15,7 +15,7 @@ WEIGHTS_FILE = "weights.safetensors"
 SNAPSHOTS = "snapshots"
 
 BUDGETS = ("steps", "minutes")
-OF_NO_BEARING = ("device", "threads", "checkpoint_seconds", "snapshots", "curve_steps", "curve_games")
+OPERATIONAL_SETTINGS = ("device", "threads", "checkpoint_seconds", "snapshots", "curve_steps", "curve_games")
 """The settings that say where a run trains and what it keeps, and not what it learns."""
 
 
@@ -46,7 +46,7 @@ def run_of(weights: Path) -> Path | None:
     return weights.parent if weights.name == WEIGHTS_FILE else None
 
 
-def located(code: str, run: Path) -> str:
+def locate_code(code: str, run: Path) -> str:
     """A run's `file.py:Name`, as it can be reached from the present working folder."""
     source, _, name = code.rpartition(":")
     moved = os.path.join(str(fact_of(run_of(run) or run, "origin", "folder")), source)

@@ -11,7 +11,7 @@ from gnak_env.engine.state import NUM_SEATS
 SQUARES_IN_A_UNIT = 48
 
 
-def gains_in_the_hand(steps: Array, now: Array, track_length: int) -> Array:
+def auxiliary_targets(steps: Array, now: Array, track_length: int) -> Array:
     """`[choices, 8]`: what each seat gains in squares, and then in pawns home. NaN if the roll-out ends first.
 
     `steps` are the roll-out's notes, and `now` the pawns after each choice, with its seat first.

@@ -9,7 +9,7 @@ from agents.network.device import if_out_of_memory
 from agents.policies.network import NetworkPolicy
 from agents.policies.whole_turn import best_turns
 from agents.training.algorithms.base import Algorithm, Choices, Notes, Rollout
-from agents.training.auxiliary import gains_in_the_hand
+from agents.training.auxiliary import auxiliary_targets
 from agents.training.experience import Experience
 from agents.training.games import NOTE, SELF_PLAY, Games, episodes_of
 from agents.training.learner import POLICY, Players
@@ -101,7 +101,7 @@ class Collector:
         players = episodes[at] * NUM_SEATS + steps["seat"][at]
         targets = task.algorithm.targets(Rollout(players, outcomes, notes["ends_hand"], notes), task.networks)
         if self._settings.auxiliary_weight:
-            targets["gains"] = gains_in_the_hand(steps, notes["pawns"], self._settings.rules.track_length)
+            targets["gains"] = auxiliary_targets(steps, notes["pawns"], self._settings.rules.track_length)
         learned = np.flatnonzero(steps["is_learner"][at] & ~np.isnan(targets["returns"]))
         if len(learned) < 2 or not notes["has_options"].any():  # one row cannot be normalised
             return None

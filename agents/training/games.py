@@ -114,7 +114,7 @@ class Games:
         self._actions = np.zeros((len(self._all), _FIRST_ROOM + lengths.max()), np.int8)
         for step in range(lengths.max()):
             playing = games[lengths > step]
-            self._runner.remind(playing)
+            self._runner.replay_memories(playing)
             self._actions[playing, step] = actions = saved["actions"][firsts[playing] + step]
             self.batch.step(actions, playing)
 

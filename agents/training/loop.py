@@ -46,7 +46,7 @@ class Loop(Learner[list[Played]]):
         self._advice = f"lower batch_size (now {settings.batch_size:,})"
         if self.algorithm.learns_as_it_plays:
             self.network.compute_as_in_play()
-        self._rehearse()
+        self._dry_run()
         self._collectors = [
             Collector(settings, seed, self.opponent, self.partner, self.starts) for seed in seeds.tolist()
         ]
@@ -88,8 +88,8 @@ class Loop(Learner[list[Played]]):
         ]
         with self.device.turn():
             loss = float(torch.stack(losses).mean()) if losses else 0.0
-        figures = {"explained_variance": _explained(experience), "device_waiting_share": self.device.waiting_share()}
-        return sum(map(len, experience)), {"loss": loss, **figures}
+        figures = {"loss": loss, "explained_variance": _explained_variance(experience)}
+        return sum(map(len, experience)), figures | {"device_waiting_share": self.device.waiting_share()}
 
     def _update(self, batch: Batch, seed: int) -> torch.Tensor:
         with if_out_of_memory(self._advice), self.device.turn(seed if self.network.may_draw else None):
@@ -107,11 +107,11 @@ class Loop(Learner[list[Played]]):
         with self.network.failing(f"when {self.settings.optimizer} updated it"):
             self.optimizer.step()
 
-    def _rehearse(self) -> None:
+    def _dry_run(self) -> None:
         """So that a setting that is too large, or a network that cannot learn, is refused before a run begins."""
         weights = self.all_weights()
         with if_out_of_memory(self._advice), self.device.turn(seed=0):
-            self._step(torch.stack([network.rehearse() for network in self.networks.values()]).sum())
+            self._step(torch.stack([network.dry_run() for network in self.networks.values()]).sum())
             self.optimizer.forget()
             self.load_weights(weights)  # as if none of this had happened
 
@@ -186,7 +186,7 @@ class Loop(Learner[list[Played]]):
             list(as_they_end([future for future in self._under_way if not future.cancelled()]))
 
 
-def _explained(experience: list[Experience]) -> float:
+def _explained_variance(experience: list[Experience]) -> float:
     """The share of the returns' variance that the acting network foresaw."""
     if not experience:
         return 0.0

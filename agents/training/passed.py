@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agents.evaluation.entrants import numbered_apart
+from agents.evaluation.entrants import unique_names
 from agents.loading.patterns import policies_of
 from agents.loading.user_code import name_of_class
 from agents.policies.custom import as_policy
@@ -12,7 +12,7 @@ from gnak_env.play.players import check_player, name_of
 PLAYERS = ("opponent", "partner", "curve_opponents")
 
 
-def set_aside(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def label_objects(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The settings with labels and with no patterns, and the objects: the network, the starts and the players."""
     labelled, objects = dict(values), dict[str, Any]()
     if isinstance(network := values.get("network"), type):
@@ -38,6 +38,6 @@ def _label(role: str, player: Any, passed: dict[str, Any]) -> Any:
     if isinstance(player, str | int | float | list | dict | None):  # which is for the settings to check
         return player
     check_player(role, player)
-    name = numbered_apart([*(label[1:-1] for label in passed), name_of(player).strip("<>")])[-1]
+    name = unique_names([*(label[1:-1] for label in passed), name_of(player).strip("<>")])[-1]
     passed[f"<{name}>"] = as_policy(player)
     return f"<{name}>"

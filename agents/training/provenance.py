@@ -34,7 +34,7 @@ class Input(NamedTuple):
 
 
 def load_input(role: str, settings: Settings, passed: Any, is_on_ray: bool, load: Loader = load_policy) -> Input:
-    """`passed` is what `set_aside` has kept for this setting."""
+    """`passed` is what `label_objects` has kept for this setting."""
     if (names := getattr(settings, role)) is None:
         return Input(None, [])
     if role == "starts":
@@ -46,11 +46,11 @@ def load_input(role: str, settings: Settings, passed: Any, is_on_ray: bool, load
     teams, contents, probes = list[Policy](), [], {}
     for place, name in enumerate([names] if isinstance(names, str) else names):
         members = load_members(role, name, passed or {}, settings.seed, device, load)
-        teams.append((Pair(*members) if len(members) == 2 else members[0]).anew())
+        teams.append((Pair(*members) if len(members) == 2 else members[0]).for_new_match())
         check_plays_under(teams[-1], settings.rules)
         contents.append([each.sha256 or each.name for member in members for each in _known_by(member)])
         if any(label in name for label in passed or {}):
-            probed = teams[-1].anew()  # one for both, since two copies may draw the same random numbers
+            probed = teams[-1].for_new_match()  # one for both, since two copies may draw the same random numbers
             probes[f"{role}_{place}_choices"] = _choices(probed, settings.rules), _choices(probed, settings.rules)
     files = from_here({path: sha for team in teams for path, sha in team.files.items()})
     return Input(teams[0] if isinstance(names, str) else teams, contents, files, probes)

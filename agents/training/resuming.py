@@ -13,7 +13,7 @@ from agents.hosting.cluster import default_threads
 from agents.network.design import Design, FeatureDesign, check_shapes
 from agents.network.device import usable_device
 from agents.network.fingerprints import has_same_files
-from agents.storage.runs import BUDGETS, OF_NO_BEARING, located
+from agents.storage.runs import BUDGETS, OPERATIONAL_SETTINGS, locate_code
 from agents.storage.upgrades import is_input_of_older_run
 from agents.storage.writing import sha256_of
 from agents.training.defaults import DEFAULT_MINUTES
@@ -76,12 +76,12 @@ def as_resumed(
 
 
 def resume_flags(path: Path, settings: Settings) -> str:
-    network = ["--network", located(settings.network, path)] if settings.network else []
+    network = ["--network", locate_code(settings.network, path)] if settings.network else []
     return command_line(["--resume", "--out", str(path), *network])
 
 
 def _check_settings(path: Path, run: Checkpoint, asked: Settings, left_out: set[str]) -> None:
-    before, free = run.settings, {*BUDGETS, *OF_NO_BEARING, *set(_KNOWN_BY_CONTENTS) - left_out}
+    before, free = run.settings, {*BUDGETS, *OPERATIONAL_SETTINGS, *set(_KNOWN_BY_CONTENTS) - left_out}
     if before.has_torch_network and asked.share_spent(run.counters["steps"], run.seconds) < 1:
         free |= {*_MAY_FOLLOW_THE_DEVICE}  # but a finished run would pass for one that was trained with them
     for name in sorted(vars(before).keys() - free):

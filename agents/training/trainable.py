@@ -84,7 +84,7 @@ class Trainable(torch.nn.Module, ABC):
         """Blames the network for what its code raises."""
         return nullcontext()
 
-    def rehearse(self) -> torch.Tensor:
+    def dry_run(self) -> torch.Tensor:
         """Take the memory and do the compiling that a run needs. Returns a loss that reaches all the outputs."""
         outputs = self.outputs(self._some_inputs(self._settings.batch_size))
         return sum((each.mean() for each in outputs[1:] if each is not None), outputs.logits.mean())
@@ -165,9 +165,9 @@ class TrainableModule(Trainable):
     def failing(self, when: str) -> AbstractContextManager[None]:
         return self.design.failing(when)
 
-    def rehearse(self) -> torch.Tensor:
+    def dry_run(self) -> torch.Tensor:
         with torch_threads(self._settings.learning_threads):
-            loss = super().rehearse()
+            loss = super().dry_run()
         if not self._is_on_ray:
             with if_out_of_memory(self._settings.advice_on_games), torch_threads(1):
                 inputs = self._some_inputs(_USUAL_TURNS * self._settings.games)

@@ -32,7 +32,7 @@ from agents.training.learner import Learner
 from agents.training.loop import Loop
 from agents.training.monitor import Monitor
 from agents.training.networks import import_network, untrained
-from agents.training.passed import set_aside
+from agents.training.passed import label_objects
 from agents.training.ppo.learner import PPOLearner
 from agents.training.progress import Callback, Progress
 from agents.training.provenance import Input, Loader, device_of, load_input, load_members
@@ -55,7 +55,7 @@ def train(
     callback: Callback | None = None,
 ) -> Path:
     """Train with these settings, in `out` or a new folder under `runs/`. Returns the folder."""
-    given, objects = set_aside(values)
+    given, objects = label_objects(values)
     network = import_network(given.get("network"), objects.get("network"))
     init = None if given.get("init") is None else open_init(given["init"])
     values = given | (carried_over(init, given, network.value) if init else {})
@@ -97,7 +97,7 @@ def resume(
 
     With `is_same_job`, they are all the settings that the run would be started with.
     """
-    values, objects = set_aside(values)
+    values, objects = label_objects(values)
     with run_folder.claim(path, is_new=False):
         start = run_folder.load(path)
         settings, design, inputs, origin = as_resumed(

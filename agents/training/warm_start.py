@@ -66,7 +66,7 @@ def open_init(name: object) -> Init:
 
 
 def carried_over(init: Init, values: Mapping[str, Any], network: Any) -> dict[str, Any]:
-    """The settings of its network and its game that `values` do not give anew. `network` is the torch class."""
+    """The settings of its network and its game that `values` do not override. `network` is the torch class."""
     header, carried = init.stored.network, kept_with_weights(known := init.settings)
     if known.get("algo") == "mappo":
         goes_on = str(values.get("algo", "mappo")).strip().lower() == "mappo"

@@ -166,7 +166,8 @@ class LiveGame:
 
         def decide(policy: Policy) -> dict[str, Any]:
             if seat not in runners or runners[seat][0] is not policy:  # one that was loaded again rebuilds its memory
-                runners[seat] = policy, run_one(game, [policy.anew() if each == seat else None for each in SEATS])
+                lineup = [policy.for_new_match() if each == seat else None for each in SEATS]
+                runners[seat] = policy, run_one(game, lineup)
             action = runners[seat][1].choose_one()
             with self.lock:
                 self._check_turn(turn)
@@ -182,7 +183,7 @@ class LiveGame:
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "the turn is complete, so there is nothing to advise on")
 
         def advise(policy: Policy) -> dict[str, Any]:
-            return {"action": ask_one(policy.anew(), trial)}
+            return {"action": ask_one(policy.for_new_match(), trial)}
 
         return self._thinker.ask(object(), lambda: self._adviser.ask(advise))  # a new question, in case the last hangs
 

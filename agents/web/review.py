@@ -178,7 +178,7 @@ class Review:
         try:
             return judge_game(judge, self._played(game)[0])
         except PolicyError:
-            raise  # so that it is not kept, and the judge is loaded anew
+            raise  # so that it is not kept, and the judge is loaded again
         except ValueError as error:
             return printable(error, _LONGEST_TEXT)
 

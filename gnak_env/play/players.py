@@ -194,7 +194,7 @@ def ask(player: Any, batch: GameBatch, games: Array, kept: Any = None, listener_
     if takes_games(player):
         actions = [call() for call in calls_of(player, batch, games, kept, listener_of)]
     else:
-        actions = _blaming(player, games, None, _ask_about_batch, player, batch, games, kept)
+        actions = _call_policy(player, games, None, _ask_about_batch, player, batch, games, kept)
     return check_answers(player, batch, games, actions)
 
 
@@ -205,8 +205,8 @@ def calls_of(
     for game, seed in zip(games.tolist(), batch.decision_seeds(games), strict=True):
         stop_if_cancelled()
         seat = int(batch.states["to_move"][game])
-        agent = _blaming(player, games, game, agents.at, game, seat) if agents else player
-        call = partial(_blaming, player, games, game, _answer_of, agent, fair_view(batch.game(game), seed))
+        agent = _call_policy(player, games, game, agents.at, game, seat) if agents else player
+        call = partial(_call_policy, player, games, game, _answer_of, agent, fair_view(batch.game(game), seed))
         yield partial(listening, listener_of(game), call) if listener_of else call
 
 
@@ -217,7 +217,7 @@ def check_answers(player: Any, batch: GameBatch, games: Array, actions: Any) -> 
         raise PolicyError(name_of(player), f"returned what cannot be played: {error}", games, error.game) from error
 
 
-def _blaming(player: Any, games: Array, game: int | None, call: Callable[..., Any], *arguments: Any) -> Any:
+def _call_policy(player: Any, games: Array, game: int | None, call: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return call(*arguments)
     except CancelledError:

@@ -92,14 +92,18 @@ class Runner(OwnsArrays):
         self,
         games: Array,
         before_step: Callable[[Array, Array], None] | None = None,
-        but: int = 0,
+        stragglers: int = 0,
         on_end: Callable[[Array], None] | None = None,
     ) -> None:
-        """Play until these games, but for so many, are over or wait.
+        """Play until these games are over or wait, except for at most so many `stragglers`.
 
         `before_step(games, actions)` sees every move, and `on_end(games)` those that it has ended.
         """
-        moves = self._as_they_come(games, go_on=True) if self._is_concurrent() else self._in_step(games, but)
+        moves = (
+            self._concurrent_moves(games, go_on=True)
+            if self._is_concurrent()
+            else self._lockstep_moves(games, stragglers)
+        )
         with closing(moves):
             for games, actions in moves:
                 if before_step:
@@ -127,7 +131,7 @@ class Runner(OwnsArrays):
     def answers(self, games: Array) -> Moves:
         """What `choose` gives, in parts as they come."""
         if self._is_concurrent():
-            yield from self._as_they_come(games, go_on=False)
+            yield from self._concurrent_moves(games, go_on=False)
         else:
             size = 1 if any(map(takes_games, self.players)) else max(len(games), 1)
             yield from (self.choose(games[first : first + size]) for first in range(0, len(games), size))
@@ -160,7 +164,7 @@ class Runner(OwnsArrays):
             self._draw_members(games, seat, players[:, seat])
         return players
 
-    def remind(self, games: Array) -> None:
+    def replay_memories(self, games: Array) -> None:
         """Ask only the players with memory, in games that are being played again."""
         waiting, askers = self._askers(games)
         self.choose(waiting[np.array([*map(has_memory, self.players)], np.bool_)[askers]])
@@ -168,16 +172,16 @@ class Runner(OwnsArrays):
     def _is_concurrent(self) -> bool:
         return self._concurrency > 1 and any(map(takes_games, self.players))
 
-    def _in_step(self, games: Array, but: int) -> Moves:
+    def _lockstep_moves(self, games: Array, stragglers: int) -> Moves:
         while self.players:
             stop_if_cancelled()
             games, actions = self.choose(games)
             if len(games):
                 yield games, actions
-            if len(games) <= but:
+            if len(games) <= stragglers:
                 return
 
-    def _as_they_come(self, games: Array, go_on: bool) -> Moves:
+    def _concurrent_moves(self, games: Array, go_on: bool) -> Moves:
         """The first games come first. With `go_on`, each is asked about again once its move has been taken."""
         queued = sorted(games.tolist())
         with closing(Workers()) as workers:
@@ -202,7 +206,7 @@ class Runner(OwnsArrays):
                 queued.sort()
 
     def forget(self, games: Array) -> None:
-        """For games that start anew."""
+        """For games that restart."""
         for memories in filter(None, self._memories):
             memories.forget(games)
 

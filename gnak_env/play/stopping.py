@@ -13,7 +13,7 @@ def stop_if_cancelled() -> None:
         raise CancelledError
 
 
-def stop_once(cancelled: Event) -> None:
+def cancel_on(cancelled: Event) -> None:
     """The games of this thread will end once the event is set."""
     _is_cancelled.set(cancelled)
 
@@ -23,7 +23,7 @@ class StoppablePool(ThreadPoolExecutor):
 
     def __init__(self, threads: int) -> None:
         self._cancelled = Event()
-        super().__init__(threads, initializer=stop_once, initargs=(self._cancelled,))
+        super().__init__(threads, initializer=cancel_on, initargs=(self._cancelled,))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         if cancel_futures:

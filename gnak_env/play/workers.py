@@ -8,7 +8,7 @@ from threading import Event, Thread
 from typing import Any
 
 from gnak_env.checks import check_integer
-from gnak_env.play.stopping import stop_if_cancelled, stop_once
+from gnak_env.play.stopping import cancel_on, stop_if_cancelled
 
 MAX_CONCURRENCY = 1024
 _SECONDS_BETWEEN_LOOKS = 0.1  # a wait with no end is not woken by a signal that reaches another thread
@@ -51,7 +51,7 @@ class Workers:
             self._calls.put(None)
 
     def _work(self) -> None:
-        stop_once(self._is_closed)
+        cancel_on(self._is_closed)
         while (task := self._calls.get()) and not self._is_closed.is_set():
             (key, call), start = task, time.perf_counter()
             try:

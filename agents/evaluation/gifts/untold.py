@@ -29,8 +29,8 @@ class Untold(Policy):
     def _with(self, copy_of: Callable[[Any], Any]) -> Policy:
         return type(self)(copy_of(self._giver), copy_of(self._player), self._decoys, self._rules)
 
-    def anew(self) -> Policy:
-        return self._with(lambda policy: policy.anew())
+    def for_new_match(self) -> Policy:
+        return self._with(lambda policy: policy.for_new_match())
 
     def copy_for_seat(self, seat: int) -> Policy:
         return self if self.is_stateless else self._with(lambda policy: at_seat(policy, seat))

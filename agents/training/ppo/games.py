@@ -52,7 +52,7 @@ class KeptBatch(TeamBatch):
         runner.forget(self._all_games)
         for step in range(lengths.max()):
             playing = np.flatnonzero(lengths > step)
-            runner.remind(playing)
+            runner.replay_memories(playing)
             self.step(saved["actions"][(np.cumsum(lengths) - lengths)[playing] + step], playing)
 
 

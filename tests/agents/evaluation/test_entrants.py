@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import agents
-from agents.evaluation.entrants import numbered_apart
+from agents.evaluation.entrants import unique_names
 from gnak_env import Rules, read_records
 
 SMALL = {"pawns": 1, "max_rounds": 9}
@@ -67,7 +67,7 @@ def test_a_suite_scores_a_run_of_another_game_only_if_asked_to(gnak, refusal, ma
 
 @given(st.lists(st.sampled_from(["a", "b", "a (2)", "a (3)", "a (2) (2)"])))
 def test_names_come_apart_and_the_first_of_each_is_kept(names):
-    apart = numbered_apart(names)
+    apart = unique_names(names)
     assert len(set(apart)) == len(names)
     assert all(apart[names.index(name)] == name for name in names)
 

@@ -279,13 +279,13 @@ def test_a_stop_while_games_are_counted_changes_nothing(monkeypatch, moment):
             agents.TextAgent(complete), "random", "greedy", **SMALL | FILES | {"games": 2}, resume=True
         )
 
-    def stop_once(*arguments):
+    def cancel_on(*arguments):
         patch.undo()
         raise KeyboardInterrupt
 
     results, expected, _ = unbroken(run)
     with monkeypatch.context() as patch:
-        patch.setattr(f"agents.evaluation.{moment}", stop_once)
+        patch.setattr(f"agents.evaluation.{moment}", cancel_on)
         with pytest.raises(KeyboardInterrupt) as stop:
             run()
     assert files()["r.json"] == figures(stop.value.results)

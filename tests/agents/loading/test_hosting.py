@@ -245,7 +245,7 @@ class Stateless:
     with ThreadPoolExecutor(24) as pool:
         for name in ("act", "Stateless"):
             policy = load_policy(f"mine.py:{name}")
-            assert list(pool.map(choice, [policy, policy.anew()] * 12)) == [1] * 24
+            assert list(pool.map(choice, [policy, policy.for_new_match()] * 12)) == [1] * 24
 
 
 def test_a_plain_function_loads_no_engine_and_jax_would_take_no_memory_in_advance():
@@ -394,7 +394,7 @@ def test_a_stored_environment_with_a_named_opponent_plays_on():
         counts[game.to_move] += game.to_move in ("blanc", "gris")
         assert action == game.legal_actions()[counts[game.to_move] % len(game.legal_actions())]
         game.step(action)
-    assert choice(pickle.loads(pickle.dumps(env.opponent.anew()))) == 1
+    assert choice(pickle.loads(pickle.dumps(env.opponent.for_new_match()))) == 1
 
 
 # It has no guard for __main__. A fork of it plays. Then its policy hangs twice, the second time holding the GIL.

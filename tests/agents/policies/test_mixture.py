@@ -255,9 +255,9 @@ def test_a_pattern_is_stored_as_its_matches(make_run):
 
 
 def test_the_argument_of_named_code_need_be_no_pattern():
-    from agents.training.passed import set_aside
+    from agents.training.passed import label_objects
 
-    assert set_aside({"opponent": "a.py:f@[1,2]"})[0] == {"opponent": "a.py:f@[1,2]"}
+    assert label_objects({"opponent": "a.py:f@[1,2]"})[0] == {"opponent": "a.py:f@[1,2]"}
 
 
 def test_a_test_partner_inside_a_mixture_is_no_stranger():

@@ -85,7 +85,7 @@ def in_a_vector(player):
 
 
 def asked_directly(player):
-    policy = player if hasattr(player, "anew") else PerSeat(chat["Chat"])
+    policy = player if hasattr(player, "for_new_match") else PerSeat(chat["Chat"])
     games = [Game(seed, SHORT) for seed in range(6)]
     while games := [game for game in games if game.to_move]:
         for game in games:
