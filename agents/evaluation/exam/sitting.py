@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agents.console.progress_bar import progress_bar
-from agents.evaluation.entrants import numbered_apart
+from agents.evaluation.entrants import unique_names
 from agents.evaluation.exam.marks import Answer, results_of
 from agents.evaluation.exam.questions import DECISIONS, Questions, first_questions
 from agents.evaluation.teams import Team, TeamSpec, load_team
@@ -46,11 +46,11 @@ def exam(
     for member in (member for team in teams for member in team.members):
         check_plays_under(member, DEFAULT_RULES)
         check_can_start(member)
-    sheets: dict[str, dict[int, Answer]] = {name: {} for name in numbered_apart([team.name for team in teams])}
+    sheets: dict[str, dict[int, Answer]] = {name: {} for name in unique_names([team.name for team in teams])}
     try:
         with progress_bar(decisions * len(teams), unit=" decisions", leave=False) as bar:
             for team, sheet in zip(teams, sheets.values(), strict=True):
-                for row, answer in _answers(team.anew(), questions, concurrency, seed):
+                for row, answer in _answers(team.for_new_match(), questions, concurrency, seed):
                     sheet[row] = answer
                     bar.update()
     except BaseException as error:
@@ -81,7 +81,7 @@ def _answers(team: Team, questions: Questions, concurrency: int, seed: int) -> I
 
     for actions in questions.histories.T:
         if len(games := np.flatnonzero(actions >= 0)):
-            runner.remind(games)
+            runner.replay_memories(games)
             batch.step(actions[games], games)
 
     at_once = len(batch) if any(map(takes_games, runner.players)) else min(each.games_at_once for each in team.members)
