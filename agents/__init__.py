@@ -3,8 +3,7 @@
 from agents.api import compare, evaluate, train
 from agents.evaluation.exam.sitting import exam
 from agents.evaluation.match import MatchResult, play_match
-from agents.loading.in_jax import jax_policy
-from agents.loading.names import Mixture, Partner, Search, load_policy
+from agents.loading.names import Mixture, Partner, Search, jax_policy, load_policy
 from agents.loading.networks import as_module, feature_layout, features
 from agents.loading.rules_argument import parse_rules
 from agents.migrations import OLD_NAMES

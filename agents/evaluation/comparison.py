@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from agents.evaluation.entrants import unique_names, with_unique_member_names
 from agents.evaluation.group_curves import group_curves, logged_curves, shared_steps
-from agents.evaluation.match import MatchResult, Protocol
-from agents.evaluation.pooled import pooled_win_rate
+from agents.evaluation.match import MatchResult, Protocol, pooled_win_rate
 from agents.evaluation.seeds import (
     check_each_once,
     check_no_run_shared,

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from agents.evaluation.match import MatchResult
-from agents.evaluation.pooled import pooled_by_deals, pooled_win_rate
+from agents.evaluation.match import MatchResult, pooled_by_deals, pooled_win_rate
 from agents.evaluation.stats.intervals import Z, least_margin
 from gnak_env.engine import Array
 

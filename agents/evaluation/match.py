@@ -120,6 +120,15 @@ class MatchResult:
         )
 
 
+def pooled_win_rate(matches: Sequence[MatchResult]) -> float:
+    """Of several matches on the same deals. It is one division of whole numbers, so equal totals give equal rates."""
+    return sum(2 * match.wins + match.cut_off for match in matches) / sum(2 * match.games for match in matches)
+
+
+def pooled_by_deals(matches: Sequence[MatchResult]) -> Array:
+    return np.mean([match.by_deals for match in matches], axis=0)
+
+
 @dataclass(frozen=True)
 class Protocol:
     """How matches are played. The batch size, threads, concurrency and cluster have no bearing on the result."""

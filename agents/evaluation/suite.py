@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.evaluation.entrants import differences
-from agents.evaluation.match import MatchResult, Protocol
-from agents.evaluation.pooled import pooled_by_deals, pooled_win_rate
+from agents.evaluation.match import MatchResult, Protocol, pooled_by_deals, pooled_win_rate
 from agents.evaluation.stats.intervals import mean_interval
 from agents.evaluation.teams import Team, TeamSpec
 from agents.evaluation.tournament import Schedule, summarise

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from agents.loading.composites import split_pair
 from agents.loading.names import load_policy
-from agents.loading.pairs import split_pair
 from agents.policies.base import Policy
 from agents.policies.custom import as_policy
 from agents.storage.runs import WEIGHTS_FILE

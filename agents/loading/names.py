@@ -8,9 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agents.loading.mixtures import MIXTURE, check_weights, names_and_weights
+from agents.loading.composites import MIXTURE, check_weights, names_and_weights, split_pair
 from agents.loading.named import load_named
-from agents.loading.pairs import split_pair
 from agents.loading.patterns import policies_of, split_names
 from agents.loading.user_code import NAMED_CODE, name_of_class
 from agents.network.files import is_weights_file, weights_file
@@ -118,6 +117,17 @@ def team_as_policy(team: Any, seed: int = 0, device: Any = "cpu") -> Policy:
         for place, each in enumerate(members_of(team))
     ]
     return Pair(*members) if len(members) == 2 else members[0]
+
+
+def jax_policy(policy: Any) -> Callable[..., Any]:
+    """A batch policy, a team or a name as `act(key, states, where=True)`, for use inside `jit`. See docs/jax.md.
+
+    `states` are a batch of Pgx states, and `key` decides all random choices. It returns `[games] int32`, from one call
+    to the host. A game that has ended, or in which `where` is false, is not asked about, and gets the action 0.
+    """
+    from gnak_env.jax.host import through_the_host
+
+    return through_the_host(team_as_policy(policy))
 
 
 def _named(name: str, policy: Policy) -> Policy:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from agents.loading.mixtures import OPENING, with_mixtures_whole
+from agents.loading.composites import OPENING, with_mixtures_whole
 from agents.loading.user_code import NAMED_CODE
 from gnak_env.play.players import as_choices
 

@@ -17,12 +17,13 @@ from agents.evaluation.reports.curves import Point, as_csv, draw_run
 from agents.policies.base import Policy
 from agents.policies.network import NetworkPolicy
 from agents.storage.writing import naming, write_whole
-from agents.training.marks import curve_marks, curve_spacing
 from agents.training.settings import Settings
 
 CURVE_FILE, LOG_FILE = "curve.png", "log.csv"
 CURVE_POINTS = 16  # where they follow the clock
 CURVE_SEED = 2**63  # its deals serve nothing else, so that no published figure shares them
+_LONG_RUN = 3_000_000  # steps. A shorter one has fewer points, or their matches would take much of its time
+_POINTS_IF_SHORT, _POINTS_IF_LONG = 10, 20
 _FEWEST_GAMES, _MOST_GAMES = 100, 4000
 _STEPS_FOR_A_GAME = 3000  # so that the matches take about 3% of the time, whatever the network costs
 _SECONDS_BETWEEN_PICTURES = 60  # drawing holds the GIL, and so stops every game
@@ -35,6 +36,24 @@ def _hide_tensorboards_traceback(failure: threading.ExceptHookArgs) -> None:
 
 
 _show_traceback, threading.excepthook = threading.excepthook, _hide_tensorboards_traceback
+
+
+def curve_spacing(settings: Settings) -> int | None:
+    """None if the points follow the clock."""
+    if settings.curve_steps or settings.steps is None:
+        return settings.curve_steps
+    return max(-(-settings.steps // (_POINTS_IF_SHORT if settings.steps < _LONG_RUN else _POINTS_IF_LONG)), 1)
+
+
+def curve_marks(settings: Settings, before: int, now: int) -> list[int]:
+    """The steps between these at which the curve has a point, wherever iterations end. A budget in steps is one."""
+    if (spacing := curve_spacing(settings)) is None:
+        return []
+    marks, budget = range((before // spacing + 1) * spacing, now + 1, spacing), settings.steps
+    if budget is None:  # nothing bounds their number
+        return [*marks[-1:]]
+    earlier = [*range(marks.start, min(marks.stop, budget), spacing)]
+    return [*earlier, budget] if before < budget <= now else earlier
 
 
 class Monitor:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import agents
 from agents.training import run_folder
-from agents.training.marks import curve_marks
+from agents.training.monitor import curve_marks
 from agents.training.settings import Settings
 from gnak_env import Rules
 from tests.support import DATA, ROOT, random_play
