@@ -4,10 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from agents import api
-from agents.cli.options import (
-    only_results_on_stdout,
-    showing,
-)
+from agents.cli.options import only_results_on_stdout, showing
 
 
 def run(arguments: argparse.Namespace) -> None:

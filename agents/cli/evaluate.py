@@ -3,10 +3,7 @@
 import argparse
 
 from agents import api
-from agents.cli.options import (
-    only_results_on_stdout,
-    showing,
-)
+from agents.cli.options import only_results_on_stdout, showing
 
 
 def run(arguments: argparse.Namespace) -> None:

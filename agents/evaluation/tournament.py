@@ -79,9 +79,7 @@ def cross_play(teams: Sequence[Team], opponent: Team) -> Schedule:
     """Each policy beside each policy, itself included, against one opponent."""
     if mixed := [team.name for team in teams if not team.is_one_policy]:
         raise ValueError(f"cross-play makes the teams itself: give it single policies, not {mixed[0]}")
-    if twice := [
-        team.name for team, apart in zip(teams, _disambiguated(teams), strict=True) if team.name != apart.name
-    ]:
+    if twice := [team.name for team, new in zip(teams, _disambiguated(teams), strict=True) if team.name != new.name]:
         raise ValueError(f"{twice[0]} is named twice: cross-play already teams each policy with itself")
     check_each_once(teams, ["in the cross-play"] * len(teams))
     pairs = [first.beside(second) for first, second in combinations_with_replacement(teams, 2)]

@@ -13,6 +13,7 @@ from gnak_env.checks import shown
 
 MAX_FILE_BYTES = 2**20
 MAX_NESTING = 32
+_TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
 
 _BRACKETS_AND_STRINGS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 _STRING_OR_ODD_SPACE = re.compile('("[^"\n]*")|[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]')
@@ -42,7 +43,7 @@ def parse_json(text: str, parse_float: Callable[[str], Any] = float) -> Any:
     for token in _BRACKETS_AND_STRINGS.finditer(text):
         depth += (token[0] in "[{") - (token[0] in "]}")
         if depth > MAX_NESTING:
-            raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels")
+            raise ValueError(_TOO_DEEP)
     try:
         return json.loads(text, object_pairs_hook=_without_repeats, parse_float=parse_float)
     except json.JSONDecodeError as error:
@@ -51,11 +52,11 @@ def parse_json(text: str, parse_float: Callable[[str], Any] = float) -> Any:
 
 def parse_toml(text: str) -> dict[str, Any]:
     if max((line.count(".") for line in text.splitlines() if not line.lstrip().startswith("#")), default=0) > 1000:
-        raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels")  # long dotted keys are slow
+        raise ValueError(_TOO_DEEP)  # long dotted keys are slow
     try:
         return tomllib.loads(text, parse_float=whole_if_possible)
     except RecursionError:
-        raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels") from None
+        raise ValueError(_TOO_DEEP) from None
     except tomllib.TOMLDecodeError as error:
         line = re.search(r"at line (\d+)", str(error))
         quoted = text.split("\n")[int(line[1]) - 1] if line else text.rstrip().rpartition("\n")[2]
