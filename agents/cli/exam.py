@@ -1,11 +1,10 @@
 """What `gnak exam` does with its flags."""
 
 import argparse
-import json
 from collections.abc import Mapping
 from typing import Any
 
-from agents.cli.options import only_results_on_stdout
+from agents.cli.options import only_results_on_stdout, showing
 from agents.evaluation.exam.marks import KINDS
 from agents.evaluation.exam.sitting import exam
 from agents.evaluation.reports.tables import Cell, Table, hash_lines, release_line
@@ -13,18 +12,11 @@ from agents.evaluation.reports.terminal import format_table, printable
 
 
 def run(arguments: argparse.Namespace) -> None:
-    def show(results: dict[str, Any]) -> None:
-        print(json.dumps(results, indent=2) if arguments.json else _in_words(results))
-
     options = {name: value for name, value in vars(arguments).items() if name not in ("command", "policies", "json")}
-    try:
+    with showing(arguments.json, _in_words) as show:
         with only_results_on_stdout():
             results = exam(*arguments.policies, **options)
-    except BaseException as error:
-        if hasattr(error, "results"):
-            show(error.results)
-        raise
-    show(results)
+        show(results)
 
 
 def _in_words(results: Mapping[str, Any]) -> str:

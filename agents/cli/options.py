@@ -35,11 +35,11 @@ def _flush_stdout() -> None:
 
 
 @contextmanager
-def showing(as_json: bool) -> Iterator[Callable[[dict[str, Any]], None]]:
+def showing(as_json: bool, in_words: Callable[[Any], str] = format_results) -> Iterator[Callable[[Any], None]]:
     """Gives a function that prints results, and prints those that an exception has kept."""
 
     def show(results: dict[str, Any]) -> None:
-        print(json.dumps(results, indent=2) if as_json else format_results(results))
+        print(json.dumps(results, indent=2) if as_json else in_words(results))
 
     try:
         yield show
