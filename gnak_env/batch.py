@@ -48,7 +48,7 @@ class StepResult(NamedTuple):
 
 
 class GameBatch(OwnsArrays):
-    """Independent games under one set of rules.
+    """`size` independent games under one set of rules, each with a seed derived from `seed`. `threads` step them.
 
     `observations` and `masks` have a row for each game, for the seat to move, and every step overwrites them.
     A game that ends starts again at once, unless `restart` is false: then it waits for `reset`.

@@ -80,7 +80,7 @@ def views_of(afterstates: Array, width: int) -> Array:
 
 
 def check_observations(observations: ArrayLike, *, are_afterstates: bool = False) -> Array:
-    """A batch of observations of seats that are to move, as an int8 array that kernels can trust."""
+    """`[games, 233]` observations of seats that are to move, or else afterstates, as int8 that kernels can trust."""
     given = np.asarray(observations)
     if given.ndim != 2 or given.dtype.kind not in "iuf":
         raise ValueError(f"observations must be numbers, a row for each game, not {given.dtype} of shape {given.shape}")

@@ -307,7 +307,8 @@ def play_match(
     A team is anything that `load_policy` takes, `"A+B"`, a function `(observations, masks) -> actions`,
     an object as in docs/your-agent.md, or a tuple of two of these. Without `rules`, runs play under their own.
     With `starts`, both games of a deal begin from one of those positions.
-    With `concurrency`, so many calls of `act(game)` are under way at once, on threads.
+    `seed` decides the deals, and torch networks play on `device`. Each of `threads` plays `batch_size` games at once,
+    and with `concurrency` so many calls of `act(game)` are under way at once. These three do not change the result.
     """
     protocol = Protocol(
         games, seed, DEFAULT_RULES, batch_size, threads, device=device, starts=starts, concurrency=concurrency

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def features(observations: ArrayLike, network: Any = "champion") -> Array:
-    """A network's inputs for these afterstates: a `float32` row for each, which its `feature_layout` describes.
+    """A network's inputs for `[turns, 233]` afterstates: `[turns, width] float32`, as its `feature_layout` says.
 
     `network` is whatever `feature_layout` takes. A run that is given by its path is read in each call.
     """

@@ -17,8 +17,8 @@ ALMOST_SURE = 1 - 1e-12  # only a turn that wins is rated 1
 class AfterstatePolicy(WholeTurnPolicy):
     """Plays the whole turn that `value` likes best.
 
-    `value(observations)` gets afterstates as `gnak_env.afterstates` lists them, and returns the mover's chance of
-    winning for each. Any scale will do for playing, but `Search` needs chances.
+    `value(observations)` gets `[turns, 233] int8` afterstates as `gnak_env.afterstates` lists them, and returns the
+    mover's `[turns]` chances of winning. Any scale will do for playing, but `Search` needs chances.
     """
 
     is_stateless = False

@@ -72,7 +72,10 @@ class BatchPolicy(Policy):
     def _choose(self, observations: Array, masks: Array, seeds: Array) -> Array: ...
 
     def act_batch(self, observations: ArrayLike, masks: ArrayLike, seeds: ArrayLike) -> Array:
-        """An action for each row that is legal and that its mask allows. It depends on no other row."""
+        """`[games]` actions that are legal and that their masks allow. None depends on another row.
+
+        It takes `[games, 233]` observations, `[games, 127] bool` masks, and `[games] uint64` seeds for random choices.
+        """
         checked, masks = _checked(observations, masks)
         return self._choose(checked, masks, self._salted(seeds, len(checked)))
 
@@ -105,7 +108,7 @@ class BatchPolicy(Policy):
         return ValueError(f"mask {row} allows no legal action, so {self.name} has none to choose")
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> Array:
-        """An action for each row of a batch."""
+        """`act_batch`, with seeds from the policy's own generator."""
         return self.act_batch(observations, masks, self._draw_seeds(len(np.atleast_1d(observations))))
 
     def act(self, game: Game) -> int:
@@ -156,7 +159,7 @@ class ScoringPolicy(BatchPolicy):
         return self.scores(observations, seeds).argmax(axis=1)
 
     def rate_batch(self, observations: ArrayLike, seeds: ArrayLike | None = None) -> Array:
-        """`rate` for a batch: a row of NUM_ACTIONS for each observation, with -inf for an illegal action."""
+        """`rate` for `[games, 233]` observations and `[games]` seeds: `[games, 127]`, -inf for an illegal action."""
         checked = check_observations(observations)
         seeds = self._draw_seeds(len(checked)) if seeds is None else seeds
         salted, ratings = self._salted(seeds, len(checked)), np.empty((len(checked), NUM_ACTIONS))

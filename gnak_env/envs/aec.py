@@ -217,7 +217,7 @@ def env(
     starts: StartsSpec | None = None,
     tally: bool = False,
 ) -> GnakGnakEnv:
-    """The PettingZoo AEC environment."""
+    """The PettingZoo AEC environment. docs/libraries.md has a table of the options that every environment takes."""
     return GnakGnakEnv(
         render_mode,
         rules,

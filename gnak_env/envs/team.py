@@ -28,6 +28,7 @@ class TeamEnv(PlaysOneGame, HasPlayers, gymnasium.Env[Array, Any]):
 
     `opponent` plays the other team, at random by default. A masked action loses the game and sets
     `info["illegal_action"]`, since the libraries' checkers step without masks; `on_illegal="raise"` raises instead.
+    `events`, `tally` and `state` each add that key to the info, and games begin from the positions `starts`.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012

@@ -24,7 +24,10 @@ from gnak_env.rules import DEFAULT_RULES, Rules, check_rules
 
 
 class TeamVectorEnv(OwnsArrays, HasPlayersInBatch, VectorEnv[Array, Array, Array]):
-    """Many `TeamEnv`s at once. By default a game that has ended restarts on the next step, which ignores its action."""
+    """`num_envs` `TeamEnv`s at once, stepped by `threads`. `max_episode_steps` truncates a game.
+
+    By default a game that has ended restarts on the next step, which ignores its action.
+    """
 
     metadata = {  # noqa: RUF012
         "autoreset_mode": AutoresetMode.NEXT_STEP,

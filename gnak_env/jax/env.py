@@ -54,7 +54,7 @@ class GnakGnak(pgx.Env):
         return self._init(key)
 
     def step(self, state: State, action: Array, key: Array | None = None) -> State:
-        """It needs no key. Pgx's own `step` would reward the partner of a seat that takes an illegal action."""
+        """One game after a scalar action. It needs no key. An illegal action loses for the seat's whole team."""
         state, action = self._checked(state), _check_action(action)
         return pgx_state.settle(state, action, self._step(state, action, key))
 
@@ -65,14 +65,14 @@ class GnakGnak(pgx.Env):
         return pgx_state.play(state, action)
 
     def observe(self, state: State, player_id: "Seat | None" = None) -> Array:
-        """What a seat may know: by default, the seat to move."""
+        """What a seat may know, `[233] int8` under the default rules. With no `player_id`, it is the seat to move."""
         seat = state.current_player if player_id is None else _check_seat(player_id)
         return _observe(self.rules, self._checked(state)._table, seat)
 
     _observe = observe  # it is abstract in Pgx
 
     def full_state(self, state: State, seat: Seat = "prune") -> Array:
-        """The seat's observation followed by all the hidden cards. It is for a critic, never for a policy."""
+        """The seat's observation and all the hidden cards, `[389] int8` by default. For a critic, never a policy."""
         return _observe_all(self.rules, self._checked(state)._table, _check_seat(seat))
 
     def resample(self, state: State, seat: Seat, key: Array) -> State:
@@ -80,11 +80,11 @@ class GnakGnak(pgx.Env):
         return pgx_state.resample(self._checked(state), _check_seat(seat), key)
 
     def from_observation(self, observation: Array, key: Array) -> State:
-        """A state in the first round, in which player 0 has this observation. The key deals what that hides."""
+        """A state in the first round, in which player 0 has this `[233]` observation. The key deals what that hides."""
         return pgx_state.from_observation(self.rules, self._check_observations(observation, 1), key)
 
     def move_results(self, observations: "Array | State", size: int | None = None) -> results.MoveResults:
-        """What the legal moves of a batch lead to, in `size` entries. Where they do not fit, `overflow` is set."""
+        """What the legal moves of `[games, 233]` observations lead to, in `size` entries, or else with `overflow`."""
         observations = self._check_observations(observations, 2)
         size = USUAL_MOVES * len(observations) + NUM_ACTIONS if size is None else size
         moves = results.move_results(self.rules, observations, check_integer("size", size, 1, MOST_ENTRIES))
@@ -93,7 +93,10 @@ class GnakGnak(pgx.Env):
         return moves
 
     def score_moves(self, score: Callable[[Array, Array], Array], observations: "Array | State") -> Array:
-        """`score(results, rows)` for every legal move of a batch, as `[games, 127]` with -inf for the others."""
+        """A score for every legal move of `[games, 233]` observations, as `[games, 127]` with -inf for the others.
+
+        `score(results, rows)` gets `[n, 233]` views after moves and the `[n]` game of each, and returns `[n]` numbers.
+        """
         observations = self._check_observations(observations, 2)
         return results.score_moves(self.rules, score, observations, len(observations))
 
