@@ -1,4 +1,4 @@
-"""What each piece of gnak_env/jit/ earns: the time that its plain form takes, over the time that it takes."""
+"""The speed-up of each piece of gnak_env/jit/: the time that its plain form takes, over the time that it takes."""
 
 import argparse
 import importlib

@@ -84,6 +84,7 @@ def is_legal(game: State, action: int) -> bool:
 
 @inline_kernel
 def count_legal(game: State) -> int:
+    """How many actions the seat to move has, in one `STATE` record."""
     return count_bits(game.legal[0]) + count_bits(game.legal[1])
 
 

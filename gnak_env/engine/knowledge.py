@@ -60,7 +60,7 @@ _PILE_SIZE = 1 + NUM_SUITS * NUM_RANKS
 
 @kernel
 def recall(observation: Array, seat: int, game: State) -> None:
-    """Make `game` hold what the observer, placed at `seat`, knows. Hidden hands have a size but no cards."""
+    """Fill the `STATE` record `game` from a `[233]` observation, seen from `seat`. Hidden hands have only a size."""
     clear_record(game)
     game.track_length, game.gate_offset = observation[TRACK_LENGTH], observation[GATE_OFFSET]
     game.idle_switch, game.max_rounds = observation[IDLE_SWITCH_RULE], _MAX_ROUNDS

@@ -1,4 +1,4 @@
-"""The disk cache of kernels. It is never stale, and processes can fill it together. Earns 176 in the first step."""
+"""The disk cache of kernels. It is never stale, processes can fill it together, and the first step is 176x faster."""
 
 import functools
 import hashlib

@@ -15,7 +15,7 @@ from gnak_env.jit.recipes import is_ours
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# `_nrt=False` earns 1.04 in listing afterstates, and turns an allocation in a kernel into an error.
+# `_nrt=False` lists afterstates 1.04x faster, and turns an allocation in a kernel into an error.
 OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 _kernels: set[object] = set()
@@ -32,7 +32,7 @@ def kernel(function: Function) -> Function:
 
 
 def inline_kernel(function: Function) -> Function:
-    """A `kernel` so small, or so hot, that it is always copied into its callers. Earns 1.05."""
+    """A `kernel` so small, or so hot, that it is always copied into its callers. Speed-up: 1.05x."""
     return _compile(function, forceinline=True)
 
 
@@ -42,7 +42,7 @@ def vector_kernel(function: Function) -> Function:
 
 
 def without_dispatch(compiled: Function, *examples: Any) -> Function:
-    """A kernel's machine code, unchecked, for arguments exactly like these. Earns 1.78 in the step of one game."""
+    """A kernel's machine code, unchecked, for arguments exactly like these. One game steps 1.78x faster."""
     return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, examples))))
 
 

@@ -1,7 +1,7 @@
 """Machine operations that Numba does not offer. Nothing here knows the rules.
 
-`choose`, `look_up`, `compare_bytes` and `count_bits` also work on the slots of vectors.py, which is all that three of
-them earn. Those for records and the stack have no plain form in a kernel, which cannot allocate.
+`choose`, `look_up`, `compare_bytes` and `count_bits` also work on the slots of vectors.py, and three of them
+are faster only there. Those for records and the stack have no plain form in a kernel, which cannot allocate.
 """
 
 from collections.abc import Callable
@@ -80,7 +80,7 @@ def _is_bytes(array: Any) -> bool:
 
 @intrinsic
 def copy_bytes(typing_context: Any, target: Any, to: Any, source: Any, start: Any, count: Any) -> Any:
-    """`target.flat[to:to + count] = source.flat[start:start + count]`, in a few wide moves. Earns 1.10."""
+    """`target.flat[to:to + count] = source.flat[start:start + count]`, in a few wide moves. Speed-up: 1.10x."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         destination = _address(context, builder, target, *arguments[0:2])
@@ -93,7 +93,7 @@ def copy_bytes(typing_context: Any, target: Any, to: Any, source: Any, start: An
 
 @intrinsic
 def unpack_bits(typing_context: Any, target: Any, to: Any, bits: Any) -> Any:
-    """Write 64 bits, lowest first, as 64 bytes from `target[to]` on. Earns 1.07."""
+    """Write 64 bits, lowest first, as 64 bytes from `target[to]` on. Speed-up: 1.07x."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         flags = builder.bitcast(arguments[2], ir.VectorType(ir.IntType(1), 64))
@@ -106,7 +106,7 @@ def unpack_bits(typing_context: Any, target: Any, to: Any, bits: Any) -> Any:
 
 @intrinsic
 def compare_bytes(typing_context: Any, source: Any, start: Any, count: Any, value: Any) -> Any:
-    """A bit for each of `source.flat[start:start + count]` that equals `value`. `count` is a constant. Earns 1.07."""
+    """A bit for each of `source.flat[start:start + count]` equal to `value`. `count` is constant. Speed-up: 1.07x."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(_BYTE, count.literal_value)
@@ -133,7 +133,7 @@ def compare_bytes(typing_context: Any, source: Any, start: Any, count: Any, valu
 def look_up(typing_context: Any, table: Any, indices: Any) -> Any:
     """`table[indices]`, with no check for a negative index. A slot whose indices are out of range gets any entry.
 
-    The table has under 2**16 entries, of int8, int16 or float32. For one game it earns 1.00.
+    The table has under 2**16 entries, of int8, int16 or float32. For one game it is no faster.
     """
     if table.layout != "C" or table.dtype not in (types.int8, types.int16, types.float32):
         return None
@@ -185,7 +185,7 @@ def _gatherer(module: Any, entries: Any) -> Any:
 
 @intrinsic
 def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """Ask the memory for the start of `array[index]`, ahead of its use. The index may be out of range. Earns 1.1."""
+    """Fetch the start of `array[index]` ahead of its use. The index may be out of range. Speed-up: 1.1x."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
@@ -208,7 +208,7 @@ def read_afresh(typing_context: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def count_bits(typing_context: Any, bits: Any) -> Any:
-    """For one game it earns 0.99, since LLVM recognises the plain loop."""
+    """For one game it is no faster, since LLVM recognises the plain loop."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
@@ -229,7 +229,7 @@ def lowest_bit(bits: Any) -> Any:
 
 @intrinsic
 def choose(typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """`if_true if condition else if_false` on integers, with no branch. For one game it earns 1.00."""
+    """`if_true if condition else if_false` on integers, with no branch. For one game it is no faster."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         chosen = builder.select(*arguments)

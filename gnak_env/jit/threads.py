@@ -30,7 +30,7 @@ class _Worker:
     """The queues do the work. Before either side sleeps on one, it watches the counts for a moment, without the GIL.
 
     On a full machine the other side has no core, so watching is in vain and only keeps it and others waiting. After a
-    few misses in a row a side sleeps at once, but for a rare retry. So it earns 1.16 on idle cores, and 1.02 there.
+    few misses in a row a side sleeps at once, but for a rare retry. Speed-up: 1.16x on idle cores, 1.02x if busy.
     """
 
     def __init__(self) -> None:

@@ -1,7 +1,7 @@
 """A number for each of 32 games, each in a slot of one vector. Nothing here knows the rules.
 
-A kernel that has no branch on its numbers compiles for slots as it does for one game, which earns 1.7 and 1.8 in the
-feature groups `board` and `risk`. Such code keeps to these limits:
+A kernel that has no branch on its numbers compiles for slots as it does for one game, which makes the feature
+groups `board` and `risk` 1.7x and 1.8x faster. Such code keeps to these limits:
 
 - A comparison gives 0 or 1. There is no `if`, `and`, `or` or `not`: use `choose` of intrinsics.py, `&`, `|` and `== 0`.
   `anywhere`, of agents/encoding/side_by_side.py, skips what no slot needs.
