@@ -160,7 +160,7 @@ def _leave_at_the_end_of(lifeline: int, listener: Listener) -> NoReturn:
         _callers.clear()
         atexit._run_exitfuncs()
         files = [each for each in gc.get_objects() if issubclass(type(each), io.IOBase)]
-        for file in files:
+        for file in sorted(files, key=lambda file: not isinstance(file, io.TextIOBase)):  # before what they write to
             with suppress(Exception):
                 file.flush()
                 if not isinstance(file, io.RawIOBase | io.BufferedWriter | io.BufferedRandom | io.BufferedReader):

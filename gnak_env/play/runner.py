@@ -66,15 +66,7 @@ class Runner(OwnsArrays):
         kept = dict(zip(map(id, self.players), self._memories, strict=True))
         numbered: dict[int, tuple[int, Any]] = {}
         members: dict[tuple[int, int], Array] = {}
-
-        def number_of(player: Any, seat: int) -> int:
-            if (player := at_seat(player, seat)) is None:
-                return NOBODY
-            number, _ = numbered.setdefault(id(player), (len(numbered), player))
-            if is_mixture(player):
-                members[number, seat] = np.array([number_of(member, seat) for member in player.members])
-            return number
-
+        number_of = partial(_number_of, numbered, members)
         self.player_at = np.array([[number_of(player, seat) for seat, player in enumerate(each)] for each in lineups])
         self.players, self._members = [player for _, player in numbered.values()], members
         self.lineup_of = np.arange(len(self.batch)) % len(lineups)
@@ -209,6 +201,16 @@ class Runner(OwnsArrays):
         """For games that restart."""
         for memories in filter(None, self._memories):
             memories.forget(games)
+
+
+def _number_of(numbered: dict[int, Any], members: dict[tuple[int, int], Array], player: Any, seat: int) -> int:
+    """Not a closure: one that calls itself would keep the players, and their processes, until the next collection."""
+    if (player := at_seat(player, seat)) is None:
+        return NOBODY
+    number, _ = numbered.setdefault(id(player), (len(numbered), player))
+    if is_mixture(player):
+        members[number, seat] = np.array([_number_of(numbered, members, member, seat) for member in player.members])
+    return number
 
 
 def _writer(transcripts: Transcripts, batch: GameBatch, first_decisions: Array, game: int) -> Listener:

@@ -45,7 +45,14 @@ def test_compare_expands_patterns_and_writes_files_in_which_names_stay_text(gnak
     for seed in range(2):
         make_run(f"runs/td-{seed}", seed)
     name = r"@a_b & 100% \input{x} $^"
-    command = "compare", "td=runs/td-*", f"{name}=greedy,heuristic,greedy+heuristic", "r=random", "--games", 40
+    command = (
+        "compare",
+        "td=runs/td-*",
+        f"{name}=greedy,heuristic,partner-timid+partner-wary",
+        "r=random",
+        "--games",
+        40,
+    )
     command += "--against", "greedy", "--against", "random", "--report", "paper"
     results = json.loads(gnak(*command, "--json")[1])
     rates = [

@@ -120,7 +120,7 @@ def test_divergence_stops_the_run_before_it_replaces_good_weights(gnak, algo):
 def test_a_signal_that_arrives_twice_still_saves(gnak):
     twice = "os.kill(os.getpid(), 15); os.kill(os.getpid(), 15)"
     Path("mine.py").write_text(
-        f"import os\ndef act(views, masks):\n    if len(masks) > 8: {twice}\n    return masks.argmax(1)"
+        f"import os\ndef act(views, masks):\n    if len(masks) > 32: {twice}\n    return masks.argmax(1)"
     )
     code, _, error = gnak("train", "--out", "run", "--opponent", "mine.py:act", "--set", "hidden=[8]")
     assert (code, error.splitlines()[-1]) == (143, "stopped and saved: go on with --resume --out run")

@@ -225,7 +225,7 @@ def test_threads_share_the_sparse_layer_and_change_no_sum(features):
         ({"threads": 4}, 16, (4, 4, 4096)),
         ({"steps": 1000}, 16, (16, 2, 2048)),
         ({"blocks": 3}, 16, (16, 3, 2048)),
-        ({"games": 1000, "batch_size": 100}, 16, (16, 8, 100)),
+        ({"games": 4000, "batch_size": 100}, 16, (16, 8, 100)),
     ],
 )
 def test_a_budget_in_minutes_fills_the_cores(values, cores, threads_blocks_and_batch):
