@@ -5,7 +5,7 @@ import site
 import sys
 import sysconfig
 
-OUR_PACKAGES = ("gnak_env", "agents")
+OUR_PACKAGES = ("gnak_env", "agents", "gnak_cli")
 
 _LIBRARY_FOLDERS = [
     *map(sysconfig.get_path, ("stdlib", "platstdlib", "purelib", "platlib")),
@@ -24,7 +24,7 @@ _INSTALLED = tuple(
 def is_users_own(name: str) -> bool:
     """Whether an imported module comes from a file that is neither installed nor ours."""
     names = getattr(sys.modules.get(name), "__dict__", {})  # some modules import more on a getattr
-    if names.get("__name__") != name or name.partition(".")[0] in (*OUR_PACKAGES, "gnak_cli"):
+    if names.get("__name__") != name or name.partition(".")[0] in OUR_PACKAGES:
         return False
     path = names.get("__file__")
     return isinstance(path, str) and not is_installed(path)

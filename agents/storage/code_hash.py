@@ -13,7 +13,7 @@ def code_sha256() -> str:
     root = Path(__file__).parents[2]
     names = [
         path.relative_to(root).as_posix()
-        for package in (*OUR_PACKAGES, "gnak_cli")  # which holds the defaults of the commands
+        for package in OUR_PACKAGES
         for suffix in ("py", "safetensors", "npz")
         for path in (root / package).rglob(f"*.{suffix}")
     ]

@@ -127,6 +127,11 @@ def test_the_hash_does_not_depend_on_the_folders_name(folder, monkeypatch):
     assert {path.name for path in policy.files} == {"mine.py", "helper.py", "data"}
 
 
+def test_the_hash_leaves_out_our_own_code():
+    write({"mine.py": "import agents, gnak_cli.flags\n" + ACT.format(FIRST)})
+    assert [path.name for path in load_policy("mine.py:act").files] == ["mine.py"]
+
+
 LOADED_ONCE = """
 import os, numpy as np
 from safetensors.numpy import load_file
