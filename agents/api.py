@@ -8,14 +8,14 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
-from agents.evaluation.attacks import Attack
-from agents.evaluation.comparison import Comparison
+from agents.evaluation.comparison.schedule import Comparison
 from agents.evaluation.match import DEFAULT_GAMES, Protocol
 from agents.evaluation.playing import play
 from agents.evaluation.reports.tables import missing_curves
-from agents.evaluation.suite import SUITES, suite_schedule
+from agents.evaluation.schedules.attacks import Attack
+from agents.evaluation.schedules.suite import SUITES, suite_schedule
+from agents.evaluation.schedules.tournament import schedule_of
 from agents.evaluation.teams import GroupSpec, TeamSpec
-from agents.evaluation.tournament import schedule_of
 from agents.hosting.cluster import default_threads, open_cluster
 from agents.loading.rules_argument import RulesSpec, given_rules, rules_files
 from agents.storage.report_folder import COMPARISON_FILES, CROSS_PLAY_FILES

@@ -9,7 +9,7 @@ from typing import Any
 
 from agents.loading.named import Entry, Loaded, NamedPolicy
 from agents.loading.names import Partner, Search
-from agents.network.design import FeatureDesign
+from agents.network.gated.design import FeatureDesign
 from agents.policies.custom import PerSeat
 from agents.policies.determinization import SearchWith
 from agents.policies.network import NetworkPolicy
@@ -24,6 +24,14 @@ OLD_NAMES = {
     "agents.loading.hosted:Hosted": "agents.migrations:old_hosted",
     "agents.loading.hosted:LoadedPolicy": "agents.migrations:OldPerSeat",
     "agents.loading.hosted:Source": "agents.migrations:OldRecord",
+    "agents.network.dense:Block": "agents.network.dense.module:Block",
+    "agents.network.dense:Dense": "agents.network.dense.module:Dense",
+    "agents.network.dense:Encoder": "agents.network.dense.module:Encoder",
+    "agents.network.dense_design:DenseDesign": "agents.network.dense.compiled:DenseDesign",
+    "agents.network.design:FeatureDesign": "agents.network.gated.design:FeatureDesign",
+    "agents.network.module_design:ModuleDesign": "agents.network.modules.design:ModuleDesign",
+    "agents.network.modules:DenseModule": "agents.network.modules.built_in:DenseModule",
+    "agents.network.modules:FeatureModule": "agents.network.modules.built_in:FeatureModule",
     "agents.policies.custom:CopiedPolicy": "agents.migrations:OldPerSeat",
     "agents.policies.loading:load_policy": "agents.loading.names:load_policy",
     "agents.policies.network.policy:NetworkPolicy": "agents.migrations:OldNetworkPolicy",
@@ -74,7 +82,7 @@ class OldLoadedPolicy(OldPerSeat):
 
 class OldModuleDesign:
     def __setstate__(self, state: dict[str, Any]) -> None:
-        from agents.network.module_design import ModuleDesign  # it needs torch
+        from agents.network.modules.design import ModuleDesign  # it needs torch
 
         header = {"architecture": "module", "features": ["observation"], "module": state["_name"]}
         added = {"name": state["_name"], "_header": header, "is_stateless": False, "draws_in_play": False}

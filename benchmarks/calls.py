@@ -22,7 +22,7 @@ from tabulate import tabulate
 
 import agents
 import gnak_env
-from agents.network.design import FeatureDesign
+from agents.network.gated.design import FeatureDesign
 from agents.policies.network import NetworkPolicy
 from benchmarks.subjects import agent_iter
 from gnak_env import Game, GameBatch, Record, Rules, TeamEnv, TeamVectorEnv, read_examples, read_records

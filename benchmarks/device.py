@@ -18,7 +18,7 @@ import torch
 
 import agents
 from agents.hosting.cluster import usable_cores
-from agents.network.device import Device
+from agents.network.modules.device import Device
 from agents.storage.runs import fact_of
 from agents.training.cores import for_cores
 from agents.training.defaults import BY_DEVICE

@@ -6,7 +6,7 @@ from typing import Any
 
 import agents
 from agents.cli import main as gnak
-from agents.network.design import ALL_FEATURES, FIRST_FEATURES
+from agents.network.gated.design import ALL_FEATURES, FIRST_FEATURES
 from agents.storage.upgrades import BEFORE_THEY_EXISTED
 from agents.training.defaults import tuned_defaults
 from gnak_env import Rules

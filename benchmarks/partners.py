@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import agents
-from agents.evaluation.suite import SUITES
+from agents.evaluation.schedules.suite import SUITES
 from agents.policies.partners import STYLES
 from benchmarks.ingredients import PLAIN_TD
 

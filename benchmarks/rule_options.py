@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 import agents
-from agents.evaluation.group_means import margin
-from agents.network.design import FIRST_FEATURES
+from agents.evaluation.comparison.means import margin
+from agents.network.gated.design import FIRST_FEATURES
 from agents.policies.uniform import RandomPolicy
 from benchmarks.ingredients import trained
 from gnak_env import ACTION_KINDS, Rules

@@ -15,8 +15,8 @@ import numpy as np
 import torch
 
 from agents.evaluation import chunks
+from agents.evaluation.chunks import DECISIONS
 from agents.evaluation.match import Protocol
-from agents.evaluation.tally import DECISIONS
 from agents.evaluation.teams import load_team
 from agents.hosting.cluster import Cluster
 from agents.training.collector import Collector, Task

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from agents import load_policy, play_match
-from agents.evaluation.tally import DECISIONS
+from agents.evaluation.chunks import DECISIONS
 from gnak_env import Game, GameBatch, TeamEnv
 
 Subject: TypeAlias = Callable[[], int]

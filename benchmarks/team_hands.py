@@ -18,8 +18,8 @@ from agents.encoding.groups import GROUPS
 from agents.encoding.lists import FeatureGroup
 from agents.encoding.progress import shares_pawns
 from agents.encoding.side_by_side import in_tiles
-from agents.evaluation.group_means import margin
-from agents.network.design import FIRST_FEATURES
+from agents.evaluation.comparison.means import margin
+from agents.network.gated.design import FIRST_FEATURES
 from benchmarks.ingredients import trained
 from gnak_env import Rules
 from gnak_env.engine import STATE, Array, State, kernel, layout

@@ -20,7 +20,7 @@ import torch
 from agents import play_match
 from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv
-from agents.training import packed_rows
+from agents.training import experience
 from agents.training.cores import for_cores
 from agents.training.defaults import DEFAULT_MINUTES
 from agents.training.learner import Learner
@@ -135,7 +135,7 @@ def main() -> None:
         time_calls(GameBatch, method, spent, "batch")
     for algo in ALGORITHMS:
         print(json.dumps(measure(algo, arguments.seconds, spent)), flush=True)
-    time_calls(packed_rows, "_unpack", spent, "serial")
+    time_calls(experience, "_unpack", spent, "serial")
     print(json.dumps(serial_shares(spent)))
 
 

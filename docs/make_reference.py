@@ -56,10 +56,14 @@ for the full game on two cores, in these cases: {", ".join(CASES)}.
 Definition = tuple[str, ast.stmt, str]  # its module, its node and its text
 
 
+def file_of(module: str) -> str:
+    path = module.replace(".", "/")
+    return f"{path}/__init__.py" if (ROOT / path).is_dir() else f"{path}.py"
+
+
 @cache
 def parsed(module: str) -> tuple[ast.Module, list[str]]:
-    path = ROOT.joinpath(*module.split("."))
-    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text(encoding="utf-8")
+    source = (ROOT / file_of(module)).read_text(encoding="utf-8")
     return ast.parse(source), source.splitlines()
 
 
@@ -131,7 +135,7 @@ def entry(name: str, module: str, node: ast.stmt, text: str) -> str:
     lines = [f"- {member}: {about}" for member, about in shown.items() if about]
     if plain := [member for member, about in shown.items() if not about]:
         lines.insert(0, f"- {', '.join(plain)}")
-    parts = [f"### {name}", f"`{call}` ([source](../{module.replace('.', '/')}.py))", text, "\n".join(lines)]
+    parts = [f"### {name}", f"`{call}` ([source](../{file_of(module)}))", text, "\n".join(lines)]
     return "\n\n".join(filter(None, parts))
 
 

@@ -18,7 +18,7 @@ class Ismcts:
         self.name, self._simulations = f"IS-MCTS with {simulations} simulations", int(simulations)
 
     def act(self, game: Game) -> int:
-        """The benchmark has drawn the hidden cards afresh, so the game and its seed give nothing away."""
+        """The benchmark has resampled the hidden cards, so the game and its seed give nothing away."""
         generator = np.random.RandomState(game.seed % 2**32)
         spiel_game = pyspiel.load_game(NAME, asdict(game.rules))
         bot = ISMCTSBot(

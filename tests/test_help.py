@@ -8,7 +8,7 @@ from gnak_cli import flags
 from tests.support import python
 
 HOMES = {
-    "ANCHOR": "agents.evaluation.tournament",
+    "ANCHOR": "agents.evaluation.schedules.tournament",
     "BUILT_IN": "agents.loading.names",
     "DECISIONS": "agents.evaluation.exam.questions",
     "DEFAULT_GAMES": "agents.evaluation.match",
@@ -21,7 +21,7 @@ HOMES = {
     "STANDARD_GAMES": "agents.api",
     "STANDARD_STEPS": "agents.api",
     "STRONG_CARDS": "agents.evaluation.gifts.study",
-    "SUITES": "agents.evaluation.suite",
+    "SUITES": "agents.evaluation.schedules.suite",
 }
 
 

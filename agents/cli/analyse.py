@@ -10,9 +10,9 @@ from agents.cli.options import only_results_on_stdout
 from agents.console.progress_bar import progress_bar
 from agents.console.shell import command_line
 from agents.evaluation.mistakes import KINDS, analyse
-from agents.evaluation.reports.tables import Cell, Table, hash_lines, release_line
-from agents.evaluation.reports.terminal import format_table, printable
-from agents.evaluation.tournament import hashes_of, our_code
+from agents.evaluation.reports.tables import Table, hash_lines, release_line
+from agents.evaluation.reports.terminal import paragraphs
+from agents.evaluation.results import hashes_of, our_code
 from agents.loading.names import load_policy
 from gnak_env import Record, read_records
 from gnak_env.checks import check_integer
@@ -50,22 +50,21 @@ def _with_progress(path: Path) -> Iterator[Record]:
             bar.update()
 
 
-def _row(player: dict[str, Any]) -> list[Cell]:
+def _row(player: dict[str, Any]) -> list[str]:
     rate, interval, by_kind = player["error_rate"], player["error_rate_interval"], player["error_rate_by_kind"]
-    texts = [
+    return [
         player["name"],
         "-" if rate is None else f"{rate:.3%}",
         "{:.3%} to {:.3%}".format(*interval) if interval else "-",
         *(f"{by_kind[kind]:.3%}" if by_kind else "-" for kind in KINDS),
         *(f"{player[count]:,}" for count in ("decisions", "games", "deals")),
     ]
-    return [*map(Cell, texts)]
 
 
 def _in_words(results: dict[str, Any]) -> str:
     title = f"The chance of winning that a decision gives up, scaled to an even game, as {results['judge']} sees it"
     header = ["player", "error rate", "95% interval", *KINDS, "decisions", "whole games", "deals"]
-    parts = [format_table(Table(title, header, [*map(_row, results["players"])]))]
+    worst_moves = []
     for player in filter(lambda player: player["worst"], results["players"]):
         lines = [f"The worst moves of {player['name']}, as {results['judge']} sees them"]
         for move in player["worst"]:
@@ -74,7 +73,7 @@ def _in_words(results: dict[str, Any]) -> str:
                 f"{'':8}best    {move['best']}",
                 f"{'':8}{move['command']}",
             ]
-        parts.append("\n".join(map(printable, lines)))
+        worst_moves.append(lines)
     caveat = "A policy always looks perfect to itself, and a stronger one can look worse."
-    source = "\n".join(map(printable, [release_line(results), *hash_lines(results["judge"], results)]))
-    return "\n\n".join([*parts, caveat, source])
+    source = [release_line(results), *hash_lines(results["judge"], results)]
+    return paragraphs(Table(title, header, [*map(_row, results["players"])]), *worst_moves, [caveat], source)

@@ -4,14 +4,13 @@ import argparse
 from collections.abc import Sequence
 
 from agents import api
-from agents.cli.options import only_results_on_stdout, showing
+from agents.cli.options import keywords, only_results_on_stdout, showing
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = {name: value for name, value in vars(arguments).items() if name not in ("command", "groups", "json")}
     with showing(arguments.json) as show:
         with only_results_on_stdout():
-            results = api.compare(_parse_groups(arguments.groups), **options)
+            results = api.compare(_parse_groups(arguments.groups), **keywords(arguments, "groups"))
         show(results)
 
 

@@ -3,10 +3,10 @@
 import argparse
 
 from agents import api
-from agents.cli.options import only_results_on_stdout, showing
+from agents.cli.options import keywords, only_results_on_stdout, showing
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = {name: value for name, value in vars(arguments).items() if name not in ("command", "policies", "json")}
+    options = keywords(arguments, "policies")
     with showing(arguments.json) as show:
         show(api.evaluate(*arguments.policies, **options, _around_policies=only_results_on_stdout))

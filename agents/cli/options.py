@@ -1,5 +1,6 @@
 """What several commands share."""
 
+import argparse
 import ctypes
 import json
 import os
@@ -10,6 +11,11 @@ from typing import Any
 
 from agents.evaluation.reports.terminal import format_results
 from agents.storage.runs import Diverged
+
+
+def keywords(arguments: argparse.Namespace, *left_out: str) -> dict[str, Any]:
+    """The flags, as the keywords of the command's function in Python."""
+    return {name: value for name, value in vars(arguments).items() if name not in ("command", "json", *left_out)}
 
 
 @contextmanager

@@ -10,12 +10,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from agents.evaluation.failure import find_failure
-from agents.evaluation.tally import DECISIONS, EVENTS, KIND_OF, REPLIES
 from agents.evaluation.teams import Team, derived_seed
 from agents.policies.base import Policy
 from agents.policies.network import are_one_network
 from gnak_env import SEATS, GameBatch, PolicyError, Rules, Starts
 from gnak_env.engine import Array, draw_game_seed, kernel
+from gnak_env.history import tally
+from gnak_env.history.actions import ActionLog
 from gnak_env.history.tally import count_steps, no_counts
 from gnak_env.play.players import ask, has_memory, takes_games
 from gnak_env.play.runner import Runner, Transcripts
@@ -23,6 +24,19 @@ from gnak_env.play.transcripts import count_replies
 
 _DEALS = 2**32  # the purpose that keeps a match's deals apart from those of a GameBatch with the same seed
 _SECONDS_BETWEEN_HANDOVERS = 0.5  # on average, so a slow policy's games never wait
+
+KIND_OF = {
+    "decisions": tally.DECIDED,
+    "pawns_eaten": tally.ATE,
+    "pawns_lost": tally.LOST_TO_OPPONENTS,
+    "own_pawns_eaten": tally.ATE_OWN,
+    "forced_discards": tally.DISCARDED,
+    "extra_laps": tally.LAPPED,
+}
+"""The counts that a match reports for each seat, to show why a policy wins."""
+EVENTS = tuple(KIND_OF)
+DECISIONS = EVENTS.index("decisions")
+REPLIES = tuple(count_replies([]))
 
 GAME = np.dtype(
     [
@@ -111,14 +125,12 @@ class _ChunkGames:
         self.runner = Runner(batch, *lineups, concurrency=chunk.concurrency, transcripts=self._transcripts)
         self.runner.lineup_of = chunk.numbers % 2
         self.is_left, self._counts = np.ones(count, np.bool_), no_counts(count)
-        self._actions, self._lengths = np.empty((count, 0), np.uint8), np.zeros(count, np.int64)
+        self._log = ActionLog(count)
 
     def before_step(self, rows: Array, actions: Array) -> None:
         count_steps(rows, actions, 0, self.runner.batch.states, self._counts)
         if self._chunk.keeps_actions:
-            if (longest := (lengths := self._lengths[rows]).max()) == self._actions.shape[1]:
-                self._actions = np.pad(self._actions, [(0, 0), (0, longest + 512)])
-            self._actions[rows, lengths], self._lengths[rows] = actions, lengths + 1
+            self._log.add(rows, actions)
 
     def games(self, rows: Array) -> Games:
         games = np.zeros(len(rows), GAME)
@@ -128,7 +140,7 @@ class _ChunkGames:
         games["events"] = self._counts[rows[:, None], seats][:, :, [*KIND_OF.values()]]
         games["seconds"] = games["events"][:, :, DECISIONS] * self._seconds_a_decision(rows)
         if self._chunk.keeps_actions:
-            games["actions"] = [self._actions[row, : self._lengths[row]].tobytes().hex() for row in rows.tolist()]
+            games["actions"] = [self._log.of(row).hex() for row in rows.tolist()]
         for at, row in enumerate(rows.tolist() if self._transcripts else ()):
             said = self._transcripts.get(row, [])
             by_place = ([each for each in said if each.seat == SEATS[seat]] for seat in seats[at])

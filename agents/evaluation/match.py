@@ -11,11 +11,10 @@ from queue import SimpleQueue
 import numpy as np
 
 from agents.console.signals import next_in
-from agents.evaluation.chunks import GAME, Chunk, Games, OnGames, play_chunk, scores_of
+from agents.evaluation.chunks import EVENTS, GAME, REPLIES, Chunk, Games, OnGames, play_chunk, scores_of
 from agents.evaluation.entrants import rules_of_runs, with_unique_member_names
 from agents.evaluation.stats import intervals as statistics
 from agents.evaluation.stats import sequential
-from agents.evaluation.tally import EVENTS, REPLIES
 from agents.evaluation.teams import Team, TeamSpec, derived_seed, load_team
 from agents.hosting.cluster import Cluster
 from agents.loading.named import NamedPolicy
@@ -199,11 +198,8 @@ class Protocol:
     def _batch_size_for(self, members: list[Policy]) -> int:
         size = min(map(self._games_at_once, members))
         is_quick = size >= FunctionPolicy.games_at_once
-        return (
-            max(size, _GAMES_FOR_A_PROCESS)
-            if is_quick and any(isinstance(each, NamedPolicy) for each in members)
-            else size
-        )
+        has_a_process = any(isinstance(each, NamedPolicy) for each in members)
+        return max(size, _GAMES_FOR_A_PROCESS) if is_quick and has_a_process else size
 
     def _games_at_once(self, policy: Policy) -> int:
         if takes_games(policy):

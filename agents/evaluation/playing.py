@@ -22,10 +22,10 @@ from agents.evaluation.reports.games import csv_lines, record_lines, reply_lines
 from agents.evaluation.reports.page import report_files
 from agents.evaluation.reports.paper import paper_files
 from agents.evaluation.reports.tables import what_is_missing
+from agents.evaluation.schedules.base import Schedule, plan_of, results_of
 from agents.evaluation.teams import Team
-from agents.evaluation.tournament import Schedule, plan_of, results_of
 from agents.hosting.cluster import open_cluster
-from agents.policies.base import digest_of
+from agents.policies.base import digest_of, in_parts
 from agents.storage.resumable import CSV, RECORD, REPLIES, Outputs
 from agents.storage.writing import write_new
 
@@ -144,8 +144,8 @@ class _Evaluation:
         """It prints last, since the terminal may be gone."""
         if match := self._match:  # the games that do not count stay out of the CSV, which figures are made from
             with suppress(OSError):
-                for start in range(0, len(match.waiting), _GAMES_IN_A_WRITE):
-                    self._write(match, match.waiting[start : start + _GAMES_IN_A_WRITE], [RECORD, REPLIES])
+                for games in in_parts(match.waiting, _GAMES_IN_A_WRITE):
+                    self._write(match, games, [RECORD, REPLIES])
         lines = self._outputs.finish(
             results, report_files(results, paper_files(results)) if self._outputs.report else {}
         )

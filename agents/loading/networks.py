@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agents.loading.names import NETWORKS
-from agents.network.dense_design import DENSE, DenseDesign
-from agents.network.design import FeatureDesign, check_groups
+from agents.network.dense.compiled import DENSE, DenseDesign
 from agents.network.files import MAX_WEIGHTS_BYTES, Stored, load_tensors, weights_file
+from agents.network.gated.design import FeatureDesign, check_groups
 from agents.network.inputs import FeatureLayout, compact_rows, layout_of_design, scale_values, stored_layout
 from agents.policies.network import BOARD_OPTIONS, NetworkPolicy, boards_of
 from agents.storage.runs import warn_if_hidden, warn_if_unfinished
@@ -69,7 +69,7 @@ def as_module(network: Any = "champion") -> "torch.nn.Module":
     on the CPU, its parameters can be trained, and `torch.export` takes it. It has its own `feature_layout`.
     """
     require_extra("train", "torch")
-    from agents.network.modules import DenseModule, FeatureModule
+    from agents.network.modules.built_in import DenseModule, FeatureModule
 
     stored = _open(network)
     if "module" in stored.network:

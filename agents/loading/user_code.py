@@ -105,7 +105,7 @@ class NamedCode:
             raise self.failure(error) from error
 
     def import_here(self) -> tuple[Any, dict[Path, str]]:
-        """Run the code and the user's modules that it imports afresh, in this process, as training must.
+        """Run the code and the user's modules that it imports again, in this process, as training must.
 
         Returns what has the name, and the hash of each file, the named one first. The modules stay until the next call.
         """

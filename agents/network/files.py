@@ -11,7 +11,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from agents.network.design import FEATURES_VERSION
+from agents.network.gated.design import FEATURES_VERSION
 from agents.storage.runs import WEIGHTS_FILE
 from agents.storage.writing import sha256_of, write_whole
 from gnak_env import ENV_VERSION, Rules
@@ -43,9 +43,7 @@ def save_tensors(
     path: Path, tensors: Mapping[str, Array], rules: Rules, network: Mapping[str, Any], details: Mapping[str, Any]
 ) -> None:
     """Raises ValueError for what `load_tensors` would refuse, and the old file then stands."""
-    tensors = {
-        name: np.asarray(tensor, order="C") for name, tensor in tensors.items()
-    }  # the bytes are saved as they lie
+    tensors = {name: np.asarray(each, order="C") for name, each in tensors.items()}  # the bytes are saved as they lie
     versions = {"format_version": FORMAT_VERSION, "environment_version": ENV_VERSION}
     network = dict(network)
     versions["features_version"] = network.pop("features_version", FEATURES_VERSION)

@@ -9,7 +9,7 @@ import numpy as np
 
 from agents.encoding.groups import GROUPS
 from agents.encoding.lists import END, FIRST_NARROW, FIRST_PAIR, UNIT
-from agents.network.design import FEATURES_VERSION, FeatureDesign, check_groups
+from agents.network.gated.design import FEATURES_VERSION, FeatureDesign, check_groups
 from gnak_env import Rules
 from gnak_env.engine import STATE, Array
 from gnak_env.engine.afterstates import recall_afterstates

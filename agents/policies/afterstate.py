@@ -54,9 +54,9 @@ class AfterstatePolicy(WholeTurnPolicy):
         return values.reshape(count)
 
     def _ratings(self, scores: Array, wins: Array) -> Array:
-        return (
-            np.where(wins, 1, scores.clip(max=ALMOST_SURE)) if _are_chances(scores) else np.where(wins, np.inf, scores)
-        )
+        if _are_chances(scores):
+            return np.where(wins, 1, scores.clip(max=ALMOST_SURE))
+        return np.where(wins, np.inf, scores)
 
 
 def values_by_chance(policy: object) -> bool:

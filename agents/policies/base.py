@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from agents.policies.masks import allows_all, legal_masks
-from gnak_env import NUM_ACTIONS, Game, Rules
+from gnak_env import Game, Rules
 from gnak_env.checks import check_integers, check_seed
-from gnak_env.engine import Array
+from gnak_env.engine import NUM_ACTIONS, STATE, Array, kernel, recall
+from gnak_env.engine.actions import write_mask
 from gnak_env.play.players import seat_to_move
 from gnak_env.results import check_observations
 
@@ -93,8 +93,7 @@ class BatchPolicy(Policy):
         allowed, chances = legal_masks(observations) & masks, np.empty(masks.shape)
         if len(empty := np.flatnonzero(~allowed.any(axis=1))):
             raise self._no_action_in(empty[0])
-        for first in range(0, len(observations), self.rows_at_once):
-            rows = slice(first, first + self.rows_at_once)
+        for rows in slices(len(observations), self.rows_at_once):
             weights = self._weigh(observations[rows], allowed[rows])
             np.divide(weights, weights.sum(axis=1, keepdims=True), out=chances[rows])
         return chances
@@ -137,14 +136,12 @@ class ScoringPolicy(BatchPolicy):
 
     def _choose(self, observations: Array, masks: Array, seeds: Array) -> Array:
         actions = np.empty(len(observations), np.int64)
-        for first in range(0, len(observations), self.rows_at_once):
-            rows = slice(first, first + self.rows_at_once)
+        for rows in slices(len(observations), self.rows_at_once):
             actions[rows] = self._best_actions(observations[rows], seeds[rows])
         if allows_all(masks, actions):
             return actions
         barred = (~masks[np.arange(len(actions)), actions]).nonzero()[0]
-        for first in range(0, len(barred), self.rows_at_once):
-            again = barred[first : first + self.rows_at_once]
+        for again in in_parts(barred, self.rows_at_once):
             allowed = legal_masks(observations[again]) & masks[again]
             if len(empty := again[~allowed.any(axis=1)]):
                 raise self._no_action_in(empty[0])
@@ -163,8 +160,7 @@ class ScoringPolicy(BatchPolicy):
         checked = check_observations(observations)
         seeds = self._draw_seeds(len(checked)) if seeds is None else seeds
         salted, ratings = self._salted(seeds, len(checked)), np.empty((len(checked), NUM_ACTIONS))
-        for first in range(0, len(checked), self.rows_at_once):
-            rows = slice(first, first + self.rows_at_once)
+        for rows in slices(len(checked), self.rows_at_once):
             ratings[rows] = self._rate(checked[rows], salted[rows])
         return ratings
 
@@ -184,6 +180,14 @@ def _checked(observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
     return checked, masks.astype(np.bool_, order="C", copy=False)
 
 
+def slices(count: int, size: int) -> list[slice]:
+    return [slice(first, first + size) for first in range(0, count, size)]
+
+
+def in_parts(rows: Array, size: int) -> list[Array]:
+    return [rows[part] for part in slices(len(rows), size)]
+
+
 def digest_of(*parts: object) -> str:
     """Of texts, numbers and lists of these."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
@@ -192,3 +196,24 @@ def digest_of(*parts: object) -> str:
 def view_to_move(game: Game) -> Array:
     """The observation of the seat to move, as a batch of one."""
     return game.observe(seat_to_move(game))[None]
+
+
+def legal_masks(observations: Array) -> Array:
+    masks = np.empty((len(observations), NUM_ACTIONS), np.bool_)
+    _write_masks(observations, np.empty(1, STATE), masks)
+    return masks
+
+
+@kernel
+def _write_masks(observations: Array, scratch: Array, masks: Array) -> None:
+    for row in range(len(observations)):
+        recall(observations[row], 0, scratch[0])
+        write_mask(scratch[0], masks[row])
+
+
+@kernel
+def allows_all(masks: Array, actions: Array) -> bool:
+    allowed = True
+    for row in range(len(masks)):
+        allowed &= masks[row, actions[row]]
+    return allowed

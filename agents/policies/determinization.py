@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.policies.afterstate import ALMOST_SURE, AfterstatePolicy, values_by_chance, win_chance
-from agents.policies.base import ScoringPolicy, digest_of
+from agents.policies.base import ScoringPolicy, digest_of, in_parts
 from agents.policies.custom import unwrapped
 from agents.policies.play_outs import END_OF_HAND, Shortcuts, play_out
 from agents.policies.whole_turn import best_by_action, turns_within
@@ -134,8 +134,7 @@ class DeterminizedSearch(ScoringPolicy):
         searched = np.flatnonzero(is_close[:, 1] & (observations[:, layout.PHASE] != DEALING))
 
         at_once = max(_BATCHES_OF_WORLDS * self._policy.rows_at_once // self._worlds, 1)
-        for first in range(0, len(searched), at_once):
-            rows = searched[first : first + at_once]
+        for rows in in_parts(searched, at_once):
             prior = win_chance(best_ratings[rows])
             behind = self._search(observations[rows], seeds[rows], moves[rows], prior, is_close[rows])
             # The best move keeps the policy's level, and no move that was left out ranks above a searched one.

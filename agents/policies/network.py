@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agents.console.shell import command_line
-from agents.network.dense_design import DENSE, DenseDesign
-from agents.network.design import Design, FeatureDesign
+from agents.network.dense.compiled import DENSE, DenseDesign
+from agents.network.design import Design, Weights
 from agents.network.files import MAX_WEIGHTS_BYTES, Stored, load_tensors, save_tensors, weights_file
-from agents.network.layers import Weights
+from agents.network.gated.design import FeatureDesign
 from agents.policies.afterstate import AfterstatePolicy, win_chance
 from agents.policies.whole_turn import WholeTurnPolicy
 from agents.storage.runs import fact_of, locate_code, warn_if_unfinished
@@ -116,7 +116,7 @@ def check_device(device: object) -> str:
     """Its name, if torch can use it. The CPU needs no torch."""
     if (name := str(device).strip().lower()) != "cpu":
         require_extra("train", "torch")
-        from agents.network.device import usable_device
+        from agents.network.modules.device import usable_device
 
         usable_device(name)
     return name
@@ -149,15 +149,15 @@ def _built_in_design(stored: Stored, device: str) -> Design:
     compiled = DenseDesign.of(stored.tensors, stored.rules)
     if device == "cpu":
         return compiled
-    from agents.network.dense import Dense
-    from agents.network.module_design import ModuleDesign
+    from agents.network.dense.module import Dense
+    from agents.network.modules.design import ModuleDesign
 
     return ModuleDesign(Dense, compiled.header(stored.tensors), stored.rules).on(device)
 
 
 def load_users_network(run: Path, network: Any, name: str, device: str, files: Collection[str] = ()) -> NetworkPolicy:
     """A run of this class, which was named so. `files` are the hashes of its code, if it was loaded by name."""
-    from agents.network.module_design import ModuleDesign
+    from agents.network.modules.design import ModuleDesign
 
     policy = load_network(run, lambda stored: ModuleDesign.of(stored, network, name, run, files).on(device))
     warn_if_unfinished(run)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.policies.afterstate import AfterstatePolicy, win_chance
+from agents.policies.base import in_parts
 from agents.policies.shortlist import shortlist
 from agents.policies.whole_turn import best_turns
 from gnak_env.checks import check_integers
@@ -54,7 +55,7 @@ def play_out(
         stop_if_cancelled()
         logits[playing] = np.nan
         own = _ask_opponents(opponents, states, playing, seats, views, moves) if opponents else playing
-        for games in _in_parts(own, policy.rows_at_once):
+        for games in in_parts(own, policy.rows_at_once):
             turns = list_turns(seen := views.take(games, axis=0), CHOICES)
             turns = shortlist(turns, shortcuts.turns_per_card) if shortcuts else turns
             scores = policy.logits(seen, turns) if len(turns.rows) else np.empty(0)
@@ -70,7 +71,7 @@ def play_out(
             playing = playing[goes_on[playing]]
 
     # A turn that was forced, or an opponent's, has no score yet. Only the last one needs it.
-    for games in _in_parts(np.flatnonzero((deciders != NOBODY) & np.isnan(logits)), policy.rows_at_once):
+    for games in in_parts(np.flatnonzero((deciders != NOBODY) & np.isnan(logits)), policy.rows_at_once):
         turns = list_turns(seen := views.take(games, axis=0), BY_ACTION)
         scores = np.where(turns.actions == moves[games][turns.rows], policy.logits(seen, turns), -np.inf)
         logits[games] = scores[best_turns(turns.rows, scores)]
@@ -78,10 +79,6 @@ def play_out(
     chances[games] = np.where((deciders - seats) % 2 == 0, for_decider, 1 - for_decider)[games]
     if shortcuts:
         chances[:] = on_the_way + shortcuts.decay**choices * chances
-
-
-def _in_parts(games: Array, size: int) -> list[Array]:
-    return [games[first : first + size] for first in range(0, len(games), size)]
 
 
 def _ask_opponents(

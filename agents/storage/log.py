@@ -34,7 +34,7 @@ class Log(ExitStack):
         """Raises ValueError if an output is incomplete, unless it is from this work and that may be resumed."""
         marked = [each for each in outputs if marker_of(each).is_file() and marker_of(each).stat().st_size]
         for output in marked:
-            advice = f"To start anew, delete {' and '.join(str(marker_of(each)) for each in marked)}"
+            advice = f"To start over, delete {' and '.join(str(marker_of(each)) for each in marked)}"
             if not may_resume:
                 raise ValueError(f"{output} is incomplete: go on with --resume, or resume=True in Python. {advice}")
             header = next(_lines_of(marker_of(output)), {})

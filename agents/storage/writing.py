@@ -56,11 +56,8 @@ class GrowingFile(NamingFile):
     """A file or a stream for `append_together`. It is on the disk once it is closed."""
 
     def __init__(self, path: Path) -> None:
-        self.is_packed, self.is_stream, descriptor = (
-            path.suffix.lower() == ".gz",
-            is_stream(path),
-            _open_descriptor(path),
-        )
+        self.is_packed, self.is_stream = path.suffix.lower() == ".gz", is_stream(path)
+        descriptor = _open_descriptor(path)
         super().__init__(path if descriptor is None else os.dup(descriptor), "a", path)
 
     def close(self) -> None:

@@ -5,16 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from agents.network.device import if_out_of_memory
+from agents.network.modules.device import if_out_of_memory
 from agents.policies.network import NetworkPolicy
 from agents.policies.whole_turn import best_turns
 from agents.training.algorithms.base import Algorithm, Choices, Notes, Rollout
 from agents.training.auxiliary import auxiliary_targets
-from agents.training.experience import Experience
+from agents.training.experience import Experience, PackedRows, pack
 from agents.training.games import NOTE, SELF_PLAY, Games, episodes_of
 from agents.training.learner import POLICY, Players
 from agents.training.listing import list_choices
-from agents.training.packed_rows import PackedRows, pack
 from agents.training.settings import Settings
 from gnak_env import Starts
 from gnak_env.engine import Array

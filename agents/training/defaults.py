@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agents.network.design import ALL_FEATURES
+from agents.network.gated.design import ALL_FEATURES
 from gnak_env import Rules
 
 DEFAULT_MINUTES = 8.0

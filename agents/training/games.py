@@ -11,6 +11,7 @@ from gnak_env import GameBatch, Starts
 from gnak_env.engine import Array, kernel
 from gnak_env.engine.state import DEALING, NOBODY, NUM_PAWNS, NUM_SEATS, OVER, PLAYING, SPLITTING
 from gnak_env.envs.seating import Seating
+from gnak_env.history.actions import ActionLog, saved_steps
 from gnak_env.play.runner import Runner
 
 SELF_PLAY, FIRST_OTHER = 0, 1
@@ -30,8 +31,6 @@ NOTE = np.dtype(
 )
 """What happened in one step of one game."""
 
-_FIRST_ROOM = 1024  # for a game's actions
-
 
 class Games:
     """The network plays each seat that a lineup leaves empty."""
@@ -45,8 +44,7 @@ class Games:
         self._all, self.lineup_of = np.arange(settings.games), np.zeros(settings.games, np.int64)
         self._runner = Runner(self.batch, [None] * NUM_SEATS)
         self._seat(self._seating)
-        self._actions = np.zeros((settings.games, _FIRST_ROOM), np.int8)
-        self._lengths = np.zeros(settings.games, np.int64)  # a game from a start has decisions before these
+        self._log = ActionLog(settings.games)  # a game from a start has decisions before these
         self._share_of_others, self._generator = 0.0, np.random.default_rng(0)
 
     def _seat(self, seating: Seating) -> None:
@@ -62,10 +60,8 @@ class Games:
         if past_version:
             self._seat(Seating(self._settings.team, past_version, None, self._settings.rules))
         if self._has_players and share_of_others == 1:  # the games of the warm-up end with it
-            self._restart(np.flatnonzero((self.lineup_of == SELF_PLAY) & (self._lengths > 0)))
-        if (longest := int(self._lengths.max()) + self._settings.rollout_steps) > self._actions.shape[1]:
-            self._actions = np.pad(self._actions, ((0, 0), (0, longest)))
-        self._draw_lineups(np.flatnonzero(self._lengths == 0))
+            self._restart(np.flatnonzero((self.lineup_of == SELF_PLAY) & (self._log.lengths > 0)))
+        self._draw_lineups(np.flatnonzero(self._log.lengths == 0))
 
     def waiting_for_the_network(self, count: int) -> Array:
         """Of the first so many games."""
@@ -87,35 +83,29 @@ class Games:
         if self._runner.players:
             games, theirs = self._runner.choose(playing)
             actions[games] = theirs
-        _note_before(states, actions, self.lineup_of, self._learns, self._actions, self._lengths, notes)
+        _note_before(states, self.lineup_of, self._learns, notes)
+        self._log.add(playing, actions)
         self.batch.step(actions, playing)
         if _note_after(states, notes):
             self._restart(notes["ends_game"].nonzero()[0])
 
     def _restart(self, games: Array) -> None:
         self.batch.reset(games=games)
-        self._lengths[games] = 0
+        self._log.forget(games)
         self._runner.forget(games)
         self._draw_lineups(games)
 
     def saved(self) -> dict[str, Array]:
-        """Each game as its seed and its actions, which no later release reads otherwise."""
-        lengths = self._lengths.copy()
-        actions = np.empty(lengths.sum(), np.int8)
-        _join(self._actions, lengths, actions)
-        return {"seeds": self.batch.seeds, "lineups": self.lineup_of.copy(), "lengths": lengths, "actions": actions}
+        return {"seeds": self.batch.seeds, "lineups": self.lineup_of.copy(), **self._log.saved()}
 
     def restore(self, saved: Mapping[str, Array]) -> None:
         """Play the saved games again, as many as there is room for. Players with memory are asked again too."""
         games = self._all[: len(saved["seeds"])]
-        lengths, firsts = saved["lengths"][games], (np.cumsum(saved["lengths"]) - saved["lengths"])[games]
         self.batch.reset(games=games, seeds=saved["seeds"][games])
-        self.lineup_of[games], self._lengths[games] = saved["lineups"][games], lengths
-        self._actions = np.zeros((len(self._all), _FIRST_ROOM + lengths.max()), np.int8)
-        for step in range(lengths.max()):
-            playing = games[lengths > step]
+        self.lineup_of[games] = saved["lineups"][games]
+        for playing, actions in saved_steps(saved, len(games)):
             self._runner.replay_memories(playing)
-            self._actions[playing, step] = actions = saved["actions"][firsts[playing] + step]
+            self._log.add(playing, actions)
             self.batch.step(actions, playing)
 
 
@@ -129,13 +119,9 @@ def episodes_of(steps: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _note_before(
-    states: Array, actions: Array, lineup_of: Array, learns: Array, taken: Array, lengths: Array, notes: Array
-) -> None:
+def _note_before(states: Array, lineup_of: Array, learns: Array, notes: Array) -> None:
     for index in range(len(states)):
         game, note = states[index], notes[index]
-        taken[index, lengths[index]] = actions[index]
-        lengths[index] += 1
         note.seat, note.is_learner = game.to_move, learns[lineup_of[index], game.to_move]
         note.dealt = game.dealt if game.phase == PLAYING or game.phase == SPLITTING else -1
 
@@ -154,12 +140,3 @@ def _note_after(states: Array, notes: Array) -> int:
                 for pawn in range(NUM_PAWNS):
                     note.pawns[seat, pawn] = game.pawns[seat, pawn]
     return ended
-
-
-@kernel
-def _join(taken: Array, lengths: Array, actions: Array) -> None:
-    count = 0
-    for game in range(len(lengths)):
-        for step in range(lengths[game]):
-            actions[count + step] = taken[game, step]
-        count += lengths[game]

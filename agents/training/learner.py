@@ -10,9 +10,9 @@ import numpy as np
 import torch
 
 from agents.hosting.cluster import Cluster
-from agents.network.device import Device, if_out_of_memory
-from agents.network.layers import Weights
-from agents.network.module_design import to_host
+from agents.network.design import Weights
+from agents.network.modules.design import to_host
+from agents.network.modules.device import Device, if_out_of_memory
 from agents.policies.base import Policy
 from agents.policies.network import NetworkPolicy
 from agents.training.optimizer import Optimizer
@@ -53,6 +53,7 @@ class Learner(ABC, Generic[Played]):
         self.workers: Executor = cluster or self._threads
         self.device, first = Device(settings.device), self._first_networks(start)
         self.pool: list[Weights] = []
+        self._games: list[dict[str, Array]] = []  # of each block, as they stood when the last iteration ended
         self.counters = {"steps": 0, "iterations": 0, "snapshots": 0}
         with self.device.turn(), if_out_of_memory(f"the network is too large for {settings.device}"):
             self.networks = {
@@ -159,11 +160,14 @@ class Learner(ABC, Generic[Played]):
             )
         for index, weights in enumerate(self.pool):
             state |= prefixed(f"pool{index}", weights)
+        for block, games in enumerate(self._games):
+            state |= prefixed(f"games{block}", games)
         return state
 
     def restore(self, state: Mapping[str, Array], counters: Mapping[str, int]) -> None:
         self.counters = dict(counters)
         self.pool = [weights for index in range(self.settings.pool_size) if (weights := part(f"pool{index}", state))]
+        self._games = [games for block in range(self.settings.blocks) if (games := part(f"games{block}", state))]
         self.load_weights(part("more", state))
         self.optimizer.restore(part("optimizer", state))
 

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from agents.console.signals import as_they_end
-from agents.network.device import if_out_of_memory
-from agents.network.layers import Weights
+from agents.network.design import Weights
+from agents.network.modules.device import if_out_of_memory
 from agents.policies.network import NetworkPolicy
 from agents.training.algorithms.base import Algorithm
 from agents.training.algorithms.mappo import MAPPO
@@ -50,7 +50,7 @@ class Loop(Learner[list[Played]]):
         self._collectors = [
             Collector(settings, seed, self.opponent, self.partner, self.starts) for seed in seeds.tolist()
         ]
-        self._games = [collector.games.saved() for collector in self._collectors]  # where the roll-outs under way began
+        self._games = [collector.games.saved() for collector in self._collectors]
         self._plan = self._next_plan = Plan(weights := self.all_weights(), weights, False)
         self._under_way: list[Future[Played]] = []
         self.device.waiting_share()  # it counts from here
@@ -167,18 +167,14 @@ class Loop(Learner[list[Played]]):
         # The roll-outs under way are not saved: this plan plays them again from these games, move for move.
         average, acting, is_warming_up = self._plan
         state = super().state() | prefixed("average", average) | {"is_warming_up": np.array(is_warming_up, np.int8)}
-        state |= prefixed("acting", {name: weight for name, weight in acting.items() if weight is not average[name]})
-        for block, games in enumerate(self._games):
-            state |= prefixed(f"games{block}", games)
-        return state
+        return state | prefixed("acting", {name: each for name, each in acting.items() if each is not average[name]})
 
     def restore(self, state: Mapping[str, Array], counters: Mapping[str, int]) -> None:
         super().restore(state, counters)
         average = self.all_weights() | part("average", state)
         self._plan = Plan(average, average | part("acting", state), bool(state.get("is_warming_up")))
-        for block, collector in enumerate(self._collectors):
-            if games := part(f"games{block}", state):
-                collector.games.restore(games)
+        for collector, games in zip(self._collectors, self._games, strict=False):  # an older run has none
+            collector.games.restore(games)
         self._games = [collector.games.saved() for collector in self._collectors]
 
     def settle(self) -> None:

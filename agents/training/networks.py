@@ -1,10 +1,10 @@
 """The network that a run trains, as its settings describe it."""
 
 from agents.loading.user_code import NamedCode
-from agents.network.dense import Dense
-from agents.network.dense_design import DENSE
-from agents.network.design import FeatureDesign
-from agents.network.module_design import ModuleDesign
+from agents.network.dense.compiled import DENSE
+from agents.network.dense.module import Dense
+from agents.network.gated.design import FeatureDesign
+from agents.network.modules.design import ModuleDesign
 from agents.policies.network import NetworkPolicy
 from agents.training.provenance import Input, from_here
 from agents.training.settings import Settings

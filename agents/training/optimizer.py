@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from agents.network.module_design import to_host
+from agents.network.modules.design import to_host
 from agents.training.settings import Settings
 from gnak_env.engine import Array
 

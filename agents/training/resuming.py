@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 from agents.console.shell import command_line
 from agents.hosting.cluster import default_threads
-from agents.network.design import Design, FeatureDesign, check_shapes
-from agents.network.device import usable_device
-from agents.network.fingerprints import has_same_files
+from agents.network.design import Design, check_shapes
+from agents.network.gated.design import FeatureDesign
+from agents.network.modules.device import usable_device
+from agents.network.modules.fingerprints import has_same_files
 from agents.storage.runs import BUDGETS, OPERATIONAL_SETTINGS, locate_code
 from agents.storage.upgrades import is_input_of_older_run
 from agents.storage.writing import sha256_of

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import gnak_env
+from agents.network.design import Weights
 from agents.network.files import MAX_CHECKPOINT_BYTES, MAX_WEIGHTS_BYTES, check_numbers, load_tensors, save_tensors
-from agents.network.layers import Weights
 from agents.policies.network import NetworkPolicy
 from agents.storage.code_hash import code_sha256
 from agents.storage.locks import locked

@@ -21,9 +21,9 @@ from pydantic import (
 )
 from pydantic.dataclasses import dataclass
 
-from agents.network.architectures import ARCHITECTURES
-from agents.network.dense_design import DENSE
-from agents.network.design import (
+from agents.network.dense.compiled import DENSE
+from agents.network.gated.design import (
+    ARCHITECTURES,
     FIRST_ARCHITECTURE,
     FIRST_FEATURES,
     check_features,

@@ -8,16 +8,16 @@ import numpy as np
 import torch
 
 from agents.encoding.lists import UNIT
-from agents.network import torch_layers
-from agents.network.design import Design, FeatureDesign
-from agents.network.device import Device, if_out_of_memory, torch_threads
-from agents.network.fingerprints import probe_afterstates
+from agents.network.design import Design
+from agents.network.gated.design import FeatureDesign
+from agents.network.gated.layers import NUM_OUTPUTS, SCORE, VALUE, depth_of
 from agents.network.inputs import numbers_and_values
-from agents.network.layers import NUM_OUTPUTS, SCORE, VALUE, depth_of
-from agents.network.module_design import NUM_AUXILIARY, ModuleDesign, to_host
-from agents.network.modules import FeatureModule
+from agents.network.modules import cpu_layers, torch_layers
+from agents.network.modules.built_in import FeatureModule
+from agents.network.modules.design import NUM_AUXILIARY, ModuleDesign, to_host
+from agents.network.modules.device import Device, if_out_of_memory, torch_threads
+from agents.network.modules.fingerprints import probe_afterstates
 from agents.policies.network import NetworkPolicy
-from agents.training import cpu_layers
 from agents.training.settings import Settings
 from gnak_env import Rules
 from gnak_env.engine import STATE, Array
@@ -42,6 +42,14 @@ class Outputs(NamedTuple):
             return self
         rows = self.like(turns)
         return Outputs(*(each if each is None else each.index_select(0, rows) for each in self))  # type: ignore[arg-type]
+
+
+def log_softmax_by(logits: torch.Tensor, decisions: torch.Tensor, count: int) -> torch.Tensor:
+    """Over the turns of each decision."""
+    zeros = logits.new_zeros(count)
+    best = zeros.scatter_reduce(0, decisions, logits.detach(), "amax", include_self=False)
+    logits = logits - best.index_select(0, decisions)
+    return logits - zeros.index_add(0, decisions, logits.exp()).log().index_select(0, decisions)
 
 
 class Trainable(torch.nn.Module, ABC):

@@ -16,11 +16,11 @@ import numpy as np
 
 from agents.console.signals import Interrupted, Signals, signal_of
 from agents.evaluation.entrants import differences, rules_of_runs
-from agents.evaluation.suite import strangers_among, strangers_met
+from agents.evaluation.schedules.suite import strangers_among, strangers_met
 from agents.hosting.cluster import Cluster, usable_cores
 from agents.loading.names import load_policy
-from agents.network.design import FeatureDesign
-from agents.network.device import torch_threads, usable_device
+from agents.network.gated.design import FeatureDesign
+from agents.network.modules.device import torch_threads, usable_device
 from agents.policies.network import NetworkPolicy
 from agents.storage.code_hash import code_sha256
 from agents.storage.outputs import check_folder

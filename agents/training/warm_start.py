@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.loading.names import NETWORKS, is_built_in
-from agents.network.dense_design import DENSE
-from agents.network.design import FeatureDesign
+from agents.network.dense.compiled import DENSE
+from agents.network.design import Weights
 from agents.network.files import MAX_WEIGHTS_BYTES, Stored, load_tensors, weights_file
-from agents.network.layers import Weights
-from agents.network.module_design import ModuleDesign
+from agents.network.gated.design import FeatureDesign
+from agents.network.modules.design import ModuleDesign
 from agents.policies.network import BOARD_OPTIONS, NetworkPolicy
 from agents.storage.runs import fact_of, run_of, warn_if_hidden, warn_if_unfinished
 from agents.training.defaults import DISTILLED_WITH
@@ -47,9 +47,8 @@ def kept_with_weights(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _is_td_in_self_play(values: Mapping[str, Any]) -> bool:
-    return str(values.get("algo", "td")).strip().lower() == "td" and not (
-        values.get("opponent") or values.get("partner")
-    )
+    has_other_players = values.get("opponent") or values.get("partner")
+    return str(values.get("algo", "td")).strip().lower() == "td" and not has_other_players
 
 
 def open_init(name: object) -> Init:

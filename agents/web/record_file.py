@@ -51,7 +51,7 @@ class RecordFile:
 
     def _readable(self) -> Path:
         if self._stamp is None or self._stamp != self._stamp_now():
-            raise ValueError(f"{self.path.name} has changed or cannot be read again: start gnak replay anew")
+            raise ValueError(f"{self.path.name} has changed or cannot be read again: restart gnak replay")
         return self.path
 
 

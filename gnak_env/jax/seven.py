@@ -51,9 +51,9 @@ def play_share(rules: Rules, game: Table, board: Board, pawn: Array, steps: Arra
     target = landing(rules, board, source, steps)
     steps_left = steps_to_share(game) - steps
     # After the owner's last pawn is home the rest goes to the partner's, none of which has had a share.
-    starts_afresh = (steps_left == 0) | _finishes(rules, board, source, target)
+    forgets_shares = (steps_left == 0) | _finishes(rules, board, source, target)
     shared = where(has_had_share(game, board.pawns[OWNER]), board.pawns[OWNER], STORE)
-    shared = where(starts_afresh, STORE, where(pawn == EACH_PAWN, target, shared))
+    shared = where(forgets_shares, STORE, where(pawn == EACH_PAWN, target, shared))
     board = eat(rules, board, _is_passed(rules, squares_of(rules, board.pawns), source, target, steps))
     return game._replace(steps_left=steps_left, shared=shared), relocate(rules, board, pawn, target)
 

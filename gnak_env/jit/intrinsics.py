@@ -197,7 +197,7 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def read_afresh(typing_context: Any, array: Any, index: Any) -> Any:
+def atomic_load(typing_context: Any, array: Any, index: Any) -> Any:
     """`array[index]` of int64, which another thread may change at any time."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gnak_env.jit.compiler import kernel
-from gnak_env.jit.intrinsics import read_afresh
+from gnak_env.jit.intrinsics import atomic_load
 
 Result = TypeVar("Result")
 
@@ -64,7 +64,7 @@ def _watch(counts: NDArray[np.int64], which: int, awaited: int) -> bool:
     misses = counts[_MISSED + which]
     if misses < _MOST_MISSES or misses % _RETRY == 0:
         for _ in range(_PATIENCE):
-            if read_afresh(counts, which) >= awaited:
+            if atomic_load(counts, which) >= awaited:
                 counts[_MISSED + which] = 0
                 return True
     counts[_MISSED + which] += 1
@@ -81,7 +81,7 @@ def _watch_for_task(counts: NDArray[np.int64]) -> None:
     counts[_DONE] += 1
     if _watch(counts, _ASKED, counts[_DONE] + 1):
         for _ in range(_HEAD_START):  # for the caller to let go of the GIL, since waiting for that is a sleep too
-            read_afresh(counts, _ASKED)
+            atomic_load(counts, _ASKED)
 
 
 def compile_waits() -> None:

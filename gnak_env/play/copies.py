@@ -76,9 +76,8 @@ class _Pickler(cloudpickle.Pickler):
                 return part
             if part.nbytes < LARGE:
                 return None
-            (
-                view := _views.setdefault((part.ctypes.data, part.shape, part.strides, part.dtype), part.view())
-            ).flags.writeable = False
+            view = _views.setdefault((part.ctypes.data, part.shape, part.strides, part.dtype), part.view())
+            view.flags.writeable = False
             return view
         if isinstance(part, self._tensor):
             if part.numel() * part.element_size() >= LARGE and not part.is_inference():

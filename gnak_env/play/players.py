@@ -20,7 +20,7 @@ from gnak_env.rules import Rules
 
 
 class GamePlayer(Protocol):
-    """Is given one game at a time, with the cards that its seat cannot see drawn afresh."""
+    """Is given one game at a time, with the cards that its seat cannot see resampled."""
 
     def act(self, game: Game) -> int: ...
 
@@ -176,7 +176,7 @@ class Agents:
 
 
 def fair_view(game: Game, seed: int) -> Game:
-    """The game as the seat to move may have it: with the hidden cards and the coming deals drawn afresh."""
+    """The game as the seat to move may have it: with the hidden cards and the coming deals resampled."""
     return game.resample(seat_to_move(game), seed)
 
 

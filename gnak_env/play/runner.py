@@ -84,18 +84,13 @@ class Runner(OwnsArrays):
         self,
         games: Array,
         before_step: Callable[[Array, Array], None] | None = None,
-        stragglers: int = 0,
         on_end: Callable[[Array], None] | None = None,
     ) -> None:
-        """Play until these games are over or wait, except for at most so many `stragglers`.
+        """Play until these games are over or wait.
 
         `before_step(games, actions)` sees every move, and `on_end(games)` those that it has ended.
         """
-        moves = (
-            self._concurrent_moves(games, go_on=True)
-            if self._is_concurrent()
-            else self._lockstep_moves(games, stragglers)
-        )
+        moves = self._concurrent_moves(games, go_on=True) if self._is_concurrent() else self._lockstep_moves(games)
         with closing(moves):
             for games, actions in moves:
                 if before_step:
@@ -164,14 +159,13 @@ class Runner(OwnsArrays):
     def _is_concurrent(self) -> bool:
         return self._concurrency > 1 and any(map(takes_games, self.players))
 
-    def _lockstep_moves(self, games: Array, stragglers: int) -> Moves:
+    def _lockstep_moves(self, games: Array) -> Moves:
         while self.players:
             stop_if_cancelled()
             games, actions = self.choose(games)
-            if len(games):
-                yield games, actions
-            if len(games) <= stragglers:
+            if not len(games):
                 return
+            yield games, actions
 
     def _concurrent_moves(self, games: Array, go_on: bool) -> Moves:
         """The first games come first. With `go_on`, each is asked about again once its move has been taken."""
@@ -322,11 +316,9 @@ class BatchOfOne(GameBatch):
 
     def check_actions(self, actions: Any, games: Any = None) -> Array:
         is_plain = type(actions) is np.ndarray and actions.shape == (1,) and actions.dtype == np.int64
-        return (
-            actions
-            if is_plain and int(actions[0]) in self.only.legal_actions()
-            else super().check_actions(actions, games)
-        )
+        if is_plain and int(actions[0]) in self.only.legal_actions():
+            return actions
+        return super().check_actions(actions, games)
 
     def _rows(self, games: Any) -> Array:
         return games

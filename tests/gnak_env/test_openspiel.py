@@ -102,7 +102,7 @@ def first_choices(bot, state):
     return choices
 
 
-def test_a_random_bot_draws_anew_in_each_game_as_openspiels_does_and_repeats_from_its_seed():
+def test_a_random_bot_draws_again_in_each_game_as_openspiels_does_and_repeats_from_its_seed():
     state, policy = state_of(Game(0)), load_policy("random")
     theirs = UniformRandomBot(state.current_player(), np.random.RandomState(0))
     ours, again, other = (first_choices(PolicyBot(policy, seed), state) for seed in (0, 0, 1))

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.evaluation.exam.questions import EXAM, Questions
+from agents.evaluation.results import hashes_of, our_code
 from agents.evaluation.stats.intervals import ratio_margin
 from agents.evaluation.teams import Team
-from agents.evaluation.tournament import hashes_of, our_code
 from agents.policies.pair import Pair
 from gnak_env.engine import Array
 from gnak_env.play.transcripts import Exchange, count_replies

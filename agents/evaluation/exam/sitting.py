@@ -11,6 +11,7 @@ from agents.evaluation.entrants import unique_names
 from agents.evaluation.exam.marks import Answer, results_of
 from agents.evaluation.exam.questions import DECISIONS, Questions, first_questions
 from agents.evaluation.teams import Team, TeamSpec, load_team
+from agents.policies.base import in_parts
 from gnak_env import SEATS, GameBatch
 from gnak_env.checks import check_integer, check_seed
 from gnak_env.engine import Array
@@ -61,7 +62,7 @@ def exam(
 
 
 class _Games(GameBatch):
-    """It draws the decisions' seeds anew. Their own are all low, since the set took the lowest of each game."""
+    """It draws new seeds for the decisions. Their own are all low, since the set took the lowest of each game."""
 
     def __init__(self, questions: Questions, seed: int) -> None:
         super().__init__(len(questions.seeds), restart=False)
@@ -85,8 +86,8 @@ def _answers(team: Team, questions: Questions, concurrency: int, seed: int) -> I
             batch.step(actions[games], games)
 
     at_once = len(batch) if any(map(takes_games, runner.players)) else min(each.games_at_once for each in team.members)
-    for first in range(0, len(batch), at_once):
-        for games, actions in runner.answers(np.arange(len(batch))[first : first + at_once]):
+    for rows in in_parts(np.arange(len(batch)), at_once):
+        for games, actions in runner.answers(rows):
             runner.forget(games)
             for row, action in zip(games.tolist(), actions.tolist(), strict=True):
                 yield row, Answer(action, transcripts.pop(row, []))

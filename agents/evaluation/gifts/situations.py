@@ -9,6 +9,7 @@ from gnak_env import GameBatch, Rules
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.actions import ACTION_CARD
 from gnak_env.engine.state import EXCHANGING, NUM_PAWNS, NUM_RANKS, partner_of
+from gnak_env.history.actions import saved_steps
 
 SITUATIONS = (
     "one seat has finished",
@@ -38,14 +39,14 @@ def gifts_of(played: Games, rules: Rules) -> Array:
     batch.reset(seeds=played["seed"])
     lengths = np.array([len(each) // 2 for each in played["actions"]])
     actions = np.frombuffer(bytes.fromhex("".join(played["actions"])), np.uint8).astype(np.int64)
-    starts, parts = lengths.cumsum() - lengths, []
-    for step in range(lengths.max()):
-        games = np.flatnonzero(lengths > step)
-        giving = games[batch.states["phase"][games] == EXCHANGING]
+    parts = []
+    for games, taken in saved_steps({"lengths": lengths, "actions": actions}, len(played)):
+        is_giving = batch.states["phase"][games] == EXCHANGING
+        giving = games[is_giving]
         parts.append(gifts := np.empty(len(giving), GIFT))
-        gifts["game"], gifts["card"] = played["number"][giving], ACTION_CARD[actions[starts[giving] + step]]
+        gifts["game"], gifts["card"] = played["number"][giving], ACTION_CARD[taken[is_giving]]
         _describe(batch.states, giving, gifts)
-        batch.step(actions[starts[games] + step], games)
+        batch.step(taken, games)
     gifts = np.concatenate(parts)
     return gifts[np.argsort(gifts["game"], kind="stable")]
 

@@ -13,8 +13,8 @@ from agents.evaluation.gifts.messages import messages
 from agents.evaluation.gifts.situations import gifts_of
 from agents.evaluation.gifts.untold import untold
 from agents.evaluation.match import Protocol
+from agents.evaluation.results import hashes_of, our_code
 from agents.evaluation.teams import Team
-from agents.evaluation.tournament import hashes_of, our_code
 from agents.policies.partners import ranks_named
 from gnak_env import SEATS, Rules
 from gnak_env.engine import Array

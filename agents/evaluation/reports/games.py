@@ -6,9 +6,8 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from agents.evaluation.chunks import PLACE_AT, Games, scores_of
+from agents.evaluation.chunks import DECISIONS, EVENTS, PLACE_AT, Games, scores_of
 from agents.evaluation.match import Match
-from agents.evaluation.tally import DECISIONS, EVENTS
 from agents.evaluation.teams import Team
 from agents.storage.code_hash import code_sha256
 from gnak_env import ENV_VERSION, SEATS, Rules

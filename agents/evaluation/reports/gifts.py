@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from agents.evaluation.reports.tables import Cell, Table, provenance
-from agents.evaluation.reports.terminal import format_table, printable
+from agents.evaluation.reports.tables import Table, provenance
+from agents.evaluation.reports.terminal import paragraphs, printable
 from gnak_env import CARDS
 
 PICTURE_FORMATS = ("png", "pdf", "svg")
@@ -21,14 +21,14 @@ def in_words(results: Mapping[str, Any]) -> str:
     ]
     kept = [[name, *_percentages(shares.values())] for name, shares in _kept(results).items()]
     by_rank = [["bits", *(f"{bits:.2f}" for bits in results["bits_by_rank"].values())]]
-    tables = [
-        (f"What {results['policy']} gives, in % of its gifts", ["situation", "gifts", *CARDS, "bits (95%)"], given),
-        ("What it keeps, in % of the times that it gives each card", ["keeps", *CARDS], kept),
-        ("What the gift says about keeping each rank alone", ["", *CARDS], by_rank),
-    ]
-    parts = [format_table(Table(title, head, [[*map(Cell, row)] for row in rows])) for title, head, rows in tables]
-    notes = ("\n".join(map(printable, lines)) for lines in (_findings(results), provenance(results)))
-    return "\n\n".join([*parts, *notes])
+    gives = f"What {results['policy']} gives, in % of its gifts"
+    return paragraphs(
+        Table(gives, ["situation", "gifts", *CARDS, "bits (95%)"], given),
+        Table("What it keeps, in % of the times that it gives each card", ["keeps", *CARDS], kept),
+        Table("What the gift says about keeping each rank alone", ["", *CARDS], by_rank),
+        _findings(results),
+        provenance(results),
+    )
 
 
 def _findings(results: Mapping[str, Any]) -> list[str]:

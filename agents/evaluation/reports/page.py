@@ -25,7 +25,7 @@ def report_files(results: Mapping[str, Any], paper: Mapping[str, bytes]) -> dict
     template = files("agents.evaluation").joinpath("report.html.jinja").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["breakable"] = _breakable
-    names = (cell.text for table in tables(results) for row in table.rows for cell in row[: table.name_columns])
+    names = (cell for table in tables(results) for row in table.rows for cell in row[: table.name_columns])
     labels = {name: label for name, label in short_names(names, _LONGEST_LABEL).items() if label != name}
     labelled = _renamed(results, labels)
     page = environment.from_string(template).render(
@@ -76,15 +76,8 @@ def _chart(results: Mapping[str, Any]) -> dict[str, Any]:
         points = [(name, f"{mean:.1%}", mean, *interval) for name, mean, interval in means]
         title, left, right, mark = "Mean win rate, with a line at 50%", -0.02, 1.02, 0.5
     else:
-        points = [
-            (
-                f"{each['first']} against {each['second']}",
-                f"{each['win_rate']:.1%}",
-                each["win_rate"],
-                *each["interval"],
-            )
-            for each in results["matches"]
-        ]
+        pairs = [(f"{each['first']} against {each['second']}", each) for each in results["matches"]]
+        points = [(name, f"{each['win_rate']:.1%}", each["win_rate"], *each["interval"]) for name, each in pairs]
         title, left, right, mark = "Win rate, with a line at 50%", -0.02, 1.02, 0.5
 
     def across(value: float) -> float:

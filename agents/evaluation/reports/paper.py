@@ -88,7 +88,7 @@ def _latex(results: Mapping[str, Any], *tables: Callable[[Mapping[str, Any]], Ta
 
     parts = ["\n".join(f"% {printable(line)}" for line in provenance(results))]
     for table in filter(lambda table: table.rows, (make(results) for make in tables)):
-        rows = [[escaped(cell.text) for cell in row] for row in table.rows]
+        rows = [[escaped(cell) for cell in row] for row in table.rows]
         header = [escaped(name) for name in table.header]
         tabular = tabulate(rows, header, "latex_raw", colalign=table.alignment, disable_numparse=True)
         parts.append(f"% {printable(table.title)}\n{tabular}")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from agents.evaluation.tally import REPLIES
+from agents.evaluation.chunks import REPLIES
 
 BEHAVIOUR_COLUMNS = {
     "game_length": "game length",
@@ -15,15 +15,21 @@ BEHAVIOUR_COLUMNS = {
 }
 
 
-class Cell(NamedTuple):
-    text: str
-    win_rate: float | None = None  # for the report to colour
+class Rate(str):
+    """A cell that shows a win rate, which a report colours."""
+
+    win_rate: float
+
+    def __new__(cls, win_rate: float) -> "Rate":
+        cell = super().__new__(cls, f"{win_rate:.1%}")
+        cell.win_rate = win_rate
+        return cell
 
 
 class Table(NamedTuple):
     title: str
     header: list[str]
-    rows: list[list[Cell]]
+    rows: list[list[str]]
     name_columns: int = 1
 
     @property
@@ -65,7 +71,7 @@ def notes(results: Mapping[str, Any]) -> list[str]:
     if bound := results.get("bound"):
         lines.append(
             f"Bound: the attack {bound['attack']} wins {bound['win_rate']:.1%} against {results['second']} on fresh "
-            f"deals (95% interval {_interval(bound).text}, {bound['games']:,} games)."
+            f"deals (95% interval {_interval(bound)}, {bound['games']:,} games)."
         )
     return list(filter(None, lines))
 
@@ -112,7 +118,7 @@ def what_is_missing(results: Mapping[str, Any]) -> str:
 
 def _points(results: Mapping[str, Any]) -> Table:
     rows = [
-        [*map(Cell, (each["group"], each["run"], each["opponent"], f"{each['steps']:,}")), _rate(each["win_rate"])]
+        [each["group"], each["run"], each["opponent"], f"{each['steps']:,}", Rate(each["win_rate"])]
         for each in results["points"]
     ]
     return Table("Checkpoints so far", ["group", "run", "against", "steps", "win rate"], rows, 3)
@@ -120,36 +126,23 @@ def _points(results: Mapping[str, Any]) -> Table:
 
 def _replies(results: Mapping[str, Any]) -> Table:
     speakers = [policy for policy in results["policies"] if "replies" in policy]
-    rows = [[Cell(policy["name"]), *(Cell(f"{policy[key]:,}") for key in REPLIES)] for policy in speakers]
+    rows = [[policy["name"], *(f"{policy[key]:,}" for key in REPLIES)] for policy in speakers]
     return Table("Replies", ["policy", *(key.replace("_", " ") for key in REPLIES)], rows)
 
 
 def _matches(results: Mapping[str, Any]) -> Table:
-    rows = [
-        [
-            Cell(match["first"]),
-            Cell(match["second"]),
-            _rate(match["win_rate"]),
-            _interval(match),
-            Cell(f"{match['games']:,}"),
-            Cell(f"{match['cut_off']:,}"),
-        ]
-        for match in results["matches"]
-    ]
+    rows = [[each["first"], each["second"], *_outcome(each), f"{each['cut_off']:,}"] for each in results["matches"]]
     return Table("Matches", ["policy", "against", "win rate", "95% interval", "games", "cut off"], rows, 2)
 
 
 def _attacks(results: Mapping[str, Any]) -> Table:
-    rows = [
-        [Cell(each["attack"]), Cell(each["team"]), _rate(each["win_rate"]), _interval(each), Cell(f"{each['games']:,}")]
-        for each in results["attacks"]
-    ]
+    rows = [[each["attack"], each["team"], *_outcome(each)] for each in results["attacks"]]
     return Table(f"Attacks on {results['second']}", ["attack", "team", "win rate", "95% interval", "games"], rows, 2)
 
 
 def _ratings(results: Mapping[str, Any]) -> Table:
     rows = [
-        [Cell(rating["name"]), Cell(f"{rating['elo']:+.0f}"), Cell("{:+.0f} to {:+.0f}".format(*rating["interval"]))]
+        [rating["name"], f"{rating['elo']:+.0f}", "{:+.0f} to {:+.0f}".format(*rating["interval"])]
         for rating in results["ratings"]
     ]
     return Table(f"Ratings, with {results['anchor']} at 0", ["policy", "Elo", "95% interval"], rows)
@@ -158,37 +151,34 @@ def _ratings(results: Mapping[str, Any]) -> Table:
 def _win_matrix(results: Mapping[str, Any]) -> Table:
     cells = {}
     for match in results["matches"]:
-        cells[match["first"], match["second"]] = _rate(match["win_rate"])
-        cells[match["second"], match["first"]] = _rate(1 - match["win_rate"])
+        cells[match["first"], match["second"]] = Rate(match["win_rate"])
+        cells[match["second"], match["first"]] = Rate(1 - match["win_rate"])
     names = [rating["name"] for rating in results["ratings"]]
-    rows = [[Cell(row), *(cells.get((row, column), Cell("-")) for column in names)] for row in names]
+    rows = [[row, *(cells.get((row, column), "-") for column in names)] for row in names]
     return Table("Win rate of the row against the column", ["", *names], rows)
 
 
 def cross_play_table(results: Mapping[str, Any]) -> Table:
     names, matrix = results["cross_play"]["policies"], results["cross_play"]["matrix"]
-    rows = [[Cell(name), *map(_rate, row)] for name, row in zip(names, matrix, strict=True)]
+    rows = [[name, *map(Rate, row)] for name, row in zip(names, matrix, strict=True)]
     return Table(f"Win rate of the row beside the column, against {results['teams'][-1]['name']}", ["", *names], rows)
 
 
 def gap_table(results: Mapping[str, Any]) -> Table:
     found = results["cross_play"]
-    interval = _signed_interval(found) if found["interval"] else Cell("needs 3 policies")
-    rows = [] if found["gap"] is None else [[Cell(str(len(found["policies"]))), Cell(f"{found['gap']:+.1%}"), interval]]
+    interval = _signed_interval(found) if found["interval"] else "needs 3 policies"
+    rows = [] if found["gap"] is None else [[str(len(found["policies"])), f"{found['gap']:+.1%}", interval]]
     return Table("Beside itself, less beside a stranger", ["policies", "cross-play gap", "95% interval"], rows, 0)
 
 
 def _tracks(results: Mapping[str, Any]) -> Table:
-    rows = [[Cell(name), _rate(track["score"]), _interval(track)] for name, track in results["tracks"].items()]
+    rows = [[name, Rate(track["score"]), _interval(track)] for name, track in results["tracks"].items()]
     return Table(f"Suite {results['suite']}: {results['teams'][0]['name']}", ["track", "score", "95% interval"], rows)
 
 
 def _strangers(results: Mapping[str, Any]) -> Table:
     matches = results["tracks"]["stranger"]["matches"]
-    rows = [
-        [Cell(each["partner"]), _rate(each["win_rate"]), _interval(each), _rate(each["best_response"])]
-        for each in matches
-    ]
+    rows = [[each["partner"], Rate(each["win_rate"]), _interval(each), Rate(each["best_response"])] for each in matches]
     header = ["partner", "win rate", "95% interval", "its best response"]
     return Table(f"Beside strangers, against {matches[0]['second']}", header, rows)
 
@@ -204,7 +194,7 @@ def by_track(results: Mapping[str, Any]) -> list[tuple[str, list[Any], list[Any]
 
 def group_table(results: Mapping[str, Any]) -> Table:
     rows = [
-        (track, [Cell(each["name"]), Cell(str(len(each["runs"]))), _rate(each["mean"]), _interval(each)])
+        (track, [each["name"], str(len(each["runs"])), Rate(each["mean"]), _interval(each)])
         for track, groups, _ in by_track(results)
         for each in groups
     ]
@@ -214,9 +204,9 @@ def group_table(results: Mapping[str, Any]) -> Table:
 
 
 def difference_table(results: Mapping[str, Any]) -> Table:
-    def cells(pair: Mapping[str, Any]) -> list[Cell]:
-        figures = f"{pair['difference']:+.1%}", _signed_interval(pair).text
-        return [*map(Cell, (pair["first"], pair["second"], *figures, f"{pair['probability_of_improvement']:.0%}"))]
+    def cells(pair: Mapping[str, Any]) -> list[str]:
+        difference, chance = f"{pair['difference']:+.1%}", f"{pair['probability_of_improvement']:.0%}"
+        return [pair["first"], pair["second"], difference, _signed_interval(pair), chance]
 
     rows = [(track, cells(pair)) for track, _, pairs in by_track(results) for pair in pairs]
     header = ["group", "less", "difference", "95% interval", "chance of improvement"]
@@ -225,7 +215,7 @@ def difference_table(results: Mapping[str, Any]) -> Table:
 
 def _run_table(results: Mapping[str, Any]) -> Table:
     rows = [
-        (track, [Cell(group["name"]), Cell(run["name"]), _rate(run["win_rate"])])
+        (track, [group["name"], run["name"], Rate(run["win_rate"])])
         for track, groups, _ in by_track(results)
         for group in groups
         for run in group["runs"]
@@ -234,38 +224,32 @@ def _run_table(results: Mapping[str, Any]) -> Table:
 
 
 def _comparison_table(
-    results: Mapping[str, Any], title: str, header: list[str], rows: list[tuple[str, list[Cell]]], names: int
+    results: Mapping[str, Any], title: str, header: list[str], rows: list[tuple[str, list[str]]], names: int
 ) -> Table:
     """The partners, or in a suite the track, follow the names."""
     partners = " or ".join(results.get("partners", ()))
     if not (partners or "suite" in results):
         return Table(title, header, [cells for _, cells in rows], names)
-    wider = [[*cells[:names], Cell(partners or track), *cells[names:]] for track, cells in rows]
+    wider = [[*cells[:names], partners or track, *cells[names:]] for track, cells in rows]
     return Table(title, [*header[:names], "partner" if partners else "track", *header[names:]], wider, names + 1)
 
 
-def _interval(figures: Mapping[str, Any]) -> Cell:
-    return Cell("{:.1%} to {:.1%}".format(*figures["interval"]))
+def _outcome(match: Mapping[str, Any]) -> list[str]:
+    return [Rate(match["win_rate"]), _interval(match), f"{match['games']:,}"]
 
 
-def _signed_interval(figures: Mapping[str, Any]) -> Cell:
-    return Cell("{:+.1%} to {:+.1%}".format(*figures["interval"]))
+def _interval(figures: Mapping[str, Any]) -> str:
+    return "{:.1%} to {:.1%}".format(*figures["interval"])
+
+
+def _signed_interval(figures: Mapping[str, Any]) -> str:
+    return "{:+.1%} to {:+.1%}".format(*figures["interval"])
 
 
 def _behaviour(results: Mapping[str, Any]) -> Table:
-    rows = [
-        [
-            Cell(policy["name"]),
-            *(
-                Cell(f"{policy[key]:.2f}" if key != "game_length" else f"{policy[key]:.0f}")
-                for key in BEHAVIOUR_COLUMNS
-            ),
-            Cell(f"{policy['seconds_per_decision'] * 1e6:,.1f} us"),
-        ]
-        for policy in results["policies"]
-    ]
+    def cells(policy: Mapping[str, Any]) -> list[str]:
+        counts = (f"{policy[key]:.{0 if key == 'game_length' else 2}f}" for key in BEHAVIOUR_COLUMNS)
+        return [policy["name"], *counts, f"{policy['seconds_per_decision'] * 1e6:,.1f} us"]
+
+    rows = [*map(cells, results["policies"])]
     return Table("Per game, for a team of two", ["policy", *BEHAVIOUR_COLUMNS.values(), "per decision"], rows)
-
-
-def _rate(win_rate: float) -> Cell:
-    return Cell(f"{win_rate:.1%}", win_rate)

@@ -1,6 +1,6 @@
 """Results in the terminal."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tabulate import tabulate
@@ -9,14 +9,18 @@ from agents.evaluation.reports.tables import Table, notes, provenance, tables
 
 
 def format_results(results: Mapping[str, Any]) -> str:
-    before, after = ("\n".join(map(printable, lines)) for lines in (notes(results), provenance(results)))
-    return "\n\n".join(filter(None, [before, *map(format_table, tables(results)), after]))
+    return paragraphs(notes(results), *tables(results), provenance(results))
 
 
-def format_table(table: Table) -> str:
-    rows = [[printable(cell.text) for cell in row] for row in table.rows]
-    grid = tabulate(rows, [printable(name) for name in table.header], colalign=table.alignment, disable_numparse=True)
-    return f"{printable(table.title)}\n{grid}"
+def paragraphs(*parts: Table | Sequence[str]) -> str:
+    """Each is a table or some lines. Those with no lines are left out."""
+    texts = (_format_table(part) if isinstance(part, Table) else "\n".join(map(printable, part)) for part in parts)
+    return "\n\n".join(filter(None, texts))
+
+
+def _format_table(table: Table) -> str:
+    header, *rows = ([*map(printable, row)] for row in (table.header, *table.rows))
+    return f"{printable(table.title)}\n{tabulate(rows, header, colalign=table.alignment, disable_numparse=True)}"
 
 
 def printable(text: str) -> str:

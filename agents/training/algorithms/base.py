@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import torch
 
-from agents.network.layers import Weights
+from agents.network.design import Weights
 from agents.policies.network import NetworkPolicy
 from agents.training.experience import Batch
 from agents.training.learner import POLICY

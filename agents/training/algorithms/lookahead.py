@@ -25,12 +25,8 @@ _LARGE_ERROR = 0.2  # in chance of winning. Beyond it, one unlucky line pulls no
 
 def draw_rivals(choices: Choices, share: float, generator: np.random.Generator) -> tuple[Array, Notes]:
     """The turns that are rivals of the chosen ones. Close calls in even games are the likeliest to get one."""
-    turns, logits, chosen, states = (
-        choices.turns,
-        choices.logits,
-        choices.chosen,
-        choices.batch.states.take(choices.games),
-    )
+    turns, logits, chosen = choices.turns, choices.logits, choices.chosen
+    states = choices.batch.states.take(choices.games)
     others = np.where(turns.actions == turns.actions_with(chosen)[turns.rows], -np.inf, logits)
     # A play-out ends a 7 in the best way, so the turns that begin with one action get one draw.
     moves = np.cumsum(np.r_[False, (np.diff(turns.rows) != 0) | (np.diff(turns.actions) != 0)])
@@ -78,13 +74,10 @@ def at_end_of_hand(policy: AfterstatePolicy, games: Array, states: Array, action
 
 def gap_loss(outputs: Outputs, batch: Batch) -> torch.Tensor:
     """The squared errors of the gaps between the chances of the chosen turns and their rivals, for each decision."""
-    gaps, rivals = (
-        batch.targets["gaps"],
-        np.setdiff1d(np.arange(len(batch.decisions)), batch.chosen, assume_unique=True),
-    )
+    gaps = batch.targets["gaps"]
+    rivals = np.setdiff1d(np.arange(len(batch.decisions)), batch.chosen, assume_unique=True)
     rivals = rivals[~np.isnan(gaps[batch.decisions[rivals]])]
     chances, decisions = outputs.logits.sigmoid(), batch.decisions[rivals]
-    found = chances.index_select(0, outputs.like(batch.chosen[decisions])) - chances.index_select(
-        0, outputs.like(rivals)
-    )
+    of_chosen = chances.index_select(0, outputs.like(batch.chosen[decisions]))
+    found = of_chosen - chances.index_select(0, outputs.like(rivals))
     return 2 * huber_loss(found, outputs.like(gaps[decisions]), reduction="sum", delta=_LARGE_ERROR) / len(gaps)

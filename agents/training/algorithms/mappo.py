@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from agents.network.layers import Weights
+from agents.network.design import Weights
 from agents.policies.afterstate import win_chance
 from agents.policies.network import NetworkPolicy
 from agents.training.algorithms.base import Algorithm, Choices, Networks, Notes, Rollout
@@ -20,7 +20,7 @@ from agents.training.algorithms.returns import lambda_returns
 from agents.training.experience import Batch
 from agents.training.learner import POLICY
 from agents.training.listing import list_choices
-from agents.training.trainable import Outputs, Trainable
+from agents.training.trainable import Outputs, Trainable, log_softmax_by
 from agents.training.warm_start import with_open_hands
 from gnak_env.engine import Array
 from gnak_env.engine.layout import observation_size
@@ -74,7 +74,7 @@ class MAPPO(Algorithm):
 
     def loss(self, outputs: Outputs, batch: Batch, networks: Mapping[str, Trainable]) -> torch.Tensor:
         settings, targets, count = self.settings, batch.targets, len(batch.chosen)
-        log_chances = _log_softmax(outputs.logits / settings.temperature, outputs.like(batch.decisions), count)
+        log_chances = log_softmax_by(outputs.logits / settings.temperature, outputs.like(batch.decisions), count)
         ratios = (log_chances.index_select(0, outputs.like(batch.chosen)) - outputs.like(targets["log_chances"])).exp()
         advantages = outputs.like(targets["advantages"] / np.maximum(targets["advantages"].std(), _LEAST_SPREAD))
         clipped = ratios.clamp(1 - settings.clip_range, 1 + settings.clip_range)
@@ -86,11 +86,3 @@ class MAPPO(Algorithm):
             for each in (networks[CRITIC].outputs(targets["critic_inputs"]), outputs.of(batch.chosen))
         )
         return of_critic + settings.value_weight * of_policy - objective
-
-
-def _log_softmax(logits: torch.Tensor, decisions: torch.Tensor, count: int) -> torch.Tensor:
-    """Over the turns of each decision."""
-    zeros = logits.new_zeros(count)
-    best = zeros.scatter_reduce(0, decisions, logits.detach(), "amax", include_self=False)
-    logits = logits - best.index_select(0, decisions)
-    return logits - zeros.index_add(0, decisions, logits.exp()).log().index_select(0, decisions)

@@ -27,10 +27,10 @@ class TD(Algorithm):
     def targets(self, rollout: Rollout, networks: Networks) -> Notes:
         settings, values = self.settings, win_chance(rollout.notes["best_logits"])
         returns = lambda_returns(rollout.players, values, rollout.outcomes, settings.trace_decay, rollout.ends_hand)
-        gaps = (
-            {"gaps": gaps_to_rivals(rollout, values, networks[POLICY], settings.horizon)} if settings.lookahead else {}
-        )
-        return {"returns": returns, "values": values, **gaps}
+        targets = {"returns": returns, "values": values}
+        if settings.lookahead:
+            targets["gaps"] = gaps_to_rivals(rollout, values, networks[POLICY], settings.horizon)
+        return targets
 
     def loss(self, outputs: Outputs, batch: Batch, networks: Mapping[str, Trainable]) -> torch.Tensor:
         loss = value_loss(outputs.of(batch.chosen), batch.targets["returns"], self.settings.noise_weighting)

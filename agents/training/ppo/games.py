@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from agents.sb3 import TeamVecEnv
 from agents.training.learner import Players
 from agents.training.settings import Settings
@@ -13,47 +11,38 @@ from gnak_env.engine import Array
 from gnak_env.envs.members import Members
 from gnak_env.envs.seating import Seating
 from gnak_env.envs.team_batch import Asked, TeamBatch
-
-_FIRST_ROOM = 1024  # for a game's actions
+from gnak_env.history.actions import ActionLog, saved_steps
 
 
 class KeptBatch(TeamBatch):
     """Notes every seat's actions. It needs an opponent to step, since the kernels' random moves would be missed."""
 
     def __init__(self, settings: Settings, seed: int, seating: Seating, starts: Starts | None) -> None:
-        self._actions = np.zeros((settings.games, _FIRST_ROOM), np.int8)
-        self._lengths = np.zeros(settings.games, np.int64)
+        self._actions = ActionLog(settings.games)
         super().__init__(
             settings.games, seed, settings.rules, 1, seating, "raise", None, starts, Asked(False, False, None)
         )
 
     def _begin(self, games: Array) -> None:
-        self._lengths[games] = 0
+        self._actions.forget(games)
         super()._begin(games)
 
     def _step(self, checked: Array, rows: Array) -> StepResult:
-        if self._lengths.max() == self._actions.shape[1]:
-            self._actions = np.pad(self._actions, ((0, 0), (0, _FIRST_ROOM)))
-        self._actions[rows, self._lengths[rows]] = checked
-        self._lengths[rows] += 1
+        self._actions.add(rows, checked)
         return super()._step(checked, rows)
 
     def saved(self) -> dict[str, Array]:
-        """Each game as its seed and its actions, which no later release reads otherwise."""
-        actions = self._actions[np.arange(self._actions.shape[1]) < self._lengths[:, None]]
-        return {"seeds": self.seeds, "lengths": self._lengths.copy(), "actions": actions}
+        return {"seeds": self.seeds, **self._actions.saved()}
 
     def restore(self, saved: Mapping[str, Array]) -> None:
         """Play the saved games again. Players with memory are asked again too."""
-        lengths, runner = saved["lengths"], self._runner
-        self._lengths[:] = 0
+        self._actions.forget(self._all_games)
         GameBatch.reset(self, seeds=saved["seeds"])  # with no reply from a player
-        runner.lineup_of[:] = self.seating.draw_lineups(saved["seeds"])
-        runner.forget(self._all_games)
-        for step in range(lengths.max()):
-            playing = np.flatnonzero(lengths > step)
-            runner.replay_memories(playing)
-            self.step(saved["actions"][(np.cumsum(lengths) - lengths)[playing] + step], playing)
+        self._runner.lineup_of[:] = self.seating.draw_lineups(saved["seeds"])
+        self._runner.forget(self._all_games)
+        for playing, actions in saved_steps(saved, len(self)):
+            self._runner.replay_memories(playing)
+            self.step(actions, playing)
 
 
 class Games(TeamVecEnv):

@@ -3,7 +3,7 @@
 Each block of games collects a rollout of its own, on a thread or a Ray worker. The learner trains on all of them.
 """
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,10 +16,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from agents.console.signals import result_of
 from agents.encoding.progress import leads
-from agents.network.device import Device
+from agents.network.modules.device import Device
 from agents.policies.network import NetworkPolicy
 from agents.sb3 import TeamVecEnv
-from agents.training.learner import Learner, Players, part, prefixed
+from agents.training.learner import Learner, Players
 from agents.training.ppo.games import Games
 from agents.training.ppo.policy import AfterstatesPolicy
 from agents.training.settings import Settings
@@ -52,7 +52,6 @@ class PPOLearner(Learner[list[Rollout]]):
     def _set_up(self) -> None:
         settings = self.settings
         self._envs: list[Games] = []
-        self._games: list[dict[str, Array]] = []  # as they stood when the last rollout ended
         spaces = TeamVecEnv(1, rules=settings.rules, dtype="int8")
         self._model = _make_model(settings, self.network, spaces, settings.device, 0, settings.threads)
         self._model.policy.optimizer = self.optimizer  # type: ignore[assignment]
@@ -91,16 +90,6 @@ class PPOLearner(Learner[list[Rollout]]):
         logged = self._model.logger.name_to_value
         figures = {name.removeprefix("train/"): float(value) for name, value in logged.items()}
         return len(buffer.actions), figures
-
-    def state(self) -> dict[str, Array]:
-        state = super().state()
-        for block, games in enumerate(self._games):
-            state |= prefixed(f"games{block}", games)
-        return state
-
-    def restore(self, state: Mapping[str, Array], counters: Mapping[str, int]) -> None:
-        super().restore(state, counters)
-        self._games = [games for block in range(self.settings.blocks) if (games := part(f"games{block}", state))]
 
 
 def _make_model(settings: Settings, network: Any, env: VecEnv, device: str, seed: int, threads: int) -> MaskablePPO:

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from agents.network.layers import SCORE, VALUE
+from agents.network.gated.layers import SCORE, VALUE
 from agents.policies.sampled import PPO_TEMPERATURE
-from agents.training.trainable import TrainableFeatures
+from agents.training.trainable import TrainableFeatures, log_softmax_by
 from gnak_env.engine import Array, run_in_slices
 from gnak_env.engine.afterstates import WORTH_CHOOSING
 from gnak_env.results import check_observations, list_turns
@@ -43,10 +43,8 @@ class AfterstatesPolicy(MaskableActorCriticPolicy):
         *turns, features = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         outputs = self.network(features)
         rows, actions = (torch.as_tensor(array, device=outputs.device) for array in turns)
-        logits, per_row = outputs[:, SCORE] * SHARPNESS, outputs.new_zeros(len(obs))
-        logits = logits - per_row.scatter_reduce(0, rows, logits.detach(), "amax", include_self=False)[rows]
-        log_chances = logits - per_row.index_add(0, rows, logits.exp()).log()[rows]
-        values = per_row.index_add(0, rows, log_chances.detach().exp() * outputs[:, VALUE])
+        log_chances = log_softmax_by(outputs[:, SCORE] * SHARPNESS, rows, len(obs))
+        values = outputs.new_zeros(len(obs)).index_add(0, rows, log_chances.detach().exp() * outputs[:, VALUE])
         return rows, actions, log_chances, values[:, None]
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:

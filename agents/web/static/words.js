@@ -18,7 +18,7 @@ const howToChangeBot = (state, about) =>
 
 export function troubleInWords({ status, message, wasLate }, state, about) {
   if (status === FAILED && state?.thinking) {
-    const advice = `Try again loads it anew. ${howToChangeBot(state, about)}`;
+    const advice = `Try again reloads it. ${howToChangeBot(state, about)}`;
     return [`${state.to_move}'s bot has failed`, `${message} ${advice}`];
   }
   if (!about || ![undefined, STOPPED].includes(status)) return ["The game is paused", message];

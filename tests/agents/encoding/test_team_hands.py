@@ -5,7 +5,7 @@ import pytest
 
 from agents import load_policy
 from agents.encoding.groups import GROUPS
-from agents.network.design import FIRST_FEATURES, FeatureDesign
+from agents.network.gated.design import FIRST_FEATURES, FeatureDesign
 from agents.policies.network import NetworkPolicy
 from benchmarks.team_hands import RULES, SeesInPlay, groups_of
 from gnak_env import CARDS, GameBatch, observation_layout

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.encoding.side_by_side import each_slot, in_tiles, side_by_side
-from agents.network.design import ALL_FEATURES, FeatureDesign
+from agents.network.gated.design import ALL_FEATURES, FeatureDesign
 from gnak_env.engine import STATE, kernel
 from gnak_env.engine.afterstates import DISTINCT
 from gnak_env.jit.intrinsics import choose, compare_bytes, count_bits, look_up

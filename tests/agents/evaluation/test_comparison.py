@@ -10,9 +10,9 @@ import pytest
 
 import agents
 from agents.cli import make_parser
-from agents.evaluation.group_means import margin
+from agents.evaluation.comparison.means import margin
+from agents.evaluation.schedules.suite import SUITES
 from agents.evaluation.stats import sequential
-from agents.evaluation.suite import SUITES
 from gnak_env import Record, read_records
 from tests.support import DATA, action_of, position
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import agents
-from agents.evaluation.group_means import compare_groups
+from agents.evaluation.comparison.means import compare_groups
 from agents.evaluation.match import MatchResult
 from agents.evaluation.mistakes import analyse
 from agents.evaluation.stats.intervals import mean_interval, ratio_margin, students_t

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import agents
-from agents.evaluation.stats.cross_play import gap, gap_margin
+from agents.evaluation.schedules.cross_play import gap, gap_margin
 from gnak_env import Rules
 
 QUICK = {"games": 40, "rules": Rules(pawns=1, track_length=48), "seed": 3}

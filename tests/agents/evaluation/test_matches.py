@@ -8,11 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agents import PerSeat, load_policy, play_match
-from agents.evaluation.chunks import Chunk, play_chunk
+from agents.evaluation.chunks import EVENTS, Chunk, play_chunk
 from agents.evaluation.match import Protocol
-from agents.evaluation.ratings import bradley_terry, rate
+from agents.evaluation.schedules.ratings import bradley_terry, ratings_of
 from agents.evaluation.stats.intervals import PAIR_SCORES, variance_removed, win_rate_interval
-from agents.evaluation.tally import EVENTS
 from agents.evaluation.teams import load_team
 from gnak_env import SEATS, Game, Rules
 from tests.support import field
@@ -160,9 +159,9 @@ def test_bradley_terry_recovers_known_strengths():
 def test_a_rating_interval_agrees_with_the_match_interval():
     protocol = Protocol(1200)
     match = protocol.play(*protocol.load_teams(["greedy+random", "random"]))
-    rating, anchor = rate({(0, 1): match}, teams=2, anchor=1, seed=0)
-    assert anchor == (0, 0, 0)
-    as_win_rates = [1 / (1 + 10 ** (-elo / 400)) for elo in rating]
+    rating, anchor = ratings_of(["pair", "random"], [(0, 1)], 1, 0, [match])["ratings"]
+    assert anchor == {"name": "random", "elo": 0, "interval": [0, 0]}
+    as_win_rates = [1 / (1 + 10 ** (-elo / 400)) for elo in (rating["elo"], *rating["interval"])]
     assert as_win_rates == pytest.approx([match.win_rate, *match.interval], abs=0.005)
 
 

@@ -272,7 +272,7 @@ def test_replies_are_replaced_only_with_their_record():
     assert files() == before
 
 
-@pytest.mark.parametrize("moment", ["chunks.count_replies", "tournament.rate"])
+@pytest.mark.parametrize("moment", ["chunks.count_replies", "schedules.ratings.bradley_terry"])
 def test_a_stop_while_games_are_counted_changes_nothing(monkeypatch, moment):
     def run():
         return agents.evaluate(
@@ -331,7 +331,9 @@ def test_a_comparison_keeps_the_points_of_its_curves(gnak, refusal):
 def test_an_attack_goes_on_after_its_training(gnak, refusal, monkeypatch):
     job = "exploit", "greedy", "--steps", 1, "--games", 8, "--rules", "pawns=1,max_rounds=2", "--out", "run", "--json"
     with monkeypatch.context() as patch:
-        patch.setattr("agents.evaluation.attacks._search_around", lambda *_: signal.raise_signal(signal.SIGTERM))
+        patch.setattr(
+            "agents.evaluation.schedules.attacks._search_around", lambda *_: signal.raise_signal(signal.SIGTERM)
+        )
         code, out, _ = gnak(*job)
     kept = json.loads(Path("run/exploit.json").read_text())
     assert (code, kept, kept["incomplete"], len(kept["attacks"])) == (143, json.loads(out), True, 3)

@@ -442,7 +442,7 @@ def test_a_program_forks_goes_on_after_ctrl_c_and_leaves_no_process_when_it_is_k
     wait_until(lambda: not any(map(is_running, noted_processes())))
 
 
-def test_training_imports_each_folders_own_modules_afresh_or_refuses(monkeypatch):
+def test_training_imports_each_folders_own_modules_again_or_refuses(monkeypatch):
     def imported(folder):
         return NamedCode.parse(f"{folder}/scripts/net.py:WIDTH").import_here()
 

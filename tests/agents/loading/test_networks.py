@@ -16,7 +16,7 @@ import agents
 from agents import as_module, feature_layout, features, load_policy
 from agents.encoding.groups import GROUPS
 from agents.loading import names
-from agents.network.design import FeatureDesign
+from agents.network.gated.design import FeatureDesign
 from agents.policies.network import NetworkPolicy
 from gnak_env import GameBatch, Rules, afterstates
 from tests.pin import PINS

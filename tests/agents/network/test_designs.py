@@ -12,9 +12,8 @@ from agents import load_policy, play_match
 from agents.encoding.groups import GROUPS
 from agents.encoding.lists import END, FIRST_PAIR, FeatureGroup, add, empty_lists, open_list
 from agents.encoding.side_by_side import in_tiles
-from agents.network.architectures import ARCHITECTURES, Architecture
-from agents.network.design import ALL_FEATURES, FIRST_FEATURES, FeatureDesign
-from agents.network.layers import NUM_OUTPUTS, SCORE
+from agents.network.gated.design import ALL_FEATURES, ARCHITECTURES, FIRST_FEATURES, Architecture, FeatureDesign
+from agents.network.gated.layers import NUM_OUTPUTS, SCORE
 from gnak_env import Rules, afterstates
 from gnak_env.engine import kernel
 from gnak_env.engine.afterstates import DISTINCT

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 import agents
-from agents.network.fingerprints import probe_afterstates
+from agents.network.modules.fingerprints import probe_afterstates
 from gnak_env import Rules
 
 SHORT = Rules(pawns=1, track_length=48, max_rounds=1)

@@ -150,7 +150,7 @@ def test_where_no_game_is_named_it_refuses():
         PolicyBot(mixture)
 
 
-def test_an_agent_cannot_draw_anew_at_each_move():
+def test_an_agent_cannot_draw_again_at_each_move():
     mixture = Mixture(["greedy", "random"])
 
     class Asking:

@@ -9,8 +9,8 @@ import pytest
 import torch
 
 from agents import load_policy
-from agents.network.device import torch_threads
-from agents.network.module_design import ModuleDesign
+from agents.network.modules.design import ModuleDesign
+from agents.network.modules.device import torch_threads
 from agents.policies.afterstate import win_chance
 from agents.policies.network import NetworkPolicy
 from agents.training.algorithms.lookahead import gap_loss

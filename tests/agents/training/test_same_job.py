@@ -166,7 +166,7 @@ class Fixed(Net):
         (Fixed, {}, {}),
     ],
 )
-def test_init_carries_over_the_rules_and_each_argument_that_is_not_given_anew(network, given, expected):
+def test_init_carries_over_the_rules_and_each_argument_that_is_not_given_other(network, given, expected):
     agents.train(**QUICK, network=Net, network_args={"activation": "Tanh"}, rules=RULES, out="a")
     for _ in range(2):
         agents.train(**QUICK | {"steps": 0}, network=network, network_args=given, init="a", out="b", resume="auto")
@@ -185,8 +185,8 @@ def test_a_weights_file_alone_carries_over_its_algorithm_and_its_hidden_groups()
     policy = agents.load_policy(agents.train(**QUICK, init=alone, rules=None, out="b"))
     assert (policy.algo, policy.rules) == ("ppo", RULES)
     assert not policy.weights["sparse"][policy.design.features_of("hand")].any()
-    anew = agents.load_policy(agents.train(**QUICK, init=alone, algo="td", hide_features=[], rules="pawns=2", out="c"))
-    assert (anew.algo, anew.rules) == ("td", Rules(pawns=2))
+    other = agents.load_policy(agents.train(**QUICK, init=alone, algo="td", hide_features=[], rules="pawns=2", out="c"))
+    assert (other.algo, other.rules) == ("td", Rules(pawns=2))
 
 
 @pytest.mark.parametrize("champion", ["champion-2", "champion-3"])

@@ -16,14 +16,15 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from agents import load_policy, play_match
 from agents.encoding.lists import UNIT
-from agents.network import layers, torch_layers
-from agents.network.design import ALL_FEATURES, FIRST_FEATURES, FeatureDesign
-from agents.network.device import Device
+from agents.network.gated import layers
+from agents.network.gated.design import ALL_FEATURES, FIRST_FEATURES, FeatureDesign
 from agents.network.inputs import numbers_and_values
+from agents.network.modules import cpu_layers, torch_layers
+from agents.network.modules.device import Device
 from agents.policies.network import NetworkPolicy
 from agents.policies.play_outs import END_OF_HAND, NEXT_CHOICE, play_out
 from agents.sb3 import TeamVecEnv
-from agents.training import cpu_layers, run_folder
+from agents.training import run_folder
 from agents.training.algorithms.lookahead import at_end_of_hand
 from agents.training.cores import for_cores
 from agents.training.ppo.learner import ShapedRewards

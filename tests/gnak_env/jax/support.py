@@ -1,4 +1,4 @@
-"""What the JAX tests share. Each `Rules` and each size of batch is compiled anew, so there are few of both."""
+"""What the JAX tests share. Each `Rules` and each size of batch is compiled again, so there are few of both."""
 
 import functools
 import random

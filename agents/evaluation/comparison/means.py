@@ -75,8 +75,6 @@ def compare_groups(matches: Mapping[str, Mapping[str, Sequence[MatchResult]]]) -
 def _too_few(runs: int) -> str | None:
     if runs == 1:
         return "too few seeds: with one run, the interval covers the deals alone"
-    return (
-        f"too few seeds: {runs} give a wide and fragile interval, so use {ENOUGH_RUNS} or more"
-        if runs < ENOUGH_RUNS
-        else None
-    )
+    if runs < ENOUGH_RUNS:
+        return f"too few seeds: {runs} give a wide and fragile interval, so use {ENOUGH_RUNS} or more"
+    return None

@@ -6,7 +6,7 @@ import torch
 from torch.nn.functional import linear as dense
 from torch.nn.functional import relu
 
-from agents.network import layers as compiled_layers
+from agents.network.gated import layers as compiled_layers
 from gnak_env.engine import Array
 
 __all__ = ["dense", "gate", "relu", "sparse"]

@@ -1,7 +1,7 @@
 """Bradley-Terry ratings on the Elo scale, with bootstrap intervals."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,29 +14,26 @@ PRIOR_WINS = 0.5
 RESAMPLES = 1000
 
 
-class Rating(NamedTuple):
-    elo: float
-    low: float
-    high: float
-
-
-def rate(matches: Mapping[tuple[int, int], MatchResult], teams: int, anchor: int, seed: int) -> list[Rating]:
-    """Each team's rating, with the anchor at 0.
+def ratings_of(
+    names: Sequence[str], pairings: Sequence[tuple[int, int]], anchor: int, seed: int, matches: Sequence[MatchResult]
+) -> dict[str, Any]:
+    """Each team's rating, the best first, with the anchor at 0.
 
     The bootstrap is Rubin's Bayesian one: it gives each group of deals a random weight, the same in all pairings
     since they play the same deals. The prior wins get random weights too, so that a clean sweep has an interval.
     """
     generator = np.random.default_rng(seed)
-    groups = np.count_nonzero(next(iter(matches.values())).group_games)
+    groups = np.count_nonzero(matches[0].group_games)
     draws = np.vstack([np.ones(groups), generator.exponential(size=(RESAMPLES, groups))])
-    wins = np.zeros((len(draws), teams, teams))
-    for (first, second), match in matches.items():
+    wins = np.zeros((len(draws), len(names), len(names)))
+    for (first, second), match in zip(pairings, matches, strict=True):
         priors = np.vstack([[PRIOR_WINS, PRIOR_WINS], generator.gamma(PRIOR_WINS, size=(RESAMPLES, 2))])
         wins[:, first, second] = draws @ match.group_scores[:groups] + priors[:, 0]
         wins[:, second, first] = draws @ (match.group_games - match.group_scores)[:groups] + priors[:, 1]
     elos = bradley_terry(wins, anchor) * ELO_PER_LOGIT
-    lows, highs = np.quantile(elos[1:], [0.025, 0.975], axis=0)
-    return [Rating(*map(float, rating)) for rating in zip(elos[0], lows, highs, strict=True)]
+    figures = zip(names, elos[0].tolist(), np.quantile(elos[1:], [0.025, 0.975], axis=0).T.tolist(), strict=True)
+    ratings = [{"name": name, "elo": elo, "interval": interval} for name, elo, interval in figures]
+    return {"anchor": names[anchor], "ratings": sorted(ratings, key=lambda rating: -rating["elo"])}
 
 
 def bradley_terry(wins: Array, anchor: int) -> Array:

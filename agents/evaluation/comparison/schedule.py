@@ -5,19 +5,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agents.evaluation.comparison.curves import group_curves, logged_curves, shared_steps
 from agents.evaluation.entrants import unique_names, with_unique_member_names
-from agents.evaluation.group_curves import group_curves, logged_curves, shared_steps
 from agents.evaluation.match import MatchResult, Protocol, pooled_win_rate
-from agents.evaluation.seeds import (
+from agents.evaluation.schedules.base import Play, Schedule
+from agents.evaluation.schedules.independence import (
     check_each_once,
     check_no_run_shared,
     check_none_stopped_early,
     check_seeds_differ,
     plays_in,
 )
-from agents.evaluation.suite import SUITES, check_entrant
+from agents.evaluation.schedules.suite import SUITES, check_entrant
 from agents.evaluation.teams import GroupSpec, Team, TeamSpec, derived_seed, load_team
-from agents.evaluation.tournament import Play, Schedule
 from agents.loading.patterns import STEPS, Run, runs_of
 from agents.loading.sources import files_in
 from agents.storage.writing import sha256_of
@@ -187,7 +187,7 @@ class Comparison(Schedule):
         return teams, pairings
 
     def _conclude(self, matches: Sequence[MatchResult]) -> dict[str, Any]:
-        from agents.evaluation.group_means import compare_groups  # it needs SciPy
+        from agents.evaluation.comparison.means import compare_groups  # it needs SciPy
 
         played, tracks = self._by_entrant(), self._tracks
         by_track = {

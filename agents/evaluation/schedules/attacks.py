@@ -9,8 +9,8 @@ from typing import Any
 from tqdm import tqdm
 
 from agents.evaluation.match import MatchResult, Protocol
+from agents.evaluation.schedules.base import Play, Schedule
 from agents.evaluation.teams import Team, derived_seed, load_team
-from agents.evaluation.tournament import Play, Schedule
 from agents.loading.names import Search, load_policy
 from agents.policies.afterstate import values_by_chance
 from agents.policies.determinization import InformedSearch

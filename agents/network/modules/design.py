@@ -15,14 +15,13 @@ import numpy as np
 import torch
 
 from agents.console.shell import command_line
-from agents.network.dense import Dense
-from agents.network.dense_design import DENSE
-from agents.network.design import check_shapes
-from agents.network.device import Device, if_out_of_memory, is_out_of_memory
+from agents.network.dense.compiled import DENSE
+from agents.network.dense.module import Dense
+from agents.network.design import Weights, check_shapes
 from agents.network.files import Stored
-from agents.network.fingerprints import has_same_files, probe_afterstates
 from agents.network.inputs import OBSERVATION, FeatureLayout, compact_rows, header_of, scale_values, stored_layout
-from agents.network.layers import Weights
+from agents.network.modules.device import Device, if_out_of_memory, is_out_of_memory
+from agents.network.modules.fingerprints import has_same_files, probe_afterstates
 from agents.storage.runs import fact_of
 from gnak_env import Rules
 from gnak_env.checks import shown

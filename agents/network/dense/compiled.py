@@ -1,4 +1,4 @@
-"""Plays the weights of dense.py without torch. A test holds the two equal, and neither changes once it is released."""
+"""Plays the weights of module.py without torch. A test holds the two equal, and neither changes once it is released."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from agents.encoding.progress import seat_worth, team_lead
-from agents.network.design import Design, check_shapes
-from agents.network.layers import Weights
+from agents.network.design import Design, Weights, check_shapes
 from agents.network.row_sums import sum_rows, table_of
 from gnak_env import Rules
 from gnak_env.engine import Array, State, inline_kernel, kernel, layout, recall
@@ -52,7 +51,7 @@ class DenseDesign(Design):
         return plain + layout.OPEN_SIZE * self.rules.open_hands + _OF_GAPS + 2 * _OF_REACH
 
     def initial_weights(self, seed: int) -> Weights:
-        """Only their shapes, since training takes them from dense.py."""
+        """Only their shapes, since training takes them from module.py."""
         width = self.width
         block = {"norm.weight": (width,), "up.weight": (4 * width, width), "down.weight": (width, 2 * width)}
         shapes = {f"blocks.{number}.{name}": block[name] for number in range(self.blocks) for name in block}
@@ -131,7 +130,7 @@ def _gap(game: State, seat: int, progress: int, other: int, other_progress: int)
 
 @kernel
 def _plain(game: State, observation: Array, scratch: Array, out: Array) -> int:
-    """Like the others, it writes what the method of its name in dense.py gives. It returns where that ends."""
+    """Like the others, it writes what the method of its name in module.py gives. It returns where that ends."""
     at = 0
     for seat in range(NUM_SEATS):
         for progress in game.pawns[seat]:

@@ -4,15 +4,12 @@ Each row is computed by itself in a fixed order, so a policy's choice never depe
 """
 
 from collections.abc import Iterable
-from typing import TypeAlias
 
 import numpy as np
 
 from agents.encoding.lists import SCALE, places
 from agents.network.row_sums import SLOTS, sum_rows, table_of
 from gnak_env.engine import Array, kernel, run_in_slices, vector_kernel
-
-Weights: TypeAlias = dict[str, Array]
 
 SCORE, VALUE = 0, 1
 """A network's outputs. A policy plays the turn with the best SCORE. VALUE serves only in training."""

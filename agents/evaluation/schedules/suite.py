@@ -8,9 +8,10 @@ import numpy as np
 
 from agents.evaluation.entrants import differences
 from agents.evaluation.match import MatchResult, Protocol, pooled_by_deals, pooled_win_rate
+from agents.evaluation.results import summarise
+from agents.evaluation.schedules.base import Schedule
 from agents.evaluation.stats.intervals import mean_interval
 from agents.evaluation.teams import Team, TeamSpec
-from agents.evaluation.tournament import Schedule, summarise
 from agents.loading.names import load_policy
 from agents.network.files import MAX_WEIGHTS_BYTES, is_weights_file, load_tensors
 from agents.policies.base import Policy

@@ -1,17 +1,15 @@
 """The built-in networks as torch modules, from the rows of `agents.features` to a logit for each."""
 
-from types import ModuleType
-from typing import Any
-
 import torch
 
-from agents.network import torch_layers
-from agents.network.dense import Dense
-from agents.network.dense_design import DenseDesign
-from agents.network.design import FeatureDesign
-from agents.network.device import Device
+from agents.network.dense.compiled import DenseDesign
+from agents.network.dense.module import Dense
+from agents.network.design import Weights
+from agents.network.gated.design import FeatureDesign
+from agents.network.gated.layers import SCORE
 from agents.network.inputs import FeatureLayout, layout_of_design
-from agents.network.layers import SCORE, Weights
+from agents.network.modules import torch_layers
+from agents.network.modules.device import Device
 from gnak_env import Rules
 
 
@@ -31,14 +29,10 @@ class FeatureModule(torch.nn.Module):
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         _, numbers, values = self.feature_layout.split(inputs)
-        return self.outputs(self.active(numbers, values))[:, SCORE]
+        return self.design.forward(self.tensors(), self.active(numbers, values), torch_layers)[:, SCORE]
 
     def active(self, numbers: torch.Tensor, values: torch.Tensor) -> torch_layers.Active:
         return torch_layers.Active(numbers, values, self.design.table_size(are_narrow=False))
-
-    def outputs(self, features: Any, layers: ModuleType = torch_layers) -> torch.Tensor:
-        """All of them, for the features in the form that these layers take."""
-        return self.design.forward(self.tensors(), features, layers)
 
 
 class DenseModule(Dense):

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from agents.encoding.groups.board import LEAD
-from agents.network.changes import list_changes
-from agents.network.layers import NUM_OUTPUTS, SCORE, Weights, depth_of, sparse
+from agents.network.design import Weights
+from agents.network.gated.changes import list_changes
+from agents.network.gated.layers import NUM_OUTPUTS, SCORE, depth_of, sparse
 from agents.network.row_sums import (
     SLOTS,
     WIDEST,

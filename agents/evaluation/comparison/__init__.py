@@ -1,0 +1,1 @@
+"""`gnak compare`: methods over their training seeds."""

@@ -1,0 +1,1 @@
+"""Which matches an evaluation plays, and what it concludes from them. There is a file for each kind."""
