@@ -3,11 +3,7 @@
 import argparse
 
 from agents import api
-from agents.cli.options import (
-    keywords,
-    only_results_on_stdout,
-    reporting_divergence,
-)
+from agents.cli.options import keywords, only_results_on_stdout, reporting_divergence
 from agents.loading.rules_argument import parse_assignments
 from gnak_env.checks import check_keys
 

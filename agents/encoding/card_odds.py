@@ -4,14 +4,7 @@ import numpy as np
 
 from gnak_env.engine import Array, State, count_unseen, inline_kernel, partner_holds_gift
 from gnak_env.engine.cards import ALL_RANKS, ranks_held
-from gnak_env.engine.state import (
-    CARDS_PER_ROUND,
-    LARGE_HAND,
-    NUM_RANKS,
-    NUM_SUITS,
-    SMALL_HAND,
-    partner_of,
-)
+from gnak_env.engine.state import CARDS_PER_ROUND, LARGE_HAND, NUM_RANKS, NUM_SUITS, SMALL_HAND, partner_of
 from gnak_env.jit.intrinsics import choose, count_bits, look_up
 
 DECK_SIZE = NUM_RANKS * NUM_SUITS

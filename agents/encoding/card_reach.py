@@ -21,15 +21,7 @@ from gnak_env.engine.board import (
     steps_to_entrant,
 )
 from gnak_env.engine.seven import SEVEN_STEPS
-from gnak_env.engine.state import (
-    LANE_LENGTH,
-    MINUS_FOUR,
-    NUM_PAWNS,
-    NUM_RANKS,
-    SEVEN,
-    STORE,
-    partner_of,
-)
+from gnak_env.engine.state import LANE_LENGTH, MINUS_FOUR, NUM_PAWNS, NUM_RANKS, SEVEN, STORE, partner_of
 from gnak_env.jit.intrinsics import choose, look_up
 
 # The ranks that take a pawn exactly so many steps forward.

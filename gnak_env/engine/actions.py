@@ -3,18 +3,7 @@
 import numpy as np
 
 from gnak_env.engine.seven import SEVEN_STEPS
-from gnak_env.engine.state import (
-    ACE,
-    JACK,
-    KING,
-    NO_CARD,
-    NUM_PAWNS,
-    NUM_RANKS,
-    SEVEN,
-    Array,
-    State,
-    seat_after,
-)
+from gnak_env.engine.state import ACE, JACK, KING, NO_CARD, NUM_PAWNS, NUM_RANKS, SEVEN, Array, State, seat_after
 from gnak_env.jit.compiler import inline_kernel
 from gnak_env.jit.intrinsics import choose, count_bits, look_up, unpack_bits
 

@@ -7,15 +7,7 @@ import numpy as np
 
 from gnak_env.engine.actions import count_legal, is_legal, nth_legal, write_mask
 from gnak_env.engine.cards import shuffle
-from gnak_env.engine.chance import (
-    BATCH_GAMES,
-    DECISION,
-    NEXT_GAME,
-    RANDOM_ACTIONS,
-    draw,
-    draw_below,
-    draw_game_seed,
-)
+from gnak_env.engine.chance import BATCH_GAMES, DECISION, NEXT_GAME, RANDOM_ACTIONS, draw, draw_below, draw_game_seed
 from gnak_env.engine.knowledge import guess_hidden_cards, recall
 from gnak_env.engine.legal import find_legal_actions
 from gnak_env.engine.observation import observe, observe_all

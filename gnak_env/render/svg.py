@@ -11,15 +11,7 @@ from gnak_env.game import Game
 from gnak_env.history.moves import Move
 from gnak_env.render import pieces
 from gnak_env.render.board import board_layer
-from gnak_env.render.geometry import (
-    PANEL_SIZE,
-    SIZE,
-    STORE_OFFSET,
-    STORE_SPACING,
-    Geometry,
-    geometry_of,
-    store_spots,
-)
+from gnak_env.render.geometry import PANEL_SIZE, SIZE, STORE_OFFSET, STORE_SPACING, Geometry, geometry_of, store_spots
 from gnak_env.render.pieces import card, pawn
 from gnak_env.render.scene import Scene, scene_of, words_for
 from gnak_env.render.shapes import Shape, box, circle, element, group, line, text

@@ -5,20 +5,8 @@ from agents.encoding.progress import seat_worth, team_lead
 from agents.encoding.side_by_side import side_by_side
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.actions import LONGEST_MOVE
-from gnak_env.engine.board import (
-    in_lane,
-    lane_limit,
-    on_track,
-    steps_to_entrant,
-)
-from gnak_env.engine.state import (
-    CARDS_PER_ROUND,
-    LANE_LENGTH,
-    LARGE_HAND,
-    NUM_PAWNS,
-    NUM_SEATS,
-    STORE,
-)
+from gnak_env.engine.board import in_lane, lane_limit, on_track, steps_to_entrant
+from gnak_env.engine.state import CARDS_PER_ROUND, LANE_LENGTH, LARGE_HAND, NUM_PAWNS, NUM_SEATS, STORE
 from gnak_env.rules import MAX_TRACK_LENGTH, PHASES
 
 NEAR_GATE = 20  # squares

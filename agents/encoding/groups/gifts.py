@@ -8,13 +8,7 @@ from agents.encoding.progress import needs_entry, way_home
 from agents.encoding.side_by_side import anywhere, side_by_side
 from gnak_env.engine import Array, State, inline_kernel, kernel
 from gnak_env.engine.knowledge import knows_partners_card
-from gnak_env.engine.state import (
-    EXCHANGING,
-    JACK,
-    NO_CARD,
-    NUM_RANKS,
-    partner_of,
-)
+from gnak_env.engine.state import EXCHANGING, JACK, NO_CARD, NUM_RANKS, partner_of
 from gnak_env.jit.intrinsics import choose, look_up
 
 GROUP = FeatureGroup(most_active=4)

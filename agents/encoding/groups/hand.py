@@ -6,10 +6,7 @@ from agents.encoding.card_gains import UNPLAYABLE, best_gain
 from agents.encoding.lists import FeatureGroup, add, bucket, open_lists, rows_of
 from agents.encoding.side_by_side import anywhere, side_by_side
 from gnak_env.engine import Array, State, inline_kernel, kernel
-from gnak_env.engine.state import (
-    LARGE_HAND,
-    NUM_RANKS,
-)
+from gnak_env.engine.state import LARGE_HAND, NUM_RANKS
 from gnak_env.jit.intrinsics import choose
 
 GAIN_EDGES = np.array([-60, -30, -10, 0, 4, 8, 15, 22, 30, 40, 55, 75, 100])

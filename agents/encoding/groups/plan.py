@@ -13,22 +13,9 @@ from agents.encoding.hand_plans import (
 from agents.encoding.lists import NUM_DISTANCES, SQUARES, FeatureGroup, add, bucket, distance_bucket, open_list
 from agents.encoding.progress import first_pawn, pawn_worth, shares_pawns
 from gnak_env.engine import Array, State, inline_kernel, kernel
-from gnak_env.engine.board import (
-    can_be_eaten,
-    in_lane,
-    lane_limit,
-    plays_for,
-    same_square,
-)
+from gnak_env.engine.board import can_be_eaten, in_lane, lane_limit, plays_for, same_square
 from gnak_env.engine.knowledge import knows_partners_card
-from gnak_env.engine.state import (
-    JACK,
-    LANE_LENGTH,
-    LARGE_HAND,
-    NUM_PAWNS,
-    STORE,
-    seat_after,
-)
+from gnak_env.engine.state import JACK, LANE_LENGTH, LARGE_HAND, NUM_PAWNS, STORE, seat_after
 from gnak_env.jit.intrinsics import choose
 
 SLACK_EDGES = np.array([-20, -12, -8, -5, -3, -1, 0, 1, 3, 6, 12])

@@ -7,16 +7,8 @@ from agents.encoding.lists import SQUARES, FeatureGroup, add, open_lists, rows_o
 from agents.encoding.progress import pawn_worth, way_home
 from agents.encoding.side_by_side import anywhere, side_by_side
 from gnak_env.engine import Array, State, inline_kernel, kernel
-from gnak_env.engine.board import (
-    on_track,
-)
-from gnak_env.engine.state import (
-    JACK,
-    LARGE_HAND,
-    NUM_PAWNS,
-    NUM_SEATS,
-    seat_after,
-)
+from gnak_env.engine.board import on_track
+from gnak_env.engine.state import JACK, LARGE_HAND, NUM_PAWNS, NUM_SEATS, seat_after
 
 STRIDE, NUM_STRIDES = 3, 16  # a distance to the lane is told in strides of three squares
 

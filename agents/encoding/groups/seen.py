@@ -5,20 +5,9 @@ from agents.encoding.lists import FeatureGroup, add, open_lists, rows_of
 from agents.encoding.side_by_side import side_by_side
 from gnak_env.engine import Array, kernel
 from gnak_env.engine.actions import ENTRY_CARDS
-from gnak_env.engine.board import (
-    can_enter,
-    plays_for,
-)
+from gnak_env.engine.board import can_enter, plays_for
 from gnak_env.engine.cards import ALL_RANKS
-from gnak_env.engine.state import (
-    ACE,
-    JACK,
-    KING,
-    MINUS_FOUR,
-    NUM_RANKS,
-    NUM_SEATS,
-    SEVEN,
-)
+from gnak_env.engine.state import ACE, JACK, KING, MINUS_FOUR, NUM_RANKS, NUM_SEATS, SEVEN
 
 WATCHED_CARDS = (ACE, KING, JACK, MINUS_FOUR, SEVEN)
 
