@@ -29,7 +29,7 @@ from gnak_env.text.prompts import describe_rules, write_prompt
 from gnak_env.text.replies import read_reply
 from gnak_env.warm_up import compile_engine_once
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ACTION_KINDS",
