@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from queue import SimpleQueue
+from typing import Any
 
 import numpy as np
 
@@ -57,6 +58,10 @@ class MatchResult:
         self.group_scores, self.group_games = np.zeros(DEAL_GROUPS), np.zeros(DEAL_GROUPS)
         self.events, self.seconds = np.zeros((4, len(EVENTS)), np.int64), np.zeros(4)  # by place
         self.reply_counts = np.zeros((4, len(REPLIES)), np.int64)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of release 0.2.0 counts no replies."""
+        vars(self).update({"reply_counts": np.zeros((4, len(REPLIES)), np.int64)} | state)
 
     def add(self, games: Games) -> None:
         scores = scores_of(games)

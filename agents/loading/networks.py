@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agents.loading.names import NETWORKS
-from agents.network.dense.compiled import DENSE, DenseDesign
+from agents.network.dense_design import DENSE, DenseDesign
 from agents.network.files import MAX_WEIGHTS_BYTES, Stored, load_tensors, weights_file
 from agents.network.gated.design import FeatureDesign, check_groups
 from agents.network.inputs import FeatureLayout, compact_rows, layout_of_design, scale_values, stored_layout

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agents.console.shell import command_line
-from agents.network.dense.compiled import DENSE, DenseDesign
+from agents.network.dense_design import DENSE, DenseDesign
 from agents.network.design import Design, Weights
 from agents.network.files import MAX_WEIGHTS_BYTES, Stored, load_tensors, save_tensors, weights_file
 from agents.network.gated.design import FeatureDesign
@@ -149,7 +149,7 @@ def _built_in_design(stored: Stored, device: str) -> Design:
     compiled = DenseDesign.of(stored.tensors, stored.rules)
     if device == "cpu":
         return compiled
-    from agents.network.dense.module import Dense
+    from agents.network.dense import Dense
     from agents.network.modules.design import ModuleDesign
 
     return ModuleDesign(Dense, compiled.header(stored.tensors), stored.rules).on(device)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable
 
-from agents.network.dense.compiled import DENSE
+from agents.network.dense_design import DENSE
 from agents.training.settings import Settings
 
 _OF_OUR_LOOP = (

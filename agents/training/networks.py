@@ -1,8 +1,8 @@
 """The network that a run trains, as its settings describe it."""
 
 from agents.loading.user_code import NamedCode
-from agents.network.dense.compiled import DENSE
-from agents.network.dense.module import Dense
+from agents.network.dense import Dense
+from agents.network.dense_design import DENSE
 from agents.network.gated.design import FeatureDesign
 from agents.network.modules.design import ModuleDesign
 from agents.policies.network import NetworkPolicy

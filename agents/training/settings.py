@@ -21,7 +21,7 @@ from pydantic import (
 )
 from pydantic.dataclasses import dataclass
 
-from agents.network.dense.compiled import DENSE
+from agents.network.dense_design import DENSE
 from agents.network.gated.design import (
     ARCHITECTURES,
     FIRST_ARCHITECTURE,

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.loading.names import NETWORKS, is_built_in
-from agents.network.dense.compiled import DENSE
+from agents.network.dense_design import DENSE
 from agents.network.design import Weights
 from agents.network.files import MAX_WEIGHTS_BYTES, Stored, load_tensors, weights_file
 from agents.network.gated.design import FeatureDesign

@@ -4,9 +4,10 @@ import json
 import pickle
 
 import pytest
+import torch
 
-from agents import Search, load_policy
-from gnak_env import Game
+from agents import Search, as_module, load_policy
+from gnak_env import Game, GameBatch, afterstates
 from tests.gnak_env.envs.test_pickles import play
 from tests.support import DATA, python
 
@@ -45,3 +46,15 @@ def test_a_network_and_a_search_of_the_first_release_rate_as_their_run_does():
         game.step(game.legal_actions()[0])
     assert isinstance(search, Search)
     assert (network.rate(game), search.rate(game)) == (run.rate(game), Search(run, 2, seed=3).rate(game))
+
+
+def test_a_stored_match_result_opens_whole():
+    match = pickle.loads((DATA / "92e6ea4/match-result.pickle").read_bytes())
+    assert (match.teams[0].name, match.wins, match.games) == ("greedy", 4, 4)
+    assert match.replies == [{"replies": 0, "invalid_replies": 0, "moves_given_up": 0}] * 2
+
+
+def test_a_stored_torch_module_gives_the_logits_of_its_run():
+    stored, new = pickle.loads((DATA / "92e6ea4/dense-module.pickle").read_bytes()), as_module(DATA / "run-dense")
+    turns = afterstates(GameBatch(8, rules=new.feature_layout.rules).observations)
+    assert torch.equal(stored(rows := torch.tensor(turns.observations)), new(rows))

@@ -2,8 +2,8 @@
 
 import torch
 
-from agents.network.dense.compiled import DenseDesign
-from agents.network.dense.module import Dense
+from agents.network.dense import Dense
+from agents.network.dense_design import DenseDesign
 from agents.network.design import Weights
 from agents.network.gated.design import FeatureDesign
 from agents.network.gated.layers import SCORE

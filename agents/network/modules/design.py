@@ -15,8 +15,8 @@ import numpy as np
 import torch
 
 from agents.console.shell import command_line
-from agents.network.dense.compiled import DENSE
-from agents.network.dense.module import Dense
+from agents.network.dense import Dense
+from agents.network.dense_design import DENSE
 from agents.network.design import Weights, check_shapes
 from agents.network.files import Stored
 from agents.network.inputs import OBSERVATION, FeatureLayout, compact_rows, header_of, scale_values, stored_layout

@@ -25,8 +25,8 @@ from torch import nn
 import agents
 from agents import load_policy, play_match
 from agents.console.signals import Interrupted
-from agents.network.dense.compiled import DenseDesign
-from agents.network.dense.module import Dense
+from agents.network.dense import Dense
+from agents.network.dense_design import DenseDesign
 from agents.network.modules.design import to_host
 from agents.network.modules.device import torch_threads
 from agents.network.modules.fingerprints import probe_afterstates
@@ -397,7 +397,7 @@ print(json.dumps([load_policy("run").act(game) for game in running_games(1, ever
 
 @pytest.mark.slow
 def test_a_copy_of_dense_is_a_users_network_with_the_same_weights():
-    shutil.copy(ROOT / "agents/network/dense/module.py", "my_dense.py")
+    shutil.copy(ROOT / "agents/network/dense.py", "my_dense.py")
     run = {**SMALL, "steps": 300, "network_args": {"width": 8, "blocks": 1}}
     ours, theirs = (
         agents.train(architecture="dense", out="a", **run),

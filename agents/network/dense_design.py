@@ -1,4 +1,4 @@
-"""Plays the weights of module.py without torch. A test holds the two equal, and neither changes once it is released."""
+"""Plays the weights of dense.py without torch. A test holds the two equal, and neither changes once it is released."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ class DenseDesign(Design):
         return plain + layout.OPEN_SIZE * self.rules.open_hands + _OF_GAPS + 2 * _OF_REACH
 
     def initial_weights(self, seed: int) -> Weights:
-        """Only their shapes, since training takes them from module.py."""
+        """Only their shapes, since training takes them from dense.py."""
         width = self.width
         block = {"norm.weight": (width,), "up.weight": (4 * width, width), "down.weight": (width, 2 * width)}
         shapes = {f"blocks.{number}.{name}": block[name] for number in range(self.blocks) for name in block}
@@ -130,7 +130,7 @@ def _gap(game: State, seat: int, progress: int, other: int, other_progress: int)
 
 @kernel
 def _plain(game: State, observation: Array, scratch: Array, out: Array) -> int:
-    """Like the others, it writes what the method of its name in module.py gives. It returns where that ends."""
+    """Like the others, it writes what the method of its name in dense.py gives. It returns where that ends."""
     at = 0
     for seat in range(NUM_SEATS):
         for progress in game.pawns[seat]:
