@@ -6,10 +6,8 @@ from typing import Any
 
 import agents
 from agents.cli import main as gnak
-from agents.network.gated.design import ALL_FEATURES, FIRST_FEATURES
+from agents.network.gated.design import FIRST_FEATURES
 from agents.storage.upgrades import BEFORE_THEY_EXISTED
-from agents.training.defaults import tuned_defaults
-from gnak_env import Rules
 
 MATCH_SEED = 5_000_011
 PLAIN_TD: dict[str, Any] = {"hidden": (96, 32), "batch_size": 1024, "trace_decay": 0.7} | BEFORE_THEY_EXISTED
@@ -22,19 +20,6 @@ CHANGES: dict[str, dict[str, Any]] = {
     "wide": {"hidden": [192, 32]},
     "plain": {},
 }
-_BASE = {
-    "hidden": (64, 32), "features": ALL_FEATURES, "batch_size": 2048, "trace_decay": 0.45, "averaging": 0.1,
-    "noise_weighting": 1.0, "dense_rate": 0.3, "weight_decay": 3.0,
-}  # fmt: skip
-_DEFAULT = tuned_defaults("td", has_torch_network=False, device="cpu", has_init=False, rules=Rules())
-RUNGS: dict[str, dict[str, Any]] = {
-    "default": _DEFAULT,
-    "undamped": _DEFAULT | {"damping": 1e-8},
-    "damping": _BASE | {"between_hands": True, "damping": 2e-5},
-    "between-hands": _BASE | {"between_hands": True},
-    "base": _BASE,
-}
-"""The steps from `base` up to the default run, and that run without `damping`."""
 
 
 def trained(folder: Path, seeds: int, **settings: Any) -> list[str]:
@@ -46,19 +31,18 @@ def trained(folder: Path, seeds: int, **settings: Any) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    known = CHANGES | RUNGS
-    parser.add_argument("changes", nargs="*", metavar="CHANGE", help=f"of {', '.join(known)} (default: up to plain)")
+    parser.add_argument("changes", nargs="*", metavar="CHANGE", help=f"of {', '.join(CHANGES)} (default: all)")
     parser.add_argument("--against", default="heuristic", help="default: %(default)s")
     parser.add_argument("--steps", type=int, default=1_000_000, help="of each run (default: %(default)s)")
     parser.add_argument("--seeds", type=int, default=3, help="default: %(default)s")
     parser.add_argument("--games", type=int, default=2000, help="of each match (default: %(default)s)")
     parser.add_argument("--out", type=Path, default=Path("runs/ingredients"), help="keeps the runs and the report")
     arguments = parser.parse_args()
-    for name in set(arguments.changes) - set(known):
+    for name in set(arguments.changes) - set(CHANGES):
         parser.error(f"unknown change {name!r}")
 
     groups = [
-        f"{name}={','.join(trained(arguments.out / name, arguments.seeds, steps=arguments.steps, **known[name]))}"
+        f"{name}={','.join(trained(arguments.out / name, arguments.seeds, steps=arguments.steps, **CHANGES[name]))}"
         for name in dict.fromkeys(arguments.changes or CHANGES)
     ]
     options = {"--games": arguments.games, "--seed": MATCH_SEED, "--report": arguments.out / "report"}
