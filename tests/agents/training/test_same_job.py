@@ -166,7 +166,7 @@ class Fixed(Net):
         (Fixed, {}, {}),
     ],
 )
-def test_init_carries_over_the_rules_and_each_argument_that_is_not_given_other(network, given, expected):
+def test_init_carries_over_the_rules_and_each_argument_that_is_not_given_again(network, given, expected):
     agents.train(**QUICK, network=Net, network_args={"activation": "Tanh"}, rules=RULES, out="a")
     for _ in range(2):
         agents.train(**QUICK | {"steps": 0}, network=network, network_args=given, init="a", out="b", resume="auto")
